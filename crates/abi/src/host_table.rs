@@ -1,0 +1,47 @@
+//! The table that pairs host addresses with device code.
+//!
+//! The plugin puts [`Entry`] records in the section [`SECTION`] of every object. The device link adds a
+//! constructor and a destructor to each executable or shared library, which call
+//!
+//! ```c
+//! void heddle_register_image (const void *image, size_t bytes, const struct entry *begin, const struct entry *end);
+//! void heddle_unregister_image (const void *image);
+//! ```
+
+use std::ffi::{c_char, c_void};
+
+use serde::{Deserialize, Serialize};
+
+/// A C identifier, so that the linker defines `__start_` and `__stop_` symbols for it.
+pub const SECTION: &str = "heddle_entries";
+pub const VERSION: u32 = 1;
+
+/// 32 bytes, aligned to 8. A record whose version is 0 is the linker's padding.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct Entry {
+    pub version: u32,
+    pub kind: u32,
+    pub address: *const c_void,
+    pub size: u64,
+    pub text: *const c_char,
+}
+
+/// `address` is a region's host function and `text` its [`Region::name`](crate::image::Region::name).
+pub const REGION: u32 = 1;
+/// `address` and `size` are a `declare target` variable's, and `text` is its
+/// [`Variable::name`](crate::image::Variable::name). Several objects may list the same one.
+pub const VARIABLE: u32 = 2;
+/// `address` is the `kinds` array that one directive passes to the runtime, and `text` a [`Site`] in JSON.
+pub const SITE: u32 = 3;
+
+/// A directive in the programmer's terms.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Site {
+    pub file: String,
+    pub line: u32,
+    /// Such as `omp target data` or `acc update`.
+    pub directive: String,
+    /// The variable behind each slot of `hostaddrs`; empty where there is none.
+    pub names: Vec<String>,
+}

@@ -1,0 +1,206 @@
+//! How to launch a kernel: a small program that the compiler writes and the runtime evaluates.
+//!
+//! The compiler thus owns the choice of shape, and can move a kernel's prologue to the host. For one stage
+//! the runtime
+//!
+//! 1. takes the first [`Kernel`] whose `condition` is not 0;
+//! 2. evaluates `threads`, then `blocks`, then `scratch_bytes`, then the arguments;
+//! 3. launches a one-dimensional grid.
+//!
+//! A kernel is right for any number of blocks from 1 to `blocks`, so the runtime may lower that number before
+//! it answers [`Query::Blocks`].
+
+use serde::{Deserialize, Serialize};
+
+/// Further arguments go into device memory, 8 bytes each, and their address becomes one more parameter.
+pub const MAX_DIRECT_ARGUMENTS: usize = 480;
+/// This much of [`Query::Scratch`] is zero when a kernel starts, and the kernel leaves it so.
+pub const SCRATCH_ZEROED_BYTES: u64 = 4096;
+
+/// The index of a [`Step`], standing for its 64-bit value.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Value(pub u32);
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Stage {
+    /// Evaluated on demand, each at most once. A step refers only to earlier ones.
+    pub steps: Vec<Step>,
+    /// Versions of the same code. The last one's condition always holds.
+    pub kernels: Vec<Kernel>,
+    /// The kernel leaves the index of the next stage as a `u32` at the start of [`Query::Carry`], and the
+    /// runtime waits to read it. An index past the last stage ends the region.
+    pub branches: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Kernel {
+    /// Its name in the PTX.
+    pub symbol: String,
+    pub condition: Value,
+    /// Hardware threads in a block: from 1 to [`Query::MaxThreads`].
+    pub threads: Value,
+    /// The most blocks that are of use: from 1 to 2³¹ - 1.
+    pub blocks: Value,
+    pub scratch_bytes: Value,
+    /// Each is one 64-bit parameter.
+    pub arguments: Vec<Argument>,
+    /// The least size for [`Query::StackBytes`] unless the user sets one; 0 if the kernel has no such stack.
+    pub stack_bytes: u64,
+    /// What an OpenACC launch really uses. The runtime says so once if that is less than was asked.
+    pub fitted: Option<Fitted>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Fitted {
+    /// 0 where the kernel has no loop of that level, so that the request does not matter.
+    pub workers: Value,
+    pub vector_length: Value,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Argument {
+    pub value: Value,
+    pub access: Access,
+}
+
+/// What a kernel may do with the memory that an argument points to. Only a [`Step::Slot`] or a [`Step::Load`]
+/// can be the address of mapped data; other steps never compute one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Access {
+    /// The kernel reads through it, and neither writes through it nor keeps it. Pointers found there may be
+    /// used in any way.
+    Read,
+    /// One thread reads and writes it a few times, with no atomics, and does not keep it: a reduction's
+    /// result, say. Host memory that the device can address serves as well as the device's own.
+    Result,
+    /// Anything, or it is no address at all.
+    Any,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Step {
+    Constant(i64),
+    /// What libgomp would pass for this element of `hostaddrs`: a device address, or a firstprivate integer.
+    Slot(u32),
+    /// The 1, 2, 4 or 8 bytes that the device holds at `address + offset` when the kernel starts, extended with
+    /// zeros. `address` is a `Slot` or a `Load`. The kernel might never have used the value, so an address
+    /// outside device memory, such as an absent optional argument's, gives 0.
+    Load {
+        address: Value,
+        offset: u32,
+        bytes: u8,
+    },
+    Query(Query),
+    Binary(Operator, Value, Value),
+    /// The low `bits` bits, extended.
+    Extend {
+        value: Value,
+        bits: u8,
+        signed: bool,
+    },
+    /// The second if the first is not 0, else the third.
+    Select(Value, Value, Value),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Query {
+    /// `num_teams` or `num_gangs` as the host knows it, else what the environment or a routine set, else 0.
+    RequestedTeams,
+    /// `thread_limit` or `num_workers`, likewise.
+    RequestedThreads,
+    /// `vector_length`, likewise.
+    RequestedLanes,
+    Multiprocessors,
+    /// The driver's limit on a block of the chosen kernel. Not for `condition`.
+    MaxThreads,
+    /// How many blocks of the chosen kernel and size the device runs at once. Not for `condition` or `threads`.
+    ResidentBlocks,
+    /// The size of the grid. Only for `scratch_bytes` and arguments.
+    Blocks,
+    /// The address of `scratch_bytes` of device memory that no other running kernel uses, aligned to 256.
+    Scratch,
+    /// The address of device memory that lasts through the stages of a region, aligned to 256.
+    Carry,
+    /// The address of `StackBytes` of device memory for each hardware thread launched, aligned to 256.
+    Stack,
+    /// A multiple of 16.
+    StackBytes,
+}
+
+/// Arithmetic wraps, dividing by 0 gives 0, and comparisons give 0 or 1.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Operator {
+    Add,
+    Subtract,
+    Multiply,
+    Divide,
+    DivideUnsigned,
+    Min,
+    Max,
+    And,
+    Or,
+    Xor,
+    ShiftLeft,
+    ShiftRight,
+    ShiftRightUnsigned,
+    Equal,
+    Less,
+    LessUnsigned,
+}
+
+impl Operator {
+    pub fn apply(self, a: i64, b: i64) -> i64 {
+        match self {
+            Operator::Add => a.wrapping_add(b),
+            Operator::Subtract => a.wrapping_sub(b),
+            Operator::Multiply => a.wrapping_mul(b),
+            Operator::Divide => a.checked_div(b).unwrap_or(0),
+            Operator::DivideUnsigned => (a as u64).checked_div(b as u64).unwrap_or(0) as i64,
+            Operator::Min => a.min(b),
+            Operator::Max => a.max(b),
+            Operator::And => a & b,
+            Operator::Or => a | b,
+            Operator::Xor => a ^ b,
+            Operator::ShiftLeft => a.wrapping_shl(b as u32),
+            Operator::ShiftRight => a.wrapping_shr(b as u32),
+            Operator::ShiftRightUnsigned => (a as u64).wrapping_shr(b as u32) as i64,
+            Operator::Equal => (a == b).into(),
+            Operator::Less => (a < b).into(),
+            Operator::LessUnsigned => ((a as u64) < b as u64).into(),
+        }
+    }
+}
+
+/// The value of [`Step::Extend`].
+pub fn extend(value: i64, bits: u8, signed: bool) -> i64 {
+    let unused = 64 - u32::from(bits.clamp(1, 64));
+    if signed { value << unused >> unused } else { ((value as u64) << unused >> unused) as i64 }
+}
+
+impl Step {
+    pub fn inputs(self) -> Vec<Value> {
+        match self {
+            Step::Constant(_) | Step::Slot(_) | Step::Query(_) => vec![],
+            Step::Load { address: value, .. } | Step::Extend { value, .. } => vec![value],
+            Step::Binary(_, a, b) => vec![a, b],
+            Step::Select(condition, a, b) => vec![condition, a, b],
+        }
+    }
+}
+
+impl Kernel {
+    fn values(&self) -> impl Iterator<Item = Value> {
+        let fitted = self.fitted.iter().flat_map(|fitted| [fitted.workers, fitted.vector_length]);
+        let arguments = self.arguments.iter().map(|argument| argument.value);
+        [self.condition, self.threads, self.blocks, self.scratch_bytes].into_iter().chain(fitted).chain(arguments)
+    }
+}
+
+impl Stage {
+    /// Whether evaluation stays within `steps`, and ends.
+    pub(crate) fn is_well_formed(&self) -> bool {
+        let before = |value: Value, end: usize| (value.0 as usize) < end;
+        self.steps.iter().enumerate().all(|(at, step)| step.inputs().into_iter().all(|input| before(input, at)))
+            && self.kernels.iter().flat_map(Kernel::values).all(|value| before(value, self.steps.len()))
+    }
+}

@@ -1,0 +1,1 @@
+//! Finds the parallel loops of OpenACC kernels regions.

@@ -1,0 +1,1 @@
+//! Checks that listen to the virtual GPU.

@@ -1,0 +1,1 @@
+//! Runs tests written with DejaGnu directives.

@@ -1,0 +1,1 @@
+//! The format in which the GCC plugin exports code.

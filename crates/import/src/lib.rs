@@ -1,0 +1,1 @@
+//! Links exported GIMPLE into one IR module.

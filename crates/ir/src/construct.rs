@@ -1,0 +1,168 @@
+//! The parallel constructs: team = gang, thread = worker, lane = vector = simd.
+//!
+//! Data-sharing clauses are gone: a private copy is another variable or object, and what initializes or
+//! destroys it is ordinary code. Who shares what follows from where things are mentioned.
+//!
+//! - Each team, thread and lane has its own variables, which start with the values that they had before the
+//!   construct. After a [`Loop`], a variable that iterations assigned has the value from one of them.
+//! - An object belongs to the innermost construct that holds every mention of it: there is one for each of that
+//!   construct's teams, threads or lanes.
+//! - What a `shared` list names is one thing for all, and counts as mentioned outside the construct.
+//!
+//! Operands of a construct are read before it starts.
+
+use strum::{Display, EnumString};
+
+use crate::{Block, ObjectId, Operand, Type, Var};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Local {
+    Var(Var),
+    Object(ObjectId),
+}
+
+/// OpenMP's `teams`, or the gangs of an OpenACC region. At most one in a stage, outside all other constructs.
+/// The code around it only receives arguments and makes and destroys private copies, so each team may run it.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Teams {
+    /// The least number of teams that `num_teams` allows; `i32`, as the next two.
+    pub at_least: Option<Operand>,
+    pub at_most: Option<Operand>,
+    pub thread_limit: Option<Operand>,
+    pub shared: Vec<Local>,
+    pub reductions: Vec<Reduction>,
+    pub body: Block,
+    /// Runs after the reductions: destructors.
+    pub finish: Block,
+}
+
+/// OpenMP's `parallel`.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Parallel {
+    /// `i32`: 1 where an `if` clause is false, and 0 for the default.
+    pub num_threads: Option<Operand>,
+    pub shared: Vec<Local>,
+    pub reductions: Vec<Reduction>,
+    pub body: Block,
+    pub finish: Block,
+}
+
+/// A rectangular nest whose iterations are shared out. It has no barrier at its end: a `Barrier` follows it
+/// where the language implies one.
+///
+/// A composite `distribute parallel for simd` is one loop, directly inside its `Parallel`.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Loop {
+    pub sharing: Sharing,
+    /// Outermost first; at least one.
+    pub axes: Vec<Axis>,
+    /// `i64`: receives the number of each iteration in the whole nest, from 0.
+    pub iteration: Option<Var>,
+    pub reductions: Vec<Reduction>,
+    /// Runs in each participant before its iterations: makes private copies.
+    pub start: Block,
+    pub body: Block,
+    /// Runs in the participant that had the nest's last iteration, if there is one, after it: `lastprivate`.
+    pub last: Block,
+    /// Runs in each participant after the reductions.
+    pub finish: Block,
+}
+
+/// At the start of each iteration `var` is `first + n * step`, for an `n` below `count`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Axis {
+    /// An integer or a pointer. It is undefined outside `body`.
+    pub var: Var,
+    pub first: Operand,
+    /// Of the variable's type, wrapping; for a pointer, `i64` bytes.
+    pub step: Operand,
+    /// `i64`, not negative.
+    pub count: Operand,
+    /// The variable is signed and does not overflow.
+    pub exact: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Sharing {
+    OpenMp(OpenMpLoop),
+    /// With no level named, lowering chooses them.
+    OpenAcc(AccLevels),
+    /// OpenACC's `auto`, or a `loop` in `kernels`: it runs in order unless the iterations are proved independent.
+    Auto(AccLevels),
+    /// Whoever meets the loop runs all of it, in order.
+    Sequential,
+}
+
+impl Default for Sharing {
+    fn default() -> Sharing {
+        Sharing::OpenAcc(AccLevels::default())
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct OpenMpLoop {
+    /// Shared among teams.
+    pub distribute: Option<Schedule>,
+    /// Shared among the threads of the innermost `parallel`, in this function or a caller.
+    pub workshare: Option<Schedule>,
+    /// May be shared among lanes, at most this many at once: `safelen`, or `u32::MAX`.
+    pub simd: Option<u32>,
+    /// Each iteration starts after the one before has ended.
+    pub ordered: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Schedule {
+    /// Any assignment will do that keeps each participant's iterations in order.
+    Any,
+    /// One contiguous piece for each participant.
+    Even,
+    /// Pieces of this size (`i64`, positive), dealt out in turn.
+    Chunks(Operand),
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct AccLevels {
+    pub gang: bool,
+    pub worker: bool,
+    pub vector: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Reduction {
+    /// Lowering starts `private` at the identity, and in the end combines all its copies into `target`.
+    Scalar { combiner: Combiner, private: Var, target: Target },
+    /// The same for `count` (`i64`) elements at the address `target`. Lowering provides the private copy, and
+    /// puts its address in `private`.
+    Array { combiner: Combiner, element: Type, count: Operand, private: Var, target: Operand },
+    /// Code that adds a participant's copy to the original. They run it one at a time, in a fixed order. The
+    /// original is in memory, and ordinary code has initialized the copy.
+    Custom { merge: Block },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Target {
+    Var(Var),
+    /// An address.
+    Memory(Operand),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString)]
+#[strum(serialize_all = "snake_case")]
+pub enum Combiner {
+    Add,
+    Mul,
+    /// Signed for integers. A float starts at infinity, or where the function has fast math at the largest value.
+    Min,
+    Max,
+    MinUnsigned,
+    MaxUnsigned,
+    And,
+    Or,
+    Xor,
+    /// These four take any value but 0 as true, and give 0 or 1.
+    LogicalAnd,
+    LogicalOr,
+    Equivalent,
+    NotEquivalent,
+}

@@ -1,0 +1,22 @@
+//! Heddle's intermediate representation, one for OpenMP and OpenACC.
+//!
+//! A function's body is a list of statements with labels and jumps. Three statements, the constructs, hold
+//! lists of their own, and no jump enters or leaves such a list. Variables are scalars that may be assigned
+//! many times; all else is memory. Lowering removes the constructs and brings in [`Machine`] operations.
+
+mod builder;
+mod construct;
+mod diagnostic;
+mod module;
+mod op;
+mod stmt;
+mod value;
+
+pub use builder::*;
+pub use construct::*;
+pub use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
+pub use diagnostic::*;
+pub use module::*;
+pub use op::*;
+pub use stmt::*;
+pub use value::*;

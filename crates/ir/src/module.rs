@@ -1,0 +1,221 @@
+//! A whole program's device code.
+
+use cranelift_entity::PrimaryMap;
+use strum::{Display, EnumString};
+
+use crate::{AccLevels, Block, FileId, FuncId, GlobalId, Label, Location, ObjectId, Operand, Type, Var};
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Module {
+    pub files: PrimaryMap<FileId, String>,
+    pub globals: PrimaryMap<GlobalId, Global>,
+    pub functions: PrimaryMap<FuncId, Function>,
+    pub regions: Vec<Region>,
+    /// Functions that construct globals, in order.
+    pub initializers: Vec<FuncId>,
+}
+
+/// A `target` or OpenACC compute construct.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Region {
+    /// Its name in the host's table.
+    pub name: String,
+    pub location: Location,
+    pub kind: RegionKind,
+    /// The elements of `hostaddrs`.
+    pub slots: Vec<Slot>,
+    pub stages: Vec<Stage>,
+    /// If not 0, each stage has one more parameter: the address of this much memory, which lasts through them all.
+    pub carry_bytes: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString)]
+#[strum(serialize_all = "snake_case")]
+pub enum RegionKind {
+    Target,
+    /// The body, with its private copies, is in a `Teams` without operands: the host knows the launch's sizes.
+    AccParallel,
+    /// Like `AccParallel`, with one gang of one worker of one lane.
+    AccSerial,
+    /// Sequential code with no `Teams`, until its parallel loops have been found.
+    AccKernels,
+}
+
+/// One launch. A stage starts when the one before has ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Stage {
+    /// It has a `ptr` parameter for each slot, and no results.
+    pub function: FuncId,
+    /// It stores the index of the next stage as an `i32` at the start of the carried memory.
+    pub branches: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Slot {
+    /// The variable, for messages.
+    pub name: String,
+    pub kind: SlotKind,
+    /// How much memory is known to lie at the address, unless it is null; 0 if unknown.
+    pub bytes: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString)]
+#[strum(serialize_all = "snake_case")]
+pub enum SlotKind {
+    /// An integer or a pointer, passed as it is.
+    Value,
+    /// The address of a firstprivate copy that the runtime made for this launch.
+    Private,
+    /// The address of a pointer or an array descriptor that the runtime filled in.
+    Pointer,
+    /// The address of mapped data.
+    Mapped,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Function {
+    /// Unique in the module. Any text: the back end makes a symbol of it.
+    pub name: String,
+    /// As the programmer knows it.
+    pub source_name: String,
+    pub location: Location,
+    pub params: Vec<Param>,
+    pub results: Vec<Type>,
+    pub vars: PrimaryMap<Var, Variable>,
+    pub objects: PrimaryMap<ObjectId, Object>,
+    /// Labels below this number are taken.
+    pub labels: u32,
+    /// `None` for what the back end provides: libdevice's `__nv_` functions.
+    pub body: Option<Block>,
+    pub math: Math,
+    pub inlining: Inlining,
+    /// The levels that an `acc routine` may use.
+    pub routine: Option<AccLevels>,
+    /// Lowering has made it an entry point, with 64-bit parameters.
+    pub kernel: Option<Kernel>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Param {
+    pub var: Var,
+    /// As in C: memory that is reached through it, and written during the call, is reached in no other way.
+    pub restrict: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Variable {
+    pub ty: Type,
+    /// Empty for a temporary.
+    pub name: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Object {
+    pub bytes: u64,
+    pub align: u32,
+    pub name: String,
+}
+
+/// The liberties that the user's flags allow with floating-point arithmetic.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Display, EnumString)]
+#[strum(serialize_all = "snake_case")]
+pub enum Math {
+    Strict,
+    /// Products and sums may fuse.
+    #[default]
+    Contract,
+    /// `-ffast-math`
+    Fast,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Display, EnumString)]
+#[strum(serialize_all = "snake_case")]
+pub enum Inlining {
+    #[default]
+    Auto,
+    Always,
+    Never,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Kernel {
+    /// No launch has larger blocks.
+    pub max_threads: Option<u32>,
+    /// Registers are rationed so that a multiprocessor holds this many blocks of `max_threads`.
+    pub min_blocks: Option<u32>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Global {
+    /// Unique in the module, and for a `declare target` variable its name in the host's table.
+    pub name: String,
+    pub bytes: u64,
+    pub align: u32,
+    pub kind: GlobalKind,
+    /// Its first bytes; the rest are 0.
+    pub data: Vec<u8>,
+    /// Pointers that stand in place of 8 bytes of the data, by rising offset.
+    pub pointers: Vec<Pointer>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Display, EnumString)]
+#[strum(serialize_all = "snake_case")]
+pub enum GlobalKind {
+    #[default]
+    Internal,
+    /// Nothing writes it.
+    Constant,
+    /// The runtime finds it by name, and may read and write it.
+    Visible,
+    /// A visible pointer to a `declare target link` variable, set by the runtime.
+    Link,
+    /// One for each block, with no initial value.
+    Shared,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Pointer {
+    pub offset: u64,
+    /// A global or a function.
+    pub target: Operand,
+    pub addend: i64,
+}
+
+impl Module {
+    pub fn function_named(&self, name: &str) -> Option<FuncId> {
+        self.functions.iter().find(|(_, function)| function.name == name).map(|(id, _)| id)
+    }
+
+    pub fn file_of(&self, location: Location) -> &str {
+        self.files.get(location.file).map_or("", String::as_str)
+    }
+}
+
+impl Function {
+    pub fn new_var(&mut self, ty: Type) -> Var {
+        self.vars.push(Variable { ty, name: String::new() })
+    }
+
+    pub fn new_label(&mut self) -> Label {
+        self.labels += 1;
+        Label::from_u32(self.labels - 1)
+    }
+
+    pub fn type_of(&self, operand: Operand) -> Type {
+        match operand {
+            Operand::Var(var) => self.vars[var].ty,
+            Operand::Const(ty, _) => ty,
+            Operand::Object(_) | Operand::Global(_) | Operand::Function(_) => Type::Ptr,
+        }
+    }
+}
+
+/// A PTX identifier for any name; different names get different ones.
+pub fn symbol(name: &str) -> String {
+    let mut symbol = String::new();
+    for (at, byte) in name.bytes().enumerate() {
+        let plain = byte.is_ascii_alphabetic() || (at > 0 && byte.is_ascii_digit()) || (byte == b'_' && name != "_");
+        if plain { symbol.push(byte.into()) } else { symbol.push_str(&format!("${byte:02x}")) }
+    }
+    symbol
+}

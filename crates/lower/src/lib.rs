@@ -1,0 +1,1 @@
+//! Lowers parallel constructs to code for blocks, warps and lanes.

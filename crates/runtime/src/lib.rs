@@ -1,0 +1,1 @@
+//! The offloading runtime that programs link before libgomp.

@@ -1,0 +1,1 @@
+//! Inlining and clean-ups that let later passes see through the front ends' code.
