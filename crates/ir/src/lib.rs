@@ -4,6 +4,7 @@
 //! lists of their own, and no jump enters or leaves such a list. Variables are scalars that may be assigned
 //! many times; all else is memory. Lowering removes the constructs and brings in [`Machine`] operations.
 
+pub mod analysis;
 mod builder;
 mod construct;
 mod diagnostic;
