@@ -280,7 +280,10 @@ impl<'a> Parser<'a> {
         match self.token {
             Token::Name(_) => Ok(body.resolve(self.name()?)),
             Token::Number(_) | Token::Mark(b'-') => self.literal(),
-            _ if self.accept(b'!')? => self.register(body).map(Operand::Negated),
+            Token::Mark(b'!') => {
+                self.advance()?;
+                self.register(body).map(Operand::Negated)
+            }
             _ => self.expected("an operand"),
         }
     }
