@@ -80,3 +80,70 @@ impl FlowGraph {
         order
     }
 }
+
+/// Which blocks lie on every path from the first block to another.
+pub struct Dominators {
+    /// The blocks that can be reached, in reverse postorder.
+    pub order: Vec<usize>,
+    /// `None` for the first block, and for those that cannot be reached.
+    pub parent: Vec<Option<usize>>,
+    /// The positions of each block's subtree in a preorder that takes children in reverse postorder.
+    pub subtree: Vec<Range<usize>>,
+}
+
+impl Dominators {
+    pub fn new(graph: &FlowGraph) -> Dominators {
+        let order = graph.reverse_postorder();
+        let parent = immediate_dominators(graph, &order);
+        let mut sizes = vec![1; graph.blocks.len()];
+        for &block in order.iter().rev() {
+            if let Some(parent) = parent[block] {
+                sizes[parent] += sizes[block];
+            }
+        }
+        let mut subtree = vec![0..0; graph.blocks.len()];
+        let mut next_child = vec![0; graph.blocks.len()];
+        for &block in &order {
+            let start = parent[block].map_or(0, |parent| next_child[parent]);
+            subtree[block] = start..start + sizes[block];
+            next_child[block] = start + 1;
+            if let Some(parent) = parent[block] {
+                next_child[parent] += sizes[block];
+            }
+        }
+        Dominators { order, parent, subtree }
+    }
+
+    pub fn is_reached(&self, block: usize) -> bool {
+        !self.subtree[block].is_empty()
+    }
+
+    /// A block that can be reached dominates itself.
+    pub fn dominates(&self, above: usize, below: usize) -> bool {
+        self.is_reached(below) && self.subtree[above].contains(&self.subtree[below].start)
+    }
+}
+
+/// The iteration of Cooper, Harvey and Kennedy.
+fn immediate_dominators(graph: &FlowGraph, order: &[usize]) -> Vec<Option<usize>> {
+    let mut rank = vec![0; graph.blocks.len()];
+    for (at, &block) in order.iter().enumerate() {
+        rank[block] = at;
+    }
+    let mut parent = vec![None; graph.blocks.len()];
+    let mut changed = true;
+    while std::mem::take(&mut changed) {
+        for &block in &order[1..] {
+            let known = graph.blocks[block].predecessors.iter().filter(|&&from| from == 0 || parent[from].is_some());
+            let common = known.copied().reduce(|mut a, mut b| {
+                while a != b {
+                    let deeper = if rank[a] > rank[b] { &mut a } else { &mut b };
+                    *deeper = parent[*deeper].unwrap_or(0);
+                }
+                a
+            });
+            changed |= std::mem::replace(&mut parent[block], common) != common;
+        }
+    }
+    parent
+}
