@@ -7,8 +7,8 @@
 //! 2. evaluates `threads`, then `blocks`, then `scratch_bytes`, then the arguments;
 //! 3. launches a one-dimensional grid.
 //!
-//! A kernel is right for any number of blocks from 1 to `blocks`, so the runtime may lower that number before
-//! it answers [`Query::Blocks`].
+//! A kernel that has a stack is right for any number of blocks from 1 to `blocks`, so for such a kernel the
+//! runtime may lower that number before it answers [`Query::Blocks`].
 
 use serde::{Deserialize, Serialize};
 

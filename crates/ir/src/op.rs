@@ -2,7 +2,7 @@
 
 use strum::{Display, EnumString};
 
-use crate::{Label, Loop, Parallel, Teams};
+use crate::{Label, Loop, Parallel, Teams, Type};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Op {
@@ -178,16 +178,30 @@ pub enum Order {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Display, EnumString)]
 #[strum(serialize_all = "snake_case")]
 pub enum Ambient {
-    /// `i32`, as the next three.
+    /// `i32`, as the next four.
     TeamNum,
     NumTeams,
     ThreadNum,
     NumThreads,
+    /// The most threads that a team may have.
+    ThreadLimit,
     /// `ptr`: the device library's control variables for the current implicit task.
     Context,
     /// `ptr`: where this hardware thread's stack in device memory has room, and where it ends.
     StackTop,
     StackEnd,
+    /// `i64`: the size of that stack.
+    StackBytes,
+}
+
+impl Ambient {
+    pub fn ty(self) -> Type {
+        match self {
+            Ambient::Context | Ambient::StackTop | Ambient::StackEnd => Type::Ptr,
+            Ambient::StackBytes => Type::I64,
+            _ => Type::I32,
+        }
+    }
 }
 
 /// The hardware, as lowering and the device library see it. Numbers are `i32`.
