@@ -1,0 +1,3 @@
+#define REAL double
+#define NAME(name) name
+#include "complex_math.h"
