@@ -1,1 +1,14 @@
 //! Turns lowered IR into PTX with LLVM.
+//!
+//! [`emit`] writes LLVM's text form, which versions 15 to 22 all read. [`compile`] hands it to a libLLVM that is
+//! loaded at run time. LLVM ends the process on some errors, so callers run that step in a child.
+
+mod api;
+mod compile;
+mod emit;
+mod ptx;
+mod target;
+
+pub use compile::{CompileError, compile, version};
+pub use emit::emit;
+pub use target::{Target, TargetError, parse_isa, parse_ptx_version};

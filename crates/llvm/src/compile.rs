@@ -1,0 +1,206 @@
+//! Optimizes LLVM's text form and turns it into PTX.
+//!
+//! Nothing that LLVM allocates is freed: the process ends after one module, and that is quicker.
+
+use std::ffi::{CStr, CString, c_char, c_int};
+use std::path::{Path, PathBuf};
+use std::ptr::null_mut;
+
+use crate::api::{self, Api, Ref};
+use crate::{Target, ptx};
+
+pub(crate) const TRIPLE: &CStr = c"nvptx64-nvidia-cuda";
+const LIBDEVICE_PREFIX: &str = "__nv_";
+const PASSES: &CStr = c"default<O3>";
+
+#[derive(Debug, thiserror::Error)]
+pub enum CompileError {
+    #[error("cannot use {} as LLVM 15 or newer with the NVPTX target: {source}", path.display())]
+    Library { path: PathBuf, source: libloading::Error },
+    #[error("the device code calls '{0}', which is in NVIDIA's libdevice, and that was not found")]
+    NoLibdevice(String),
+    #[error("cannot use {} as libdevice: {problem}", path.display())]
+    Libdevice { path: PathBuf, problem: String },
+    #[error("the device code calls '{0}', which nothing defines")]
+    Undefined(String),
+    #[error("LLVM refused the device code: {0}")]
+    Refused(String),
+}
+
+fn load(path: &Path) -> Result<Api, CompileError> {
+    Api::load(path).map_err(|source| CompileError::Library { path: path.into(), source })
+}
+
+fn version_numbers(api: &Api) -> Vec<u32> {
+    let Some(get_version) = api.LLVMGetVersion else { return vec![15] };
+    let (mut major, mut minor, mut patch) = (0, 0, 0);
+    // SAFETY: it writes the three numbers.
+    unsafe { get_version(&mut major, &mut minor, &mut patch) };
+    vec![major, minor, patch]
+}
+
+/// The version of a libLLVM, if Heddle can use it.
+pub fn version(library: &Path) -> Result<String, CompileError> {
+    Ok(version_numbers(&load(library)?).iter().map(u32::to_string).collect::<Vec<_>>().join("."))
+}
+
+pub fn compile(text: &str, target: &Target, library: &Path, libdevice: Option<&Path>) -> Result<String, CompileError> {
+    let compiler = Compiler::new(load(library)?, *target).map_err(CompileError::Refused)?;
+    let module = compiler.parse(text).map_err(CompileError::Refused)?;
+    if let Some(name) = compiler.undefined(module).find(|name| name.starts_with(LIBDEVICE_PREFIX)) {
+        let path = libdevice.ok_or(CompileError::NoLibdevice(name))?;
+        compiler.link(module, path).map_err(|problem| CompileError::Libdevice { path: path.into(), problem })?;
+    }
+    compiler.optimize(module).map_err(CompileError::Refused)?;
+    if let Some(name) = compiler.undefined(module).next() {
+        return Err(CompileError::Undefined(name));
+    }
+    Ok(ptx::finish(&compiler.generate(module).map_err(CompileError::Refused)?, *target))
+}
+
+/// The target to tell LLVM: the newest that it knows and whose code is valid for the one asked.
+fn known_target(target: Target, llvm: u32) -> Target {
+    let (isa, ptx_version) = match llvm {
+        ..=15 => (86, 75),
+        16..=19 => (90, 78),
+        _ => (120, 87),
+    };
+    let ptx_version = target.ptx_version.clamp(32, ptx_version);
+    let fits = |known: &u32| *known <= isa.min(target.isa) && Target::lowest_ptx_version(*known) <= Some(ptx_version);
+    Target { isa: Target::isas().rfind(fits).unwrap_or(target.isa), ptx_version }
+}
+
+/// Runs a call that says whether it failed, and then leaves a message.
+fn checked(call: impl FnOnce(*mut *mut c_char) -> c_int) -> Result<(), String> {
+    let mut message = null_mut();
+    if call(&mut message) == 0 {
+        return Ok(());
+    }
+    // SAFETY: a call that fails sets the message to a C string.
+    Err(unsafe { CStr::from_ptr(message) }.to_string_lossy().into_owned())
+}
+
+/// Every module that its methods take was made in its context, and is alive.
+struct Compiler {
+    api: Api,
+    context: Ref,
+    machine: Ref,
+}
+
+impl Compiler {
+    fn new(api: Api, target: Target) -> Result<Compiler, String> {
+        let known = known_target(target, version_numbers(&api)[0]);
+        let name = |text: String| CString::new(text).expect("numbers hold no zero byte");
+        let (cpu, features) = (name(format!("sm_{}", known.isa)), name(format!("+ptx{}", known.ptx_version)));
+        // SAFETY: the strings outlive the calls, and the back end is registered before it is looked up.
+        unsafe {
+            (api.LLVMInitializeNVPTXTargetInfo)();
+            (api.LLVMInitializeNVPTXTarget)();
+            (api.LLVMInitializeNVPTXTargetMC)();
+            (api.LLVMInitializeNVPTXAsmPrinter)();
+            let (mut back_end, triple) = (null_mut(), TRIPLE.as_ptr());
+            checked(|message| (api.LLVMGetTargetFromTriple)(triple, &mut back_end, message))?;
+            let level = api::AGGRESSIVE_CODE_GENERATION;
+            let machine = (api.LLVMCreateTargetMachine)(back_end, triple, cpu.as_ptr(), features.as_ptr(), level, 0, 0);
+            Ok(Compiler { context: (api.LLVMContextCreate)(), machine, api })
+        }
+    }
+
+    fn buffer(&self, bytes: &[u8]) -> Ref {
+        let create = self.api.LLVMCreateMemoryBufferWithMemoryRangeCopy;
+        // SAFETY: it copies the bytes.
+        unsafe { create(bytes.as_ptr().cast(), bytes.len(), c"device code".as_ptr()) }
+    }
+
+    fn set_target(&self, module: Ref) {
+        // SAFETY: the module and the machine are alive.
+        unsafe {
+            (self.api.LLVMSetTarget)(module, TRIPLE.as_ptr());
+            (self.api.LLVMSetModuleDataLayout)(module, (self.api.LLVMCreateTargetDataLayout)(self.machine));
+        }
+    }
+
+    fn parse(&self, text: &str) -> Result<Ref, String> {
+        let (buffer, mut module) = (self.buffer(text.as_bytes()), null_mut());
+        // SAFETY: the parser takes the buffer, and sets the module unless it fails.
+        unsafe {
+            checked(|message| (self.api.LLVMParseIRInContext)(self.context, buffer, &mut module, message))?;
+            (self.api.LLVMContextSetDiscardValueNames)(self.context, 1);
+        }
+        self.set_target(module);
+        Ok(module)
+    }
+
+    fn functions(&self, module: Ref) -> impl Iterator<Item = Ref> {
+        let present = |function: Ref| Some(function).filter(|function| !function.is_null());
+        // SAFETY: the module is alive, and so are its functions.
+        unsafe {
+            let first = present((self.api.LLVMGetFirstFunction)(module));
+            std::iter::successors(first, move |&function| present((self.api.LLVMGetNextFunction)(function)))
+        }
+    }
+
+    /// The functions that are called and that neither the module nor LLVM provides.
+    fn undefined(&self, module: Ref) -> impl Iterator<Item = String> {
+        let api = &self.api;
+        // SAFETY: the function is alive, and its name has the length given.
+        let name = move |function| unsafe {
+            let missing = (api.LLVMIsDeclaration)(function) != 0 && !(api.LLVMGetFirstUse)(function).is_null();
+            let mut length = 0;
+            let start = (api.LLVMGetValueName2)(function, &mut length);
+            missing.then(|| String::from_utf8_lossy(std::slice::from_raw_parts(start, length)).into_owned())
+        };
+        self.functions(module).filter_map(name).filter(|name| !name.starts_with("llvm."))
+    }
+
+    /// Reads only the bodies that the module needs: the linker passes over `linkonce` functions that nothing calls.
+    fn link(&self, module: Ref, path: &Path) -> Result<(), String> {
+        let api = &self.api;
+        let (buffer, mut library) = (self.buffer(&std::fs::read(path).map_err(|error| error.to_string())?), null_mut());
+        // SAFETY: the reader takes the buffer and sets the library unless it fails. The linker consumes the library.
+        unsafe {
+            checked(|message| (api.LLVMGetBitcodeModuleInContext)(self.context, buffer, &mut library, message))?;
+            self.set_target(library);
+            for function in self.functions(library).filter(|&function| (api.LLVMIsDeclaration)(function) == 0) {
+                (api.LLVMSetLinkage)(function, api::LINK_ONCE_ODR_LINKAGE);
+            }
+            if (api.LLVMLinkModules2)(module, library) != 0 {
+                return Err("it does not link".into());
+            }
+            for function in self.functions(module) {
+                if (api.LLVMGetLinkage)(function) == api::LINK_ONCE_ODR_LINKAGE {
+                    (api.LLVMSetLinkage)(function, api::INTERNAL_LINKAGE);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Threads are the GPU's vectors, so the vectorizers stay off. The code generator still joins adjacent accesses.
+    fn optimize(&self, module: Ref) -> Result<(), String> {
+        let api = &self.api;
+        // SAFETY: the module and the machine are alive, and an error yields a C string.
+        unsafe {
+            let options = (api.LLVMCreatePassBuilderOptions)();
+            (api.LLVMPassBuilderOptionsSetLoopVectorization)(options, 0);
+            (api.LLVMPassBuilderOptionsSetLoopInterleaving)(options, 0);
+            (api.LLVMPassBuilderOptionsSetSLPVectorization)(options, 0);
+            let error = (api.LLVMRunPasses)(module, PASSES.as_ptr(), self.machine, options);
+            if error.is_null() {
+                return Ok(());
+            }
+            Err(CStr::from_ptr((api.LLVMGetErrorMessage)(error)).to_string_lossy().into_owned())
+        }
+    }
+
+    fn generate(&self, module: Ref) -> Result<String, String> {
+        let (api, mut buffer) = (&self.api, null_mut());
+        // SAFETY: the module and the machine are alive. Unless it fails, the call makes a buffer of the size given.
+        unsafe {
+            let emit = api.LLVMTargetMachineEmitToMemoryBuffer;
+            checked(|message| emit(self.machine, module, api::ASSEMBLY_FILE, message, &mut buffer))?;
+            let bytes = std::slice::from_raw_parts((api.LLVMGetBufferStart)(buffer), (api.LLVMGetBufferSize)(buffer));
+            Ok(String::from_utf8_lossy(bytes).into_owned())
+        }
+    }
+}

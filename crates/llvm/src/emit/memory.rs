@@ -1,0 +1,76 @@
+//! Writes loads, stores and block copies, with what is known about their aliasing.
+
+use heddle_ir::{Access, Atomic, Machine, Op, Operand, Order, Stmt, Type};
+
+use super::function::FunctionWriter;
+use super::usage;
+use super::value::{Value, type_name};
+
+fn volatility(access: Access) -> &'static str {
+    if access.volatile { " volatile" } else { "" }
+}
+
+impl FunctionWriter<'_, '_> {
+    fn access_facts(&mut self, access: Access) -> String {
+        let mut facts = format!("align {}", access.align);
+        if access.class != 0 {
+            facts += &format!(", !tbaa {}", self.shared.metadata.alias_class(access.class));
+        }
+        facts
+    }
+
+    pub fn load(&mut self, ty: Type, address: &Value, access: Access) -> Value {
+        let facts = self.access_facts(access);
+        let invariant = if access.invariant && !access.volatile { ", !invariant.load !{}" } else { "" };
+        self.compute(ty, format_args!("load{} {}, {address}, {facts}{invariant}", volatility(access), type_name(ty)))
+    }
+
+    pub fn store(&mut self, address: &Value, value: &Value, access: Access) {
+        let facts = self.access_facts(access);
+        self.instruction(format_args!("store{} {value}, {address}, {facts}", volatility(access)));
+    }
+
+    pub fn copy(&mut self, args: &[Value], align: u32, overlapping: bool) {
+        self.block_operation(if overlapping { "memmove.p0.p0.i64" } else { "memcpy.p0.p0.i64" }, args, align);
+    }
+
+    pub fn fill(&mut self, args: &[Value], align: u32) {
+        self.block_operation("memset.p0.i64", args, align);
+    }
+
+    fn block_operation(&mut self, name: &str, args: &[Value], align: u32) {
+        let aligned = |arg: &Value| match arg.ty {
+            Type::Ptr => Value::new(arg.ty, format!("align {align} {}", arg.text)),
+            _ => arg.clone(),
+        };
+        let args: Vec<Value> = args.iter().map(aligned).chain([Value::constant(Type::Bool, 0)]).collect();
+        let call = self.intrinsic_call("void", name, &args);
+        self.instruction(call);
+    }
+
+    /// LLVM holds that no barrier can change the memory behind a `noalias` pointer that has not escaped, though other
+    /// threads have the same pointer. So those that are written through escape.
+    pub fn expose_restricted_memory(&mut self, body: &[Stmt]) {
+        let params = &self.function.params;
+        if !params.iter().any(|param| param.restrict) || !body.iter().any(|stmt| self.may_synchronize(stmt)) {
+            return;
+        }
+        let written = usage::written_through(body);
+        for (index, param) in params.iter().enumerate() {
+            let pointer = self.parameter(index);
+            if param.restrict && written[param.var] && pointer.ty == Type::Ptr {
+                self.instruction(format_args!("call void asm sideeffect \"\", \"l\"({pointer})"));
+            }
+        }
+    }
+
+    fn may_synchronize(&self, stmt: &Stmt) -> bool {
+        use Machine::*;
+        match (&stmt.op, stmt.args.first()) {
+            (Op::Call, Some(&Operand::Function(callee))) => self.shared.module.functions[callee].body.is_some(),
+            (Op::Atomic(op, order), _) => *order != Order::Relaxed || *op == Atomic::Load,
+            (Op::Machine(op), _) => matches!(op, SyncBlock | SyncBlockAny | SyncWarp | FenceSystem | Yield),
+            (op, _) => *op == Op::Fence,
+        }
+    }
+}

@@ -1,0 +1,64 @@
+//! Writes a lowered module in LLVM's text form.
+//!
+//! Needs: a module that passes `verify_lowered`.
+//!
+//! Pointers are generic, and LLVM infers their address spaces. Operations whose intrinsics differ between LLVM
+//! versions are inline PTX.
+
+mod arithmetic;
+mod atomic;
+mod function;
+mod globals;
+mod machine;
+mod memory;
+mod metadata;
+mod usage;
+mod value;
+
+use std::collections::BTreeSet;
+
+use heddle_ir::Module;
+
+use crate::Target;
+use function::FunctionWriter;
+pub(crate) use globals::FORWARD_SUFFIX;
+use metadata::Metadata;
+
+/// What the functions of a module share.
+struct Shared<'a> {
+    module: &'a Module,
+    target: Target,
+    metadata: Metadata,
+    declarations: BTreeSet<String>,
+    needs_wide_arithmetic: bool,
+}
+
+pub fn emit(module: &Module, target: &Target) -> String {
+    let (metadata, declarations) = (Metadata::new(), BTreeSet::new());
+    let mut shared = Shared { module, target: *target, metadata, declarations, needs_wide_arithmetic: false };
+    let mut text = format!("target triple = \"{}\"\n\n", crate::compile::TRIPLE.to_string_lossy());
+    text += &globals::definitions(module);
+    for function in module.functions.values() {
+        text += &FunctionWriter::write(&mut shared, function);
+    }
+    if shared.needs_wide_arithmetic {
+        text += include_str!("wide.ll");
+        shared.declarations.insert("declare i128 @llvm.ctlz.i128(i128, i1)\n".into());
+    }
+    text.extend(shared.declarations);
+    text + &shared.metadata.finish()
+}
+
+/// An LLVM string literal.
+fn quoted(bytes: &[u8]) -> String {
+    let mut text = String::from('"');
+    for &byte in bytes {
+        let plain = byte.is_ascii_graphic() && !matches!(byte, b'"' | b'\\');
+        if plain { text.push(byte.into()) } else { text += &format!("\\{byte:02X}") }
+    }
+    text + "\""
+}
+
+fn listed<T: ToString>(items: impl IntoIterator<Item = T>) -> String {
+    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
+}

@@ -1,0 +1,30 @@
+//! The last touches to LLVM's PTX: the header as it was asked for, and true forward declarations.
+
+use crate::Target;
+use crate::emit::FORWARD_SUFFIX;
+use crate::target::dotted;
+
+pub fn finish(ptx: &str, target: Target) -> String {
+    let mut finished = String::with_capacity(ptx.len());
+    for line in ptx.lines() {
+        match line.split_whitespace().next() {
+            None | Some("//") => continue,
+            Some(".version") => finished += &format!(".version {}", dotted(target.ptx_version)),
+            Some(".target") => finished += &format!(".target sm_{}", target.isa),
+            Some(".section") if line.ends_with('}') => continue,
+            Some(".extern") if line.contains(FORWARD_SUFFIX) => finished += &forward_declaration(line, ptx),
+            Some(".visible") => finished += &line.replace(FORWARD_SUFFIX, ""),
+            _ => finished += line,
+        }
+        finished.push('\n');
+    }
+    finished
+}
+
+/// A declaration must repeat the type that LLVM chose for the definition.
+fn forward_declaration(line: &str, ptx: &str) -> String {
+    let name = line.split(FORWARD_SUFFIX).next().and_then(|head| head.rsplit(' ').next()).unwrap_or_default();
+    let heads = ptx.lines().filter_map(|line| line.strip_prefix(".visible .global ")?.split(" = ").next());
+    let mut matching = heads.filter(|head| head.rsplit(' ').next().and_then(|it| it.split('[').next()) == Some(name));
+    matching.next().map_or_else(|| line.into(), |head| format!(".extern .global {head};"))
+}
