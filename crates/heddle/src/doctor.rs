@@ -1,0 +1,68 @@
+//! `heddle doctor` and `heddle setup`.
+
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::{Context, Result, ensure};
+
+use crate::link::llvm;
+use crate::nvidia::{self, Driver};
+use crate::toolchain::Toolchain;
+use crate::{embedded, process};
+
+const COMPILERS: [&str; 3] = ["gcc", "g++", "gfortran"];
+
+pub fn setup() -> Result<ExitCode> {
+    if nvidia::libdevice().is_none() {
+        println!("Fetching libdevice and ptxas from NVIDIA's wheel, under NVIDIA's licence.");
+        nvidia::fetch()?;
+    }
+    run()
+}
+
+/// Fails if no program could be built. The lack of a GPU is no fault.
+pub fn run() -> Result<ExitCode> {
+    let shown = |path: PathBuf| path.display().to_string();
+    println!("heddle {}", env!("CARGO_PKG_VERSION"));
+    let compilers = COMPILERS.map(|name| show(name, compiler(name)));
+    let needed = [
+        compilers.contains(&true),
+        show("LLVM", llvm::library().and_then(describe_llvm)),
+        show("libdevice", nvidia::libdevice().map(shown).context("missing: run `heddle setup`, or set CUDA_HOME")),
+        show("runtime", embedded::runtime_dir().map(shown)),
+    ];
+    show("ptxas", nvidia::ptxas().map(shown).context("none (optional: it double-checks the PTX)"));
+    show("cuda", Driver::query().map(describe).context("none"));
+    let virtual_driver = embedded::runtime_dir().map(|folder| folder.join(Path::new(embedded::VIRTUAL_DRIVER)));
+    show("virtual", virtual_driver.and_then(|path| Driver::query_at(&path)).map(describe));
+    Ok(if needed.contains(&false) { ExitCode::FAILURE } else { ExitCode::SUCCESS })
+}
+
+/// Returns whether all is well.
+fn show(what: &str, state: Result<String>) -> bool {
+    match &state {
+        Ok(text) => println!("{what:11}{text}"),
+        Err(error) => println!("{what:11}{error:#}"),
+    }
+    state.is_ok()
+}
+
+/// The only sure test of a compiler is to build with it what the first compilation would.
+fn compiler(name: &str) -> Result<String> {
+    let places = process::on_path(name);
+    ensure!(!places.is_empty(), "missing: install the package {name}");
+    let toolchain = Toolchain::of(OsStr::new(name))?;
+    toolchain.plugin_flag()?;
+    toolchain.device_library()?;
+    Ok(format!("{} (GCC {}), ready", places[0].display(), toolchain.version()?))
+}
+
+fn describe_llvm(library: PathBuf) -> Result<String> {
+    Ok(format!("{} (LLVM {})", library.display(), heddle_llvm::version(&library)?))
+}
+
+fn describe(driver: Driver) -> String {
+    let gpus: Vec<String> = driver.gpus.iter().map(|gpu| format!("{} (sm_{})", gpu.name, gpu.isa)).collect();
+    format!("{}; driver for CUDA {}.{}", gpus.join(", "), driver.version / 1000, driver.version % 1000 / 10)
+}

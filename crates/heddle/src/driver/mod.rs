@@ -1,0 +1,69 @@
+//! `heddle gcc ARGS`: runs the user's compiler with the plugin, and with Heddle around its linker.
+//!
+//! GCC's own driver still decides what to compile and how to link, so every option that it has keeps working.
+
+pub mod arguments;
+pub mod response;
+mod settings;
+
+use std::ffi::{OsStr, OsString};
+use std::path::Path;
+use std::process::{Command, ExitCode};
+
+use anyhow::{Result, ensure};
+
+use self::arguments::{Invocation, Stage};
+pub use self::settings::Settings;
+use crate::toolchain::Toolchain;
+use crate::{link, process};
+
+/// `-fsanitize=offload`: each load and store calls the runtime. These come first, so that the user's `-g` level wins.
+const SANITIZER_FLAGS: &[&str] = &[
+    "-fsanitize=kernel-address",
+    "--param=asan-instrumentation-with-call-threshold=0",
+    "--param=asan-stack=0",
+    "--param=asan-globals=0",
+    "-U__SANITIZE_ADDRESS__",
+    "-g1",
+];
+
+/// Whether `heddle-NAME` is a link that stands for a compiler, rather than a renamed copy of the command.
+pub fn names_gcc(name: &str) -> bool {
+    ["cc", "++", "fort", "f77", "f90", "f95", "cxx"].iter().any(|part| name.contains(part))
+}
+
+pub fn run(compiler: &OsStr, arguments: &[OsString]) -> Result<ExitCode> {
+    ensure_installed(compiler)?;
+    let invocation = Invocation::parse(arguments)?;
+    invocation.settings.target()?;
+    let mut command = Command::new(compiler);
+    if invocation.sanitizes {
+        command.args(SANITIZER_FLAGS);
+    }
+    command.args(&invocation.passed_on);
+    let compiles_regions = invocation.has_directives() && invocation.stage != Stage::Check;
+    if invocation.has_inputs && (compiles_regions || invocation.stage == Stage::Link) {
+        // Otherwise a GCC configured for offloading would run its own as well.
+        command.arg("-foffload=disable");
+    }
+    if invocation.has_inputs && invocation.offloads && compiles_regions {
+        command.arg(Toolchain::of(compiler)?.plugin_flag()?);
+        command.args(invocation.settings.for_object().map(|text| format!("-fplugin-arg-heddle-options={text}")));
+    }
+    let mut wrapper = invocation.wrapper.clone();
+    if invocation.offloads && invocation.stage == Stage::Link {
+        wrapper = Some(link::wrapper::command_line(&invocation)?);
+    }
+    if let Some(wrapper) = wrapper {
+        command.arg("-wrapper").arg(wrapper);
+    }
+    Err(process::replace_with(&mut command))
+}
+
+fn ensure_installed(compiler: &OsStr) -> Result<()> {
+    let name = compiler.to_string_lossy();
+    let found = if name.contains('/') { Path::new(compiler).is_file() } else { !process::on_path(&name).is_empty() };
+    ensure!(found || names_gcc(&name), "`{name}` is neither a command of Heddle nor a compiler; see `heddle --help`");
+    ensure!(found, "cannot find the compiler `{name}`; install it (the packages are gcc, g++ and gfortran)");
+    Ok(())
+}

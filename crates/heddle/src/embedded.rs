@@ -1,0 +1,62 @@
+//! The files that the command carries: the run-time libraries, and the sources of the plugin and the device library.
+
+use std::borrow::Cow;
+use std::env;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+use crate::store;
+
+mod files {
+    include!(concat!(env!("OUT_DIR"), "/embedded.rs"));
+}
+
+pub const RUNTIME_LIBRARY: &str = "libheddle.so.1";
+pub const VIRTUAL_DRIVER: &str = "virtual/libcuda.so.1";
+
+/// The folder of run-time libraries. Programs name it in their RUNPATH, so each build of Heddle has its own.
+pub fn runtime_dir() -> Result<PathBuf> {
+    let name = format!("runtime-{}-{}", env!("CARGO_PKG_VERSION"), files::RUNTIME_DIGEST);
+    store::ensure(&store::data_dir()?, &name, |folder| Folder::embedded(files::RUNTIME).unpack(folder))
+}
+
+/// Files by name.
+#[derive(Hash)]
+pub struct Folder(Vec<(String, Cow<'static, [u8]>)>);
+
+impl Folder {
+    pub fn plugin() -> Result<Folder> {
+        Folder::overridden_by("HEDDLE_PLUGIN_SOURCE", files::PLUGIN)
+    }
+
+    pub fn device_library() -> Result<Folder> {
+        Folder::overridden_by("HEDDLE_DEVICE_LIBRARY", files::DEVICE_LIBRARY)
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().map(|(name, _)| name.as_str())
+    }
+
+    pub fn unpack(&self, folder: &Path) -> Result<()> {
+        self.0.iter().try_for_each(|(name, contents)| store::write(&folder.join(name), contents))
+    }
+
+    fn embedded(files: &[(&str, &'static [u8])]) -> Folder {
+        Folder(files.iter().map(|&(name, contents)| (name.to_owned(), contents.into())).collect())
+    }
+
+    fn overridden_by(variable: &str, files: &[(&str, &'static [u8])]) -> Result<Folder> {
+        let Some(folder) = env::var_os(variable) else { return Ok(Folder::embedded(files)) };
+        let mut files = Vec::new();
+        for entry in fs::read_dir(&folder).with_context(|| format!("{variable}={}", folder.display()))? {
+            let entry = entry?;
+            if entry.path().is_file() {
+                files.push((entry.file_name().display().to_string(), store::read(&entry.path())?.into()));
+            }
+        }
+        files.sort();
+        Ok(Folder(files))
+    }
+}

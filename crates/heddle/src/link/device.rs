@@ -1,0 +1,94 @@
+//! The compiler's phases, in order: from exported GIMPLE to an image.
+
+use std::fs::File;
+use std::io::Write;
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use heddle_abi::Image;
+use heddle_gimple::{Unit, read_units};
+use heddle_import::Failure;
+use heddle_ir::{Diagnostic, Module, VerifyError};
+
+use super::dump::Dump;
+use super::llvm;
+use crate::driver::Settings;
+use crate::toolchain::Toolchain;
+use crate::{nvidia, report};
+
+pub struct DeviceLink {
+    library: Vec<Unit>,
+    dump: Dump,
+}
+
+pub struct Imported {
+    pub module: Module,
+    /// Those of the link, completed by those of the objects.
+    pub settings: Settings,
+}
+
+impl DeviceLink {
+    pub fn new(toolchain: &Toolchain, program: &Path) -> Result<DeviceLink> {
+        let records = toolchain.device_library()?;
+        Ok(DeviceLink { dump: Dump::new(program), library: read_units(&records)? })
+    }
+
+    /// The inner error is the program's fault.
+    pub fn import(&mut self, records: &[u8], settings: &Settings) -> Result<Result<Imported, Failure>> {
+        let units = read_units(records)?;
+        let settings = settings.with_those_of(units.iter().map(|unit| &unit.index.source[..0]));
+        let target = heddle_import::Target { isa: settings.target()?.isa };
+        let module = heddle_import::import(&units, &self.library, heddle_lower::LIBRARY_ROOTS, target);
+        Ok(module.map(|module| Imported { module, settings }))
+    }
+
+    pub fn compile(&mut self, mut module: Module, settings: &Settings) -> Result<Image> {
+        let target = settings.target()?;
+        self.end_phase("import", &module, heddle_ir::verify)?;
+        heddle_simplify::simplify(&mut module);
+        self.end_phase("simplify", &module, heddle_ir::verify)?;
+        let mut diagnostics = heddle_autopar::parallelize(&mut module);
+        self.end_phase("autopar", &module, heddle_ir::verify)?;
+        let lowered = heddle_lower::lower(&mut module, &heddle_lower::Options { isa: target.isa });
+        diagnostics.extend(lowered.diagnostics);
+        report::show(&diagnostics, !settings.no_warnings)?;
+        write_remarks(&diagnostics, settings)?;
+        self.end_phase("lower", &module, heddle_ir::verify_lowered)?;
+
+        let text = heddle_llvm::emit(&module, &target);
+        self.dump.phase("emit", "ll", || text.clone())?;
+        let ptx = llvm::compile(&text, &target)?;
+        self.dump.phase("llvm", "ptx", || ptx.clone())?;
+        nvidia::verify(&ptx, target.isa)?;
+        self.dump.time("ptxas")?;
+        Ok(Image {
+            ptx,
+            isa: target.isa,
+            ptx_version: target.ptx_version,
+            regions: lowered.regions,
+            variables: lowered.variables,
+            initializer: lowered.initializer,
+        })
+    }
+
+    fn end_phase(&mut self, name: &str, module: &Module, verify: fn(&Module) -> Result<(), VerifyError>) -> Result<()> {
+        self.dump.phase(name, "ir", || module.to_string())?;
+        if cfg!(debug_assertions) || self.dump.is_on() {
+            verify(module).with_context(|| format!("internal error: the IR is malformed after `{name}`"))?;
+        }
+        Ok(())
+    }
+}
+
+fn write_remarks(diagnostics: &[Diagnostic], settings: &Settings) -> Result<()> {
+    match &settings.remarks_file {
+        _ if !settings.remarks => {}
+        None => eprint!("{}", report::remarks(diagnostics)),
+        Some(path) => {
+            let file = File::options().create(true).append(true).open(path);
+            let written = file.and_then(|mut file| file.write_all(report::remarks(diagnostics).as_bytes()));
+            written.with_context(|| format!("cannot write {}", path.display()))?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,107 @@
+//! The host's linker, as GCC's driver was about to run it.
+
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output};
+
+use anyhow::Result;
+
+use crate::driver::response;
+use crate::{process, store};
+
+#[derive(Clone)]
+pub struct Linker {
+    /// The linker, after the user's wrapper if there is one.
+    program: Vec<OsString>,
+    arguments: Vec<OsString>,
+    had_response_file: bool,
+}
+
+impl Linker {
+    pub fn new(program: &[OsString], given: &[OsString]) -> Result<Linker> {
+        let arguments = given.iter().map(|word| response::expand(word)).collect::<Result<Vec<_>>>()?.concat();
+        Ok(Linker { program: program.to_vec(), had_response_file: arguments != given, arguments })
+    }
+
+    pub fn output(&self) -> PathBuf {
+        let named = self.arguments.windows(2).rfind(|pair| pair[0] == "-o" || pair[0] == "--output");
+        named.map_or("a.out".into(), |pair| pair[1].clone().into())
+    }
+
+    /// It makes an object for a later link, or only prints something.
+    pub fn makes_no_program(&self) -> bool {
+        self.has(&["-r", "--relocatable", "-Ur", "--version", "--help", "--target-help"])
+    }
+
+    /// It cannot use a 64-bit shared library.
+    pub fn is_static_or_narrow(&self) -> bool {
+        self.has(&["-static", "elf_i386", "elf32_x86_64"]) && !self.has(&["-shared"])
+    }
+
+    pub fn has_libgomp(&self) -> bool {
+        self.arguments.iter().any(|word| is_libgomp(word))
+    }
+
+    /// With libgomp at the end, as the last resort for undefined symbols.
+    pub fn with_libgomp(&self) -> Linker {
+        self.with(["--push-state", "--as-needed", "-lgomp", "--pop-state"])
+    }
+
+    /// With the runtime before each mention of libgomp, so that it gets the calls that both define.
+    pub fn with_runtime(&self, runtime: &Path, need: &str) -> Linker {
+        let words = ["--push-state".as_ref(), "-Bdynamic".as_ref(), need.as_ref(), runtime, "--pop-state".as_ref()];
+        let mut linker = Linker { arguments: Vec::new(), program: self.program.clone(), ..*self };
+        for word in &self.arguments {
+            if is_libgomp(word) {
+                linker.arguments.extend(words.map(OsString::from));
+            }
+            linker.arguments.push(word.clone());
+        }
+        linker
+    }
+
+    /// With more objects, which must come before the C runtime's closing ones.
+    pub fn with_objects(&self, objects: &[PathBuf]) -> Linker {
+        let mut linker = self.clone();
+        let place = self.arguments.iter().position(|word| is_libgomp(word)).unwrap_or(self.arguments.len());
+        linker.arguments.splice(place..place, objects.iter().map(OsString::from));
+        linker
+    }
+
+    pub fn with<Word: Into<OsString>>(&self, words: impl IntoIterator<Item = Word>) -> Linker {
+        let mut linker = self.clone();
+        linker.arguments.extend(words.into_iter().map(Into::into));
+        linker
+    }
+
+    /// The command as `gcc -v` would show it. CMake reads the implicit libraries from that line.
+    pub fn show(&self) {
+        let quoted = |word: &OsString| match word.to_string_lossy() {
+            word if word.contains(' ') => format!("\"{word}\""),
+            word => word.into_owned(),
+        };
+        eprintln!(" {}", self.program.iter().chain(&self.arguments).map(quoted).collect::<Vec<_>>().join(" "));
+    }
+
+    /// Keeps the linker's messages, since only those of one run should be shown.
+    pub fn run(&self) -> Result<Output> {
+        let mut command = Command::new(&self.program[0]);
+        command.args(&self.program[1..]);
+        if !self.had_response_file {
+            return process::capture(command.args(&self.arguments));
+        }
+        let file = tempfile::NamedTempFile::new()?;
+        store::write(file.path(), response::join(&self.arguments))?;
+        process::capture(command.arg([OsStr::new("@"), file.path().as_os_str()].into_iter().collect::<OsString>()))
+    }
+
+    fn has(&self, options: &[&str]) -> bool {
+        self.arguments.iter().any(|word| options.iter().any(|option| word == option))
+    }
+}
+
+fn is_libgomp(word: &OsStr) -> bool {
+    let file = Path::new(word).file_name().unwrap_or_default().to_string_lossy();
+    let is_path = !word.as_encoded_bytes().starts_with(b"-") && (file.starts_with("libgomp.so") || file == "libgomp.a");
+    is_path || word == "-lgomp" || word.as_encoded_bytes().starts_with(b"-l:libgomp.")
+}

@@ -1,0 +1,185 @@
+//! The link: the host's program first, then its device code, then the host's program again with the image in it.
+//!
+//! Reading the exported code from a linked program leaves archives, scripts and LTO to the linker. A program that
+//! does not offload is linked once, and comes out as GCC alone would make it.
+
+mod device;
+mod dump;
+pub mod elf;
+mod host;
+pub mod llvm;
+pub mod wrapper;
+
+use std::collections::BTreeSet;
+use std::env;
+use std::fs;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitCode, Output};
+use std::thread;
+
+use anyhow::{Context, Result, ensure};
+use heddle_abi::Image;
+use tempfile::TempDir;
+
+use self::device::{DeviceLink, Imported};
+use self::elf::HostProgram;
+use self::host::Linker;
+use crate::driver::Settings;
+use crate::embedded::{self, RUNTIME_LIBRARY};
+use crate::report::{self, Reported};
+use crate::toolchain::Toolchain;
+use crate::{process, store};
+
+const STACK_BYTES: usize = 256 << 20;
+
+fn link(linker: Linker, settings: Settings) -> Result<ExitCode> {
+    if settings.verbose {
+        linker.show();
+    }
+    if linker.makes_no_program() {
+        return Ok(relay(&linker.run()?));
+    }
+    let mut link = Link::new(linker, settings)?;
+    // The phases recurse over nested expressions and call chains, which generated code makes deep.
+    let result = thread::scope(|scope| {
+        let worker = thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, || link.run())?;
+        worker.join().ok().context("internal error; HEDDLE_DUMP=FOLDER saves the device code for a bug report")?
+    });
+    if result.is_err() {
+        link.remove_output();
+    }
+    result
+}
+
+struct Link {
+    linker: Linker,
+    settings: Settings,
+    output: PathBuf,
+    scratch: TempDir,
+}
+
+impl Link {
+    fn new(mut linker: Linker, settings: Settings) -> Result<Link> {
+        let scratch = tempfile::tempdir().context("cannot create a temporary folder")?;
+        let mut output = linker.output();
+        if output == Path::new("/dev/null") {
+            output = scratch.path().join("discarded");
+            linker = linker.with([Path::new("-o"), &output]);
+        }
+        Ok(Link { linker, settings, output, scratch })
+    }
+
+    fn run(&mut self) -> Result<ExitCode> {
+        let messages = self.link_host()?;
+        let status = relay(&messages);
+        if !messages.status.success() || !self.output.is_file() {
+            return Ok(status);
+        }
+        let program = HostProgram::read(&self.output)?;
+        let offloads = program.has_table || has_entries(&program)?;
+        if !offloads && !program.needs_runtime {
+            return Ok(status);
+        }
+        // Were the link interrupted now, make must not find a program without its device code.
+        self.remove_output();
+        if !offloads && program.launches_regions {
+            eprintln!(
+                "heddle: warning: the regions were compiled without Heddle's offloading and will run on the host"
+            );
+            return relink(&self.linker).map(|()| status);
+        }
+        ensure!(!self.linker.is_static_or_narrow(), "a program that offloads cannot be linked with -static");
+        if offloads {
+            self.link_with_device_code(program)?
+        } else {
+            self.link_with_runtime(&[])?
+        }
+        Ok(status)
+    }
+
+    /// Links with the runtime on offer: whether the linker takes it tells whether the program calls it.
+    fn link_host(&mut self) -> Result<Output> {
+        if self.linker.is_static_or_narrow() {
+            return self.linker.run();
+        }
+        if self.linker.has_libgomp() {
+            return self.linker.with_runtime(&embedded::runtime_dir()?.join(RUNTIME_LIBRARY), "--as-needed").run();
+        }
+        let plain = self.linker.run()?;
+        self.linker = self.linker.with_libgomp();
+        let lacks = |prefix: &&str| String::from_utf8_lossy(&plain.stderr).contains(prefix);
+        if !plain.status.success() && ["GOMP_target", "GOACC_", "__asan_load"].iter().any(lacks) {
+            self.link_host()
+        } else {
+            Ok(plain)
+        }
+    }
+
+    fn link_with_device_code(&mut self, program: HostProgram) -> Result<()> {
+        let toolchain = Toolchain::of(&env::var_os("COLLECT_GCC").context("GCC did not say which driver it is")?)?;
+        let machine = program.machine.context("only 64-bit programs can offload")?;
+        let image = self.compile_device_code(&toolchain, program)?;
+        let image_object = self.scratch.path().join("image.o");
+        store::write(&image_object, elf::image_object(&image, machine)?)?;
+        self.link_with_runtime(&[toolchain.registration_object()?, image_object])?;
+        // The exported code has served its purpose. It does no harm where there is no objcopy to remove it.
+        let mut objcopy = Command::new(toolchain.tool("objcopy")?);
+        let _ =
+            objcopy.args(["--remove-section", heddle_gimple::SECTION]).arg(std::path::absolute(&self.output)?).output();
+        Ok(())
+    }
+
+    /// A function that only the device calls may be in an archive member that the host's link had no use for.
+    fn compile_device_code(&mut self, toolchain: &Toolchain, mut program: HostProgram) -> Result<Image> {
+        let mut device = DeviceLink::new(toolchain, &self.output)?;
+        let mut requested = BTreeSet::new();
+        loop {
+            let failure = match device.import(&program.records, &self.settings)? {
+                Ok(Imported { module, settings }) => return device.compile(module, &settings),
+                Err(failure) => failure,
+            };
+            let wanted: Vec<&String> = failure.missing.iter().filter(|&name| requested.insert(name.clone())).collect();
+            self.linker = self.linker.with(wanted.iter().flat_map(|name| ["-u", name]));
+            if !wanted.is_empty() && self.link_host()?.status.success() {
+                program = HostProgram::read(&self.output)?;
+                self.remove_output();
+            } else {
+                report::show(&failure.diagnostics, !self.settings.no_warnings)?;
+                return Err(Reported.into());
+            }
+        }
+    }
+
+    fn link_with_runtime(&self, objects: &[PathBuf]) -> Result<()> {
+        let folder = embedded::runtime_dir()?;
+        let linker = self.linker.with_objects(objects).with_runtime(&folder.join(RUNTIME_LIBRARY), "--no-as-needed");
+        relink(&linker.with([Path::new("--enable-new-dtags"), Path::new("-rpath"), &folder]))
+    }
+
+    fn remove_output(&self) {
+        if self.output.is_file() {
+            let _ = fs::remove_file(&self.output);
+        }
+    }
+}
+
+fn has_entries(program: &HostProgram) -> Result<bool> {
+    Ok(heddle_gimple::read_units(&program.records)?.iter().any(|unit| unit.index.has_entries))
+}
+
+/// The first link has shown the warnings already.
+fn relink(linker: &Linker) -> Result<()> {
+    let messages = linker.run()?;
+    if !messages.status.success() {
+        relay(&messages);
+        return Err(Reported.into());
+    }
+    Ok(())
+}
+
+fn relay(output: &Output) -> ExitCode {
+    let _ = io::stdout().write_all(&output.stdout);
+    let _ = io::stderr().write_all(&output.stderr);
+    process::exit_code(output.status)
+}

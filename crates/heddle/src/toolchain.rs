@@ -1,0 +1,166 @@
+//! One installation of GCC, and what Heddle builds with it on first use.
+//!
+//! A plugin fits only the compiler whose headers it was built with, and the device library is stored as that
+//! compiler's GIMPLE, so both are cached by the compiler's binary and their own sources.
+
+use std::env::consts::ARCH;
+use std::ffi::{OsStr, OsString};
+use std::fs;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::num::NonZero;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::thread;
+use std::time::SystemTime;
+
+use anyhow::{Context, Result, bail, ensure};
+
+use crate::embedded::Folder;
+use crate::process::stdout_of;
+use crate::store;
+
+const OLDEST_GCC: u32 = 12;
+const PLUGIN_FLAGS: &[&str] = &["-std=gnu++17", "-shared", "-fPIC", "-fno-rtti", "-O1", "-w"];
+const DEVICE_LIBRARY_FLAGS: &[&str] = &[
+    "-std=gnu11",
+    "-O2",
+    "-w",
+    "-ffreestanding",
+    "-fno-builtin",
+    "-fno-stack-protector",
+    "-fno-math-errno",
+    "-fno-strict-aliasing",
+    "-U_FORTIFY_SOURCE",
+    "-fcf-protection=none",
+    "-fplugin-arg-heddle-library",
+];
+const REGISTRATION_SOURCE: &str = include_str!("link/register.c");
+/// Variables that configure the user's own compilation, or that GCC's driver passes to its subprograms.
+const FOREIGN_VARIABLES: &[&str] = &["DEPENDENCIES_OUTPUT", "SUNPRO_DEPENDENCIES", "COLLECT_GCC_OPTIONS"];
+
+pub struct Toolchain {
+    driver: OsString,
+    /// The C compiler proper, which stands for the installation whichever driver, link or wrapper led to it.
+    cc1: PathBuf,
+    cc1_stamp: (u64, SystemTime),
+}
+
+impl Toolchain {
+    pub fn of(driver: &OsStr) -> Result<Toolchain> {
+        let name = driver.display();
+        let cc1 = stdout_of(Command::new(driver).arg("-print-prog-name=cc1"))?;
+        let not_gcc = || format!("{name} is not GCC, or lacks its C compiler; install gcc {OLDEST_GCC} or later");
+        let cc1 = fs::canonicalize(cc1).ok().with_context(not_gcc)?;
+        let metadata = fs::metadata(&cc1)?;
+        Ok(Toolchain { driver: driver.to_owned(), cc1, cc1_stamp: (metadata.len(), metadata.modified()?) })
+    }
+
+    pub fn version(&self) -> Result<String> {
+        self.ask("-dumpfullversion")
+    }
+
+    /// The flag that loads the plugin.
+    pub fn plugin_flag(&self) -> Result<OsString> {
+        let sources = Folder::plugin()?;
+        let folder = self.cached("plugin", (&sources, PLUGIN_FLAGS), |folder| self.build_plugin(&sources, folder))?;
+        Ok([OsStr::new("-fplugin="), folder.join("heddle.so").as_os_str()].into_iter().collect())
+    }
+
+    /// The device library's exported records.
+    pub fn device_library(&self) -> Result<Vec<u8>> {
+        let sources = Folder::device_library()?;
+        let inputs = (&sources, Folder::plugin()?, DEVICE_LIBRARY_FLAGS);
+        let folder = self.cached("device-library", inputs, |folder| {
+            let records = self.export_library(&sources).context("cannot compile the device library")?;
+            store::write(&folder.join("records"), records)
+        })?;
+        store::read(&folder.join("records"))
+    }
+
+    /// The object whose constructor hands a program's image to the runtime.
+    pub fn registration_object(&self) -> Result<PathBuf> {
+        let folder = self.cached("registration", REGISTRATION_SOURCE, |folder| {
+            store::write(&folder.join("register.c"), REGISTRATION_SOURCE)?;
+            stdout_of(self.command().args(["-O2", "-fPIC", "-c", "register.c"]).current_dir(folder)).map(drop)
+        })?;
+        Ok(folder.join("register.o"))
+    }
+
+    /// One of the binutils that go with this compiler.
+    pub fn tool(&self, name: &str) -> Result<String> {
+        self.ask(&format!("-print-prog-name={name}"))
+    }
+
+    fn cached(&self, what: &str, inputs: impl Hash, fill: impl FnOnce(&Path) -> Result<()>) -> Result<PathBuf> {
+        let mut hasher = DefaultHasher::new();
+        (&self.cc1, self.cc1_stamp, inputs).hash(&mut hasher);
+        store::ensure(&store::cache_dir()?, &format!("{what}-{:016x}", hasher.finish()), fill)
+    }
+
+    fn build_plugin(&self, sources: &Folder, folder: &Path) -> Result<()> {
+        let (name, version) = (self.driver.display(), self.version()?);
+        let major: u32 = version.split('.').next().and_then(|major| major.parse().ok()).unwrap_or(0);
+        ensure!(major >= OLDEST_GCC, "{name} is GCC {version}; install GCC {OLDEST_GCC} or later");
+        let headers = Path::new(&self.ask("-print-file-name=plugin")?).join("include");
+        ensure!(
+            headers.join("gcc-plugin.h").is_file(),
+            "{name} has no plugin headers; install gcc-{major}-plugin-dev (Debian, Ubuntu) or gcc-plugin-devel (Fedora)"
+        );
+        ensure!(
+            Path::new(&self.tool("cc1plus")?).is_file(),
+            "Heddle's plugin needs the C++ compiler of GCC {version}; \
+             install g++-{major} (Debian, Ubuntu), gcc-c++ (Fedora) or gxx (conda-forge)"
+        );
+        let scratch = tempfile::tempdir()?;
+        sources.unpack(scratch.path())?;
+        let mut compile = self.command();
+        compile.args(PLUGIN_FLAGS).arg("-I").arg(headers).arg(scratch.path().join("heddle.cc"));
+        // A compiler with a sysroot of its own, such as conda-forge's, finds gmp.h only in its prefix or the system's.
+        let prefix = self.cc1.ancestors().nth(5).unwrap_or(Path::new("/"));
+        for includes in [prefix.join("include"), format!("/usr/include/{ARCH}-linux-gnu").into(), "/usr/include".into()]
+        {
+            compile.arg("-idirafter").arg(includes);
+        }
+        match stdout_of(compile.arg("-lstdc++").arg("-o").arg(folder.join("heddle.so"))) {
+            Err(error) if error.to_string().contains("gmp.h") => bail!(
+                "GCC's plugin headers need gmp.h; install libgmp-dev (Debian, Ubuntu), gmp-devel (Fedora) or gmp (conda-forge)"
+            ),
+            result => result.map(drop).with_context(|| format!("cannot build the plugin for GCC {version}")),
+        }
+    }
+
+    fn export_library(&self, sources: &Folder) -> Result<Vec<u8>> {
+        let (scratch, plugin) = (tempfile::tempdir()?, self.plugin_flag()?);
+        sources.unpack(scratch.path())?;
+        let export = |name: &&str| {
+            let record = format!("{name}.record");
+            let mut compile = self.command();
+            compile.current_dir(&scratch).arg(&plugin).args(DEVICE_LIBRARY_FLAGS);
+            stdout_of(compile.arg(format!("-fplugin-arg-heddle-output={record}")).args(["-S", "-o-", name]))?;
+            store::read(&scratch.path().join(record))
+        };
+        let names: Vec<&str> = sources.names().filter(|name| name.ends_with(".c")).collect();
+        let share = names.len().div_ceil(thread::available_parallelism().map_or(1, NonZero::get)).max(1);
+        thread::scope(|scope| {
+            let spawn = |names| scope.spawn(move || <[_]>::iter(names).map(export).collect::<Result<Vec<_>>>());
+            let workers: Vec<_> = names.chunks(share).map(spawn).collect();
+            let shares = workers.into_iter().map(|worker| Ok(worker.join().expect("workers do not panic")?.concat()));
+            Ok(shares.collect::<Result<Vec<_>>>()?.concat())
+        })
+    }
+
+    fn ask(&self, question: &str) -> Result<String> {
+        stdout_of(self.command().arg(question))
+    }
+
+    /// The driver, fit to run in any folder.
+    fn command(&self) -> Command {
+        let is_path = self.driver.as_encoded_bytes().contains(&b'/');
+        let absolute = std::path::absolute(&self.driver).ok().filter(|_| is_path);
+        let mut command = Command::new(absolute.as_deref().map_or(&*self.driver, Path::as_os_str));
+        for variable in FOREIGN_VARIABLES {
+            command.env_remove(variable);
+        }
+        command
+    }
+}

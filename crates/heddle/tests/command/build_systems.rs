@@ -1,0 +1,48 @@
+//! Changing the compiler variable is all that a project needs.
+
+use crate::{ON_DEVICE, Project, builds};
+
+#[test]
+fn a_parallel_make_builds_the_plugin_on_first_use() {
+    let project = Project::new();
+    project.run("XDG_CACHE_HOME=$PWD/cache make -s -j3 CC='heddle gcc'; ./main").is(ON_DEVICE);
+    project.run("ls cache/heddle | cut -d- -f1; stat -c %a cache/heddle").is("device\nplugin\nregistration\n700");
+    project.run("cat scale.d").is("scale.o: scale.c");
+}
+
+#[test]
+fn cmake_sees_a_gnu_compiler() {
+    let project = Project::new();
+    let configured = project.run("CC=heddle-gcc FC='heddle gfortran' cmake -G Ninja -B build");
+    configured.has("C compiler identification is GNU").has("Fortran compiler identification is GNU");
+    project.run("ninja -C build >/dev/null; build/from_c; build/from_fortran").is(&[ON_DEVICE; 2].join("\n"));
+}
+
+#[test]
+fn meson_sees_a_gnu_compiler() {
+    let project = Project::new();
+    project.run("CC='heddle gcc' meson setup build").has("(gcc ");
+    project.run("ninja -C build >/dev/null; build/from_c").is(ON_DEVICE);
+}
+
+#[test]
+fn ccache_may_stand_on_either_side() {
+    let twice = |compiler| {
+        format!(
+            "export CCACHE_DIR=$PWD/ccache; {compiler} -fopenmp -c whole.c; rm whole.o; {compiler} -fopenmp -c whole.c
+            ccache --print-stats | grep -x 'direct_cache_hit.1' >/dev/null; {compiler} -fopenmp whole.o"
+        )
+    };
+    builds(&format!("sleep 1; {}", twice("ccache heddle-gcc")));
+    builds(&format!("sleep 1; mkdir cached; ln -s $(command -v ccache) cached/gcc; {}", twice("heddle cached/gcc")));
+}
+
+#[test]
+fn two_mpi_ranks_exchange_halos_between_their_devices() {
+    let project = Project::new();
+    project.run("MPICH_CC='heddle gcc' mpicc.mpich -O2 -fopenmp $REPOSITORY/examples/halo.c -lm").is("");
+    for mode in ["staged", "direct"] {
+        let printed = project.run(&format!("HEDDLE_DEVICE=virtual,virtual mpiexec.mpich -n 2 ./a.out {mode} | sort"));
+        printed.is("rank 0 of 2 on device 0: ok\nrank 1 of 2 on device 1: ok");
+    }
+}

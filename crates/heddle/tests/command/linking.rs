@@ -1,0 +1,97 @@
+//! The ways of putting objects together.
+
+use crate::{ON_DEVICE, ON_HOST, Project, builds};
+
+const OBJECTS: &str = "heddle gcc -O2 -fopenmp -c main.c scale.c factor.c";
+const LIBRARY: &str = "heddle gcc -O2 -fopenmp -shared -fPIC scale.c factor.c -o libscale.so";
+
+#[test]
+fn archives_may_be_plain_or_thin() {
+    for kind in ["rcs", "rcsT"] {
+        builds(&format!("{OBJECTS}; ar {kind} libparts.a scale.o factor.o; heddle gcc -fopenmp main.o -L. -lparts"));
+    }
+}
+
+#[test]
+fn a_callee_of_the_device_alone_pulls_its_archive_member() {
+    let project = Project::new();
+    let caller = "#include <omp.h>\nint factor(int);\n\
+                  int main(void) {\n int result = 0;\n#pragma omp target map(from: result)\n\
+                  if (!omp_is_initial_device()) result = factor(1);\n return result != 2;\n}";
+    project.write("caller.c", caller).run(&format!("{OBJECTS}; ar rcs libparts.a factor.o"));
+    project.run("heddle gcc -O2 -fopenmp -c caller.c; nm caller.o").lacks("factor");
+    project.run("heddle gcc -fopenmp caller.o libparts.a; ./a.out").is("");
+}
+
+#[test]
+fn partial_links_keep_the_code() {
+    builds(&format!(
+        "{OBJECTS}; ld -r scale.o factor.o -o 1.o; heddle gcc -r 1.o main.o -o 2.o; heddle gcc -fopenmp 2.o"
+    ));
+}
+
+#[test]
+fn link_time_optimization_keeps_the_code() {
+    builds(&format!(
+        "{OBJECTS} -flto; gcc-ar rcs parts.a scale.o factor.o; heddle gcc -O2 -flto -fopenmp main.o parts.a"
+    ));
+}
+
+#[test]
+fn collected_and_stripped_programs_keep_their_image() {
+    let link = "heddle gcc -fopenmp -Wl,--gc-sections -s *.o";
+    builds(&format!("{OBJECTS} -ffunction-sections -fdata-sections; strip -g *.o; {link}; strip a.out"));
+}
+
+#[test]
+fn gold_links_too() {
+    builds("heddle gcc -fopenmp -fuse-ld=gold whole.c");
+}
+
+#[test]
+fn the_link_needs_no_openmp_flag() {
+    for libgomp in ["$(gcc -print-file-name=libgomp.so)", "-lgomp", ""] {
+        builds(&format!("{OBJECTS}; heddle gcc *.o {libgomp}"));
+    }
+}
+
+#[test]
+fn a_program_has_no_exported_code_and_no_executable_stack() {
+    let headers = Project::new().run("heddle gcc -fopenmp whole.c; readelf -W --sections --segments a.out");
+    headers.has(".heddle.image").lacks(".heddle.gimple").lacks("RWE");
+}
+
+#[test]
+fn a_shared_library_offloads_for_a_program_that_plain_gcc_linked() {
+    builds(&format!("{LIBRARY}; gcc main.c -Wl,--no-as-needed -lgomp ./libscale.so"));
+}
+
+#[test]
+fn a_shared_library_can_be_loaded_again_beside_libgomp() {
+    Project::new().run(&format!("{LIBRARY}; gcc -fopenmp loader.c; ./a.out")).is(&[ON_DEVICE; 2].join("\n"));
+}
+
+#[test]
+fn python_can_call_a_shared_library() {
+    let call =
+        "import ctypes; f = ctypes.CDLL('./libscale.so').scale; f.restype = ctypes.c_char_p; print(f().decode())";
+    Project::new().run(&format!("{LIBRARY}; python3 -c \"{call}\"")).is(ON_DEVICE);
+}
+
+#[test]
+fn a_program_without_regions_can_use_the_device_routines() {
+    let project = Project::new();
+    project.write("count.c", "#include <omp.h>\nint main(void) { return omp_get_num_devices() != 1; }");
+    project.run("heddle gcc -fopenmp count.c; ./a.out").is("");
+}
+
+#[test]
+fn regions_that_heddle_did_not_compile_get_a_warning() {
+    let printed = Project::new().run("gcc -fopenmp -c whole.c; heddle gcc -fopenmp whole.o; ./a.out");
+    printed.has("warning: the regions were compiled without Heddle").has(ON_HOST);
+}
+
+#[test]
+fn the_output_may_be_discarded() {
+    Project::new().run("heddle gcc -fopenmp whole.c -o /dev/null; test -c /dev/null").is("");
+}

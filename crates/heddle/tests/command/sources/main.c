@@ -1,0 +1,5 @@
+#include <stdio.h>
+
+const char *scale(void);
+
+int main(void) { puts(scale()); }

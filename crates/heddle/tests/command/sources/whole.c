@@ -1,0 +1,3 @@
+#include "factor.c"
+#include "main.c"
+#include "scale.c"
