@@ -1,9 +1,12 @@
 //! The framing of units in an object's section.
 //!
-//! A record is the magic, the version (`u32`), the lengths of the two parts (`u64` each, all little-endian), the
-//! index in JSON, and the code in JSON. The linker concatenates records, perhaps with zeros between them.
+//! A record is the magic, the version (`u32`), and two parts in JSON: the index and the code. Each part follows its
+//! length and its checksum (`u64` each, all little-endian). The linker concatenates records, perhaps with zeros
+//! between them.
 
 use serde::Deserialize;
+
+use crate::Code;
 
 /// The section, not allocated, that holds the records.
 pub const SECTION: &str = ".heddle.gimple";
@@ -35,13 +38,21 @@ pub struct Index {
     pub source: String,
     /// The symbols that other units can name.
     pub defines: Vec<String>,
+    /// More of them, which any other definition replaces: inline functions, templates, common blocks.
+    pub defines_weakly: Vec<String>,
+    /// The plugin's `options` argument.
+    pub options: String,
     /// It has a region, or a variable that the runtime must find.
+    #[serde(default)]
     pub has_entries: bool,
 }
 
 impl Unit {
-    pub fn code(&self) -> Result<serde_json::Value, FormatError> {
-        serde_json::from_slice(&self.code).map_err(|error| damaged(format!("{}: {error}", self.index.source)))
+    pub fn code(&self) -> Result<Code, FormatError> {
+        let mut reader = serde_json::Deserializer::from_slice(&self.code);
+        // Each scope with a destructor nests the rest of its block.
+        reader.disable_recursion_limit();
+        Code::deserialize(&mut reader).map_err(|error| damaged(format!("{}: {error}", self.index.source)))
     }
 }
 
@@ -62,10 +73,20 @@ fn read_unit(bytes: &mut &[u8]) -> Result<Unit, FormatError> {
     if version != VERSION {
         return Err(FormatError::UnknownVersion(version));
     }
-    let index_length = u64::from_le_bytes(take_array(bytes)?);
-    let code_length = u64::from_le_bytes(take_array(bytes)?);
-    let index = serde_json::from_slice(take(bytes, index_length as usize)?).map_err(damaged)?;
-    Ok(Unit { index, code: take(bytes, code_length as usize)?.to_vec() })
+    let index = serde_json::from_slice(take_part(bytes)?).map_err(damaged)?;
+    Ok(Unit { index, code: take_part(bytes)?.to_vec() })
+}
+
+fn take_part<'a>(bytes: &mut &'a [u8]) -> Result<&'a [u8], FormatError> {
+    let length = u64::from_le_bytes(take_array(bytes)?);
+    let expected = u64::from_le_bytes(take_array(bytes)?);
+    let part = take(bytes, length as usize)?;
+    if checksum(part) == expected { Ok(part) } else { Err(damaged("a checksum is wrong")) }
+}
+
+/// FNV-1a
+fn checksum(bytes: &[u8]) -> u64 {
+    bytes.iter().fold(0xcbf2_9ce4_8422_2325, |hash, &byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3))
 }
 
 fn damaged(why: impl ToString) -> FormatError {
@@ -78,4 +99,37 @@ fn take<'a>(bytes: &mut &'a [u8], length: usize) -> Result<&'a [u8], FormatError
 
 fn take_array<const N: usize>(bytes: &mut &[u8]) -> Result<[u8; N], FormatError> {
     take(bytes, N)?.try_into().map_err(damaged)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn record() -> Vec<u8> {
+        let index = r#"{"source":"a.c","defines":["f"],"defines_weakly":[],"options":""}"#;
+        let code = r#"{"files":[],"types":[],"decls":{},"symbols":{},"regions":[],"initializers":[]}"#;
+        let mut bytes = [&MAGIC[..], &VERSION.to_le_bytes()].concat();
+        for part in [index.as_bytes(), code.as_bytes()] {
+            bytes.extend([&(part.len() as u64).to_le_bytes(), &checksum(part).to_le_bytes(), part].concat());
+        }
+        bytes
+    }
+
+    #[test]
+    fn records_may_have_padding_between_them() {
+        let units = read_units(&[record(), vec![0; 5], record()].concat()).unwrap();
+        assert_eq!(units.len(), 2);
+        assert_eq!(units[1].index.defines, ["f"]);
+        assert!(units[1].code().unwrap().regions.is_empty());
+    }
+
+    #[test]
+    fn every_flipped_byte_and_every_cut_is_noticed() {
+        for at in 0..record().len() {
+            let mut bytes = record();
+            assert!(at == 0 || read_units(&bytes[..at]).is_err(), "cut at {at}");
+            bytes[at] ^= 0x10;
+            assert!(read_units(&bytes).is_err(), "flipped at {at}");
+        }
+    }
 }

@@ -1,0 +1,75 @@
+// Heddle's GCC plugin: exports offloaded code as GIMPLE, and lists its host addresses.
+//
+// Only this file is compiled. It includes the others, so that GCC's headers are read once.
+
+#include "heddle.h"
+
+#include "clauses.cc"
+#include "initializers.cc"
+#include "regions.cc"
+#include "sites.cc"
+#include "statements.cc"
+#include "table.cc"
+#include "trees.cc"
+#include "unit.cc"
+#include "variants.cc"
+
+int plugin_is_GPL_compatible;
+
+namespace heddle {
+
+Unit unit;
+
+class Pass : public gimple_opt_pass {
+  void (*action)(function *);
+
+public:
+  Pass(const char *name, void (*action)(function *))
+      : gimple_opt_pass({GIMPLE_PASS, name, OPTGROUP_NONE, TV_NONE, 0, 0, 0, 0, 0}, g), action(action) {}
+
+  unsigned execute(function *fun) override {
+    if (!seen_error()) action(fun);
+    return 0;
+  }
+};
+
+static void add_pass(const char *plugin, Pass *pass, pass_positioning_ops position) {
+  register_pass_info info = {pass, "omplower", 1, position};
+  register_callback(plugin, PLUGIN_PASS_MANAGER_SETUP, nullptr, &info);
+}
+
+static bool read_arguments(const plugin_name_args *plugin) {
+  for (int n = 0; n < plugin->argc; n++) {
+    const plugin_argument &argument = plugin->argv[n];
+    if (!strcmp(argument.key, "library")) unit.is_library = true;
+    else if (!strcmp(argument.key, "output") && argument.value) unit.output = argument.value;
+    else if (!strcmp(argument.key, "options") && argument.value) unit.options = argument.value;
+    else return error("the Heddle plugin has no argument %qs", argument.key), false;
+  }
+  return true;
+}
+
+static const ggc_root_tab roots[] = {{&unit.kept, 1, sizeof(tree), gt_ggc_mx_tree_node, gt_pch_nx_tree_node},
+                                     LAST_GGC_ROOT_TAB};
+
+} // namespace heddle
+
+int plugin_init(plugin_name_args *plugin, plugin_gcc_version *version) {
+  using namespace heddle;
+  // GCC's own check also compares the configuration, which some distributions record differently in the headers.
+  if (strcmp(version->basever, gcc_version.basever)) {
+    error("the Heddle plugin was built for GCC %s, not %s", gcc_version.basever, version->basever);
+    return 1;
+  }
+  if (!read_arguments(plugin)) return 1;
+  if (!(flag_openmp || flag_openacc || unit.is_library) || !strcmp(lang_hooks.name, "GNU GIMPLE")) return 0;
+
+  const char *name = plugin->base_name;
+  register_callback(name, PLUGIN_REGISTER_GGC_ROOTS, nullptr, const_cast<ggc_root_tab *>(roots));
+  add_pass(name, new Pass("*heddle_export", export_function), PASS_POS_INSERT_BEFORE);
+  add_pass(name, new Pass("*heddle_receive", finish_directives), PASS_POS_INSERT_AFTER);
+  register_callback(name, PLUGIN_PRE_GENERICIZE, [](void *decl, void *) { mark_initializers((tree)decl); }, nullptr);
+  register_callback(name, PLUGIN_ALL_IPA_PASSES_START, [](void *, void *) { finish_unit(); }, nullptr);
+  if (flag_openmp) watch_variants();
+  return 0;
+}

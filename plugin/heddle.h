@@ -1,0 +1,139 @@
+// What the plugin's files share. crates/gimple defines the format that they write.
+#pragma once
+
+#include "json.h"
+
+namespace heddle {
+
+// Names a declaration or an SSA name in its unit.
+using Id = unsigned;
+
+// Exported text, and the declarations that it names.
+struct Piece {
+  Json json;
+  std::set<Id> uses;
+};
+
+// While one lives, it collects the declarations that are exported.
+class Recording {
+  std::set<Id> *outer;
+
+public:
+  explicit Recording(std::set<Id> &uses);
+  ~Recording();
+};
+
+struct Symbol {
+  tree decl;
+  // GCC drops it when the host's code no longer needs the variable.
+  tree initial;
+};
+
+struct Region {
+  tree host_function;
+  Object members;
+  std::set<Id> uses;
+};
+
+struct Site {
+  tree kinds;
+  Json text;
+};
+
+// All that has been exported. The end of the file shows how much of it the device can reach.
+struct Unit {
+  // Export every function and variable.
+  bool is_library = false;
+  // Write the record to this file, and compile nothing for the host.
+  const char *output = nullptr;
+  // What the command wants the object to remember.
+  const char *options = "";
+  std::map<std::string, unsigned> files, types;
+  std::map<Id, Piece> decls, functions;
+  std::map<Id, Symbol> symbols;
+  std::vector<Region> regions;
+  std::vector<Piece> initializers;
+  std::vector<Site> sites;
+  // Hidden from the garbage collector otherwise.
+  tree kept = NULL_TREE;
+};
+extern Unit unit;
+
+inline tree keep(tree node) {
+  unit.kept = tree_cons(NULL_TREE, node, unit.kept);
+  return node;
+}
+
+inline bool has_attribute(tree decl, const char *name) { return lookup_attribute(name, DECL_ATTRIBUTES(decl)); }
+
+// trees.cc
+void begin_function();
+// The parameter through which a region receives its slots, while its prologue is exported.
+extern tree receiver;
+bool is_address_taken(tree decl);
+Id id_of(tree decl);
+Json export_location(location_t location);
+Json export_type(tree type);
+Json export_decl(tree decl);
+// Empty for a null tree.
+Json export_expr(tree expr);
+Json export_operation(tree_code code, tree type, const std::vector<tree> &operands);
+tree pointer_of_variable_sized(tree decl);
+
+// statements.cc
+void append_statement(std::vector<Json> &block, gimple *statement);
+Json export_block(gimple_seq statements);
+// Finds the regions in code that the device never runs.
+void export_unused(gimple_seq statements);
+Object export_options();
+void export_function(function *fun);
+
+// clauses.cc
+Json export_clauses(tree clauses, gimple *construct);
+
+// regions.cc
+void begin_region(gomp_target *statement);
+// Empty for any other assembly.
+Json export_marker(gasm *assembly);
+void finish_directives(function *fun);
+
+// sites.cc
+struct Slot {
+  std::string name;
+  // The variable that the region reaches through the slot, if known.
+  tree variable;
+  // The slot holds what the variable points to, or a part of it.
+  bool is_section;
+  unsigned kind;
+  unsigned HOST_WIDE_INT bytes;
+};
+tree root_of(tree expr);
+std::vector<Slot> slots_of(gomp_target *statement, gbind *around);
+void record_site(gomp_target *statement, gbind *around, const std::vector<Slot> &slots);
+
+// variants.cc
+void watch_variants();
+Json export_variants(gcall *call);
+void keep_variants_alive();
+
+// initializers.cc
+void mark_initializers(tree function_decl);
+bool is_initializer(gbind *bind);
+
+// table.cc
+enum EntryKind { REGION_ENTRY = 1, VARIABLE_ENTRY = 2, SITE_ENTRY = 3 };
+struct Entry {
+  EntryKind kind;
+  tree decl;
+  std::string text;
+};
+tree define_static(const char *prefix, tree type, tree initial);
+void emit_table(const std::vector<Entry> &entries);
+void emit_record(const Json &index, const Json &code);
+uint64_t checksum(const std::string &bytes);
+
+// unit.cc
+bool is_device_variable(tree decl);
+void finish_unit();
+
+} // namespace heddle
