@@ -1,8 +1,9 @@
 //! Builds and runs one test.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::fs::File;
 use std::io::{Read, Seek};
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus, Stdio};
@@ -18,6 +19,8 @@ const LONGEST_OUTPUT: u64 = 16 << 20;
 const LONGEST_REASON: usize = 200;
 /// The first build also makes the plugin and the device library, and a build should not time out before a run would.
 const SHORTEST_BUILD_LIMIT: f64 = 300.0;
+
+const COMPILER_LIBRARIES: [&str; 4] = ["libgomp.so.1", "libgfortran.so.5", "libquadmath.so.0", "libatomic.so.1"];
 
 /// How one step went.
 #[derive(Clone, Debug, Default)]
@@ -76,6 +79,15 @@ impl Tools {
             (!matches).then(|| shorten(&format!("the output does not match {:?}", run.output)))
         };
         Ok(ended.into_step(failure))
+    }
+
+    /// The shared libraries of this GCC, which its programs need on a machine that has another or none.
+    pub fn compiler_libraries(gcc: &Path) -> Vec<PathBuf> {
+        let locate = |name| {
+            let answer = Command::new(gcc).arg(format!("-print-file-name={name}")).output().ok()?.stdout;
+            Some(PathBuf::from(OsStr::from_bytes(answer.trim_ascii()))).filter(|path| path.is_absolute())
+        };
+        COMPILER_LIBRARIES.into_iter().filter_map(locate).collect()
     }
 
     fn compiler(&self, language: Language) -> PathBuf {

@@ -26,6 +26,7 @@ use crate::session::{Prepared, Session, in_parallel};
 use crate::suite::Test;
 
 const TORTURE_OPTIONS: [&str; 3] = ["-O0", "-O2", "-O3 -funroll-loops -fpeel-loops -ftracer -finline-functions"];
+const LIBRARIES: &str = "lib";
 const MANIFEST: &str = "manifest.json";
 const MANIFEST_VERSION: u32 = 1;
 
@@ -134,6 +135,11 @@ fn build_only(arguments: &Arguments, session: &Session, folder: &Path) -> Result
         prepared.map(|prepared| Ok((session.record_build(&prepared)?, prepared))).collect()
     })?;
     let (records, tests) = built.into_iter().unzip();
+    let libraries = create_folder(&folder.join(LIBRARIES))?;
+    for library in Tools::compiler_libraries(&session.tools.gcc) {
+        let copied = fs::copy(&library, libraries.join(library.file_name().unwrap_or_default()));
+        copied.with_context(|| format!("cannot copy {} to {}", library.display(), libraries.display()))?;
+    }
     write(&folder.join(MANIFEST), serde_json::to_vec(&Manifest { version: MANIFEST_VERSION, tests })?)?;
     Ok(records)
 }
@@ -153,7 +159,8 @@ impl Arguments {
         let default_device = if installation.has_gpu { "cuda" } else { "virtual" };
         // Executables built on another machine name a runtime folder that this one lacks.
         let given = env::var_os("LD_LIBRARY_PATH").filter(|path| !path.is_empty());
-        let folders = given.iter().flat_map(env::split_paths).chain([installation.runtime_dir]);
+        let built = self.run_built.as_ref().map(|folder| path::absolute(folder.join(LIBRARIES))).transpose()?;
+        let folders = given.iter().flat_map(env::split_paths).chain([installation.runtime_dir]).chain(built);
         let tools = Tools {
             heddle: (!self.stock).then_some(installation.heddle),
             gcc: if self.gcc.components().count() > 1 { path::absolute(&self.gcc)? } else { self.gcc.clone() },

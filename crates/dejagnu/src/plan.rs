@@ -12,8 +12,9 @@ use crate::selector::Situation;
 use crate::suite::Test;
 use crate::tcl;
 
-const UNCHECKED: &str = "dg-warning dg-message dg-note dg-bogus dg-optimized dg-missed dg-line dg-final dg-regexp \
-    dg-prune-output dg-excess-errors dg-allow-blank-lines-in-output dg-add-options dg-ice dg-compile-aux-modules";
+const UNCHECKED_MESSAGES: [&str; 6] = ["dg-warning", "dg-message", "dg-note", "dg-bogus", "dg-optimized", "dg-missed"];
+const UNCHECKED: &str = "dg-line dg-final dg-regexp dg-prune-output dg-excess-errors dg-allow-blank-lines-in-output \
+    dg-add-options dg-ice dg-compile-aux-modules";
 
 #[derive(Debug, Default)]
 pub struct Plan {
@@ -108,7 +109,7 @@ impl Reader<'_> {
 
     fn read(&mut self, directive: &str, line: usize) -> Result<()> {
         let name = directive.split_whitespace().next().unwrap_or_default();
-        if UNCHECKED.split(' ').any(|unchecked| unchecked == name) {
+        if UNCHECKED.split(' ').chain(UNCHECKED_MESSAGES).any(|unchecked| unchecked == name) {
             return Ok(());
         }
         let words = tcl::words(directive)?;
@@ -126,6 +127,8 @@ impl Reader<'_> {
                 self.plan.unsupported = Some(format!("it needs {first}"));
             }
             "dg-skip-if" if situation.holds_with_options(rest)? => self.plan.unsupported = reason(),
+            // DejaGnu spends it on the first check, which is then one of a message.
+            "dg-xfail-if" if UNCHECKED_MESSAGES.iter().any(|name| self.test.text.contains(name)) => {}
             "dg-xfail-if" if situation.holds_with_options(rest)? => self.plan.build_xfail = reason(),
             "dg-xfail-run-if" if situation.holds_with_options(rest)? => self.plan.run.xfail = reason(),
             "dg-shouldfail" if rest.is_empty() || situation.holds_with_options(rest)? => {

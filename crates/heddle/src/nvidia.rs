@@ -90,7 +90,9 @@ impl Driver {
     pub fn query_at(path: &Path) -> Result<Driver> {
         const COMPUTE_CAPABILITY: [c_int; 2] = [75, 76];
         // SAFETY: the driver's initializers have no preconditions.
-        let library = unsafe { Library::new(path) }.ok().context("NVIDIA's driver (libcuda.so.1) is not installed")?;
+        let library = unsafe { Library::new(path) }
+            .ok()
+            .with_context(|| format!("cannot load the driver, {}", path.display()))?;
         // The driver starts threads, so it must never be unloaded.
         let library = &*Box::leak(Box::new(library));
         macro_rules! call {

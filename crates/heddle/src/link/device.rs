@@ -36,7 +36,7 @@ impl DeviceLink {
     /// The inner error is the program's fault.
     pub fn import(&mut self, records: &[u8], settings: &Settings) -> Result<Result<Imported, Failure>> {
         let units = read_units(records)?;
-        let settings = settings.with_those_of(units.iter().map(|unit| &unit.index.source[..0]));
+        let settings = settings.with_those_of(units.iter().map(|unit| unit.index.options.as_str()));
         let target = heddle_import::Target { isa: settings.target()?.isa };
         let module = heddle_import::import(&units, &self.library, heddle_lower::LIBRARY_ROOTS, target);
         Ok(module.map(|module| Imported { module, settings }))

@@ -74,6 +74,13 @@ impl Linker {
         linker
     }
 
+    /// With an option that the user's own can overrule.
+    pub fn with_default(&self, option: &str) -> Linker {
+        let mut linker = self.clone();
+        linker.arguments.insert(0, option.into());
+        linker
+    }
+
     /// The command as `gcc -v` would show it. CMake reads the implicit libraries from that line.
     pub fn show(&self) {
         let quoted = |word: &OsString| match word.to_string_lossy() {

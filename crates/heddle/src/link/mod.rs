@@ -154,7 +154,8 @@ impl Link {
     fn link_with_runtime(&self, objects: &[PathBuf]) -> Result<()> {
         let folder = embedded::runtime_dir()?;
         let linker = self.linker.with_objects(objects).with_runtime(&folder.join(RUNTIME_LIBRARY), "--no-as-needed");
-        relink(&linker.with([Path::new("--enable-new-dtags"), Path::new("-rpath"), &folder]))
+        // A RUNPATH yields to LD_LIBRARY_PATH, unlike an RPATH.
+        relink(&linker.with_default("--enable-new-dtags").with([Path::new("-rpath"), &folder]))
     }
 
     fn remove_output(&self) {

@@ -16,7 +16,7 @@ fn a_copy_of_the_runtime_folder_is_all_that_a_program_needs() {
     project.run(
         "export XDG_DATA_HOME=$PWD/data; heddle gcc -fopenmp whole.c; cp -r $(heddle runtime-dir) lib; rm -r data",
     );
-    project.fail("./a.out").has("libheddle.so");
+    project.fail("./a.out").has("libheddle.so.1");
     project.run("LD_LIBRARY_PATH=$PWD/lib ./a.out").is(ON_DEVICE);
 }
 

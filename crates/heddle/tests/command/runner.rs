@@ -57,7 +57,7 @@ fn one_executable_runs_on_each_device_even_without_a_compiler() {
         int main() { printf("%s: %s\n", getenv("GREETING"), scale()); }"#;
     let project = suite(&[("both.c", test)]);
     project.run("heddle test suite --torture --device virtual,host --build-only built; mv built moved");
-    project.run("ls moved | wc -l").is("4");
+    project.run("ls moved/*-both-* | wc -l; ls moved/lib").has("3\n").has("libgfortran.so.5");
     let printed = project
         .run("ln -s $(command -v timeout) bin; PATH=$PWD/bin heddle test --run-built moved --device virtual,host");
     printed.has("PASS: suite/both.c -O0 on host").has("-finline-functions on virtual").has("expected passes         6");
