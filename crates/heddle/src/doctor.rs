@@ -1,7 +1,7 @@
 //! `heddle doctor` and `heddle setup`.
 
 use std::ffi::OsStr;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
@@ -34,8 +34,7 @@ pub fn run() -> Result<ExitCode> {
     ];
     show("ptxas", nvidia::ptxas().map(shown).context("none (optional: it double-checks the PTX)"));
     show("cuda", Driver::query().map(describe).context("none"));
-    let virtual_driver = embedded::runtime_dir().map(|folder| folder.join(Path::new(embedded::VIRTUAL_DRIVER)));
-    show("virtual", virtual_driver.and_then(|path| Driver::query_at(&path)).map(describe));
+    show("virtual", embedded::virtual_driver().and_then(|path| Driver::query_at(&path)).map(describe));
     Ok(if needed.contains(&false) { ExitCode::FAILURE } else { ExitCode::SUCCESS })
 }
 

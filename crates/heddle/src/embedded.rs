@@ -14,12 +14,19 @@ mod files {
 }
 
 pub const RUNTIME_LIBRARY: &str = "libheddle.so.1";
-pub const VIRTUAL_DRIVER: &str = "virtual/libcuda.so.1";
 
 /// The folder of run-time libraries. Programs name it in their RUNPATH, so each build of Heddle has its own.
 pub fn runtime_dir() -> Result<PathBuf> {
     let name = format!("runtime-{}-{}", env!("CARGO_PKG_VERSION"), files::RUNTIME_DIGEST);
     store::ensure(&store::data_dir()?, &name, |folder| Folder::embedded(files::RUNTIME).unpack(folder))
+}
+
+/// The virtual GPU's libcuda, as the runtime finds it.
+pub fn virtual_driver() -> Result<PathBuf> {
+    match env::var_os("HEDDLE_VIRTUAL_DRIVER") {
+        Some(path) => Ok(path.into()),
+        None => Ok(runtime_dir()?.join("virtual/libcuda.so.1")),
+    }
 }
 
 /// Files by name.

@@ -17,16 +17,6 @@ pub use self::settings::Settings;
 use crate::toolchain::Toolchain;
 use crate::{link, process};
 
-/// `-fsanitize=offload`: each load and store calls the runtime. These come first, so that the user's `-g` level wins.
-const SANITIZER_FLAGS: &[&str] = &[
-    "-fsanitize=kernel-address",
-    "--param=asan-instrumentation-with-call-threshold=0",
-    "--param=asan-stack=0",
-    "--param=asan-globals=0",
-    "-U__SANITIZE_ADDRESS__",
-    "-g1",
-];
-
 /// Whether `heddle-NAME` is a link that stands for a compiler, rather than a renamed copy of the command.
 pub fn names_gcc(name: &str) -> bool {
     ["cc", "++", "fort", "f77", "f90", "f95", "cxx"].iter().any(|part| name.contains(part))
@@ -37,18 +27,16 @@ pub fn run(compiler: &OsStr, arguments: &[OsString]) -> Result<ExitCode> {
     let invocation = Invocation::parse(arguments)?;
     invocation.settings.target()?;
     let mut command = Command::new(compiler);
-    if invocation.sanitizes {
-        command.args(SANITIZER_FLAGS);
-    }
     command.args(&invocation.passed_on);
-    let compiles_regions = invocation.has_directives() && invocation.stage != Stage::Check;
-    if invocation.has_inputs && (compiles_regions || invocation.stage == Stage::Link) {
+    let needs_plugin = (invocation.has_directives() || invocation.sanitizes) && invocation.stage != Stage::Check;
+    if invocation.has_inputs && (needs_plugin || invocation.stage == Stage::Link) {
         // Otherwise a GCC configured for offloading would run its own as well.
         command.arg("-foffload=disable");
     }
-    if invocation.has_inputs && invocation.offloads && compiles_regions {
+    if invocation.has_inputs && invocation.offloads && needs_plugin {
         command.arg(Toolchain::of(compiler)?.plugin_flag()?);
         command.args(invocation.settings.for_object().map(|text| format!("-fplugin-arg-heddle-options={text}")));
+        command.args(invocation.sanitizes.then_some("-fplugin-arg-heddle-sanitize"));
     }
     let mut wrapper = invocation.wrapper.clone();
     if invocation.offloads && invocation.stage == Stage::Link {

@@ -109,7 +109,7 @@ impl Link {
         let plain = self.linker.run()?;
         self.linker = self.linker.with_libgomp();
         let lacks = |prefix: &&str| String::from_utf8_lossy(&plain.stderr).contains(prefix);
-        if !plain.status.success() && ["GOMP_target", "GOACC_", "__asan_load"].iter().any(lacks) {
+        if !plain.status.success() && ["GOMP_target", "GOACC_", "heddle_"].iter().any(lacks) {
             self.link_host()
         } else {
             Ok(plain)
