@@ -49,7 +49,6 @@ calls! {
     fn LLVMDeleteInstruction(Ref);
     fn LLVMParseCommandLineOptions(c_int, *const Text, Text);
     fn LLVMContextCreate() -> Ref;
-    fn LLVMContextSetDiscardValueNames(Ref, c_int);
     fn LLVMCreateMemoryBufferWithMemoryRangeCopy(Text, usize, Text) -> Ref;
     fn LLVMGetBufferStart(Ref) -> *const u8;
     fn LLVMGetBufferSize(Ref) -> usize;

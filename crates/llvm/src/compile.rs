@@ -123,10 +123,7 @@ impl Compiler {
     fn parse(&self, text: &str) -> Result<Ref, String> {
         let (buffer, mut module) = (self.buffer(text.as_bytes()), null_mut());
         // SAFETY: the parser takes the buffer, and sets the module unless it fails.
-        unsafe {
-            checked(|message| (self.api.LLVMParseIRInContext)(self.context, buffer, &mut module, message))?;
-            (self.api.LLVMContextSetDiscardValueNames)(self.context, 1);
-        }
+        checked(|message| unsafe { (self.api.LLVMParseIRInContext)(self.context, buffer, &mut module, message) })?;
         self.set_target(module);
         Ok(module)
     }

@@ -6,9 +6,11 @@
 mod api;
 mod compile;
 mod emit;
+mod installed;
 mod ptx;
 mod target;
 
 pub use compile::{CompileError, compile, version};
 pub use emit::emit;
+pub use installed::{OLDEST_LLVM, installed};
 pub use target::{Target, TargetError, parse_isa, parse_ptx_version};

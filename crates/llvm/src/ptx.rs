@@ -11,6 +11,8 @@ pub fn finish(ptx: &str, target: Target) -> String {
             None | Some("//") => continue,
             Some(".version") => finished += &format!(".version {}", dotted(target.ptx_version)),
             Some(".target") => finished += &format!(".target sm_{}", target.isa),
+            // ptxas ends a string at any quotation mark.
+            Some(".file") => finished += &line.replace(r"\\", r"\134").replace("\\\"", r"\042"),
             Some(".section") if line.ends_with('}') => continue,
             Some(".extern") if line.contains(FORWARD_SUFFIX) => finished += &forward_declaration(line, ptx),
             Some(".visible") => finished += &line.replace(FORWARD_SUFFIX, ""),

@@ -20,9 +20,11 @@ pub struct FunctionWriter<'a, 'm> {
     names: usize,
     /// The label of the basic block being written; `None` after its last instruction.
     block: Option<String>,
-    subprogram: String,
+    /// `None` where no line is known: inlining then gives the code its caller's line.
+    subprogram: Option<String>,
     location: Location,
-    location_node: String,
+    /// What ends each instruction.
+    location_suffix: String,
     in_memory: VarSet,
     /// The variables' values, as far as this basic block has read or assigned them.
     values: HashMap<Var, Value>,
@@ -48,8 +50,8 @@ impl<'a, 'm> FunctionWriter<'a, 'm> {
             let params = listed(function.params.iter().map(|param| type_name(function.vars[param.var].ty)));
             return format!("\ndeclare {} {}({params})\n", result_type(&function.results), function_name(function));
         };
-        let subprogram = shared.metadata.subprogram(shared.module, function);
-        let location_node = shared.metadata.location(shared.module, &subprogram, function.location);
+        let has_lines = function.location.line != 0 || body.iter().any(|stmt| stmt.location.line != 0);
+        let subprogram = has_lines.then(|| shared.metadata.subprogram(shared.module, function));
         let mut writer = FunctionWriter {
             shared,
             function,
@@ -58,11 +60,12 @@ impl<'a, 'm> FunctionWriter<'a, 'm> {
             block: None,
             subprogram,
             location: function.location,
-            location_node,
+            location_suffix: String::new(),
             in_memory: usage::crossing_blocks(body),
             values: HashMap::new(),
             radicands: HashMap::new(),
         };
+        writer.move_to(function.location);
         writer.heading();
         writer.entry(body);
         body.iter().for_each(|stmt| writer.statement(stmt));
@@ -92,8 +95,8 @@ impl<'a, 'm> FunctionWriter<'a, 'm> {
             (None, Inlining::Always) => ("internal", " alwaysinline"),
             (None, Inlining::Never) => ("internal", " noinline"),
         };
-        self.text =
-            format!("\ndefine {kind} {result} {name}({params}) {ATTRIBUTES}{inlining} !dbg {} {{\n", self.subprogram);
+        let lines = self.subprogram.as_ref().map(|node| format!(" !dbg {node}")).unwrap_or_default();
+        self.text = format!("\ndefine {kind} {result} {name}({params}) {ATTRIBUTES}{inlining}{lines} {{\n");
     }
 
     fn entry(&mut self, body: &[Stmt]) {
@@ -112,7 +115,7 @@ impl<'a, 'm> FunctionWriter<'a, 'm> {
     }
 
     pub fn instruction(&mut self, text: impl Display) {
-        let _ = writeln!(self.text, "  {text}, !dbg {}", self.location_node);
+        let _ = writeln!(self.text, "  {text}{}", self.location_suffix);
     }
 
     pub fn new_name(&mut self, prefix: &str) -> String {
@@ -184,10 +187,17 @@ impl<'a, 'm> FunctionWriter<'a, 'm> {
         }
     }
 
+    fn move_to(&mut self, location: Location) {
+        self.location = location;
+        if let Some(subprogram) = &self.subprogram {
+            self.location_suffix =
+                format!(", !dbg {}", self.shared.metadata.location(self.shared.module, subprogram, location));
+        }
+    }
+
     fn statement(&mut self, stmt: &Stmt) {
         if stmt.location.line != 0 && stmt.location != self.location {
-            self.location = stmt.location;
-            self.location_node = self.shared.metadata.location(self.shared.module, &self.subprogram, stmt.location);
+            self.move_to(stmt.location);
         }
         if let Op::Label(label) = stmt.op {
             self.values.clear();

@@ -8,6 +8,7 @@ use super::function::FunctionWriter;
 use super::value::{Value, type_name};
 use super::{listed, quoted};
 
+const PURE: &str = "nounwind readnone willreturn";
 const LARGEST_BLOCK: u32 = 1024;
 const LARGEST_GRID: u32 = i32::MAX as u32;
 
@@ -26,7 +27,9 @@ impl FunctionWriter<'_, '_> {
             Machine::Ballot => return Some(self.warp_operation("vote", "ballot.b32 $0, $1", "=r,b", args)),
             Machine::Clock => return Some(self.ptx_value(Type::I64, "mov.u64 $0, %globaltimer;", "=l", &[])),
             Machine::AssumeGlobal => {
-                let global = self.named(format_args!("addrspacecast {} to ptr addrspace(1)", args[0]));
+                // LLVM would cancel a cast there against the cast back.
+                let convert = "asm \"cvta.to.global.u64 $0, $1;\", \"=l,l\"";
+                let global = self.named(format_args!("call ptr addrspace(1) {convert}({}) {PURE}", args[0]));
                 return Some(self.compute(Type::Ptr, format_args!("addrspacecast ptr addrspace(1) {global} to ptr")));
             }
             Machine::Assume => {
