@@ -55,6 +55,9 @@ pub struct Fitted {
     /// 0 where the kernel has no loop of that level, so that the request does not matter.
     pub workers: Value,
     pub vector_length: Value,
+    /// What was asked, by the program or through a `Query`; 0 for nothing.
+    pub asked_workers: Value,
+    pub asked_vector_length: Value,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -190,7 +193,8 @@ impl Step {
 
 impl Kernel {
     fn values(&self) -> impl Iterator<Item = Value> {
-        let fitted = self.fitted.iter().flat_map(|fitted| [fitted.workers, fitted.vector_length]);
+        let fitted =
+            self.fitted.iter().flat_map(|it| [it.workers, it.vector_length, it.asked_workers, it.asked_vector_length]);
         let arguments = self.arguments.iter().map(|argument| argument.value);
         [self.condition, self.threads, self.blocks, self.scratch_bytes].into_iter().chain(fitted).chain(arguments)
     }

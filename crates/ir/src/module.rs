@@ -27,6 +27,16 @@ pub struct Region {
     pub stages: Vec<Stage>,
     /// If not 0, each stage has one more parameter: the address of this much memory, which lasts through them all.
     pub carry_bytes: u64,
+    pub sizes: AccSizes,
+}
+
+/// The constants in `num_gangs`, `num_workers` and `vector_length`, or without the clause in `-fopenacc-dim`. GCC
+/// does not tell the runtime these. 0 leaves a size to the launch.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct AccSizes {
+    pub gangs: u32,
+    pub workers: u32,
+    pub lanes: u32,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString)]

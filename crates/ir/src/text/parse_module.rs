@@ -152,7 +152,15 @@ impl Parser {
     fn region(&mut self) -> Parsed<()> {
         let (name, kind) = (self.tokens.text()?, self.tokens.value("a kind of region")?);
         let location = Location::default();
-        let mut region = Region { name, location, kind, slots: Vec::new(), stages: Vec::new(), carry_bytes: 0 };
+        let mut region = Region {
+            name,
+            location,
+            kind,
+            slots: Vec::new(),
+            stages: Vec::new(),
+            carry_bytes: 0,
+            sizes: Default::default(),
+        };
         self.options(|parser, word| {
             match word {
                 "slot" => region.slots.push(parser.parenthesized(|Parser { tokens, .. }| {
@@ -163,6 +171,9 @@ impl Parser {
                     Ok(Stage { function: parser.function_name()?.0, branches: parser.tokens.eat_word("branches") })
                 })?),
                 "carry" => region.carry_bytes = parser.tokens.setting()?,
+                "gangs" => region.sizes.gangs = parser.tokens.setting()?,
+                "workers" => region.sizes.workers = parser.tokens.setting()?,
+                "lanes" => region.sizes.lanes = parser.tokens.setting()?,
                 "at" => region.location = parser.location()?,
                 _ => return Ok(false),
             }

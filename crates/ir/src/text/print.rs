@@ -137,6 +137,9 @@ impl<'a> Printer<'a> {
             put!(self, ")");
         }
         self.setting("carry", region.carry_bytes, 0);
+        self.setting("gangs", region.sizes.gangs, 0);
+        self.setting("workers", region.sizes.workers, 0);
+        self.setting("lanes", region.sizes.lanes, 0);
         self.location(region.location, Location::default());
         put!(self, "\n");
     }

@@ -1,0 +1,139 @@
+//! Expands a stage into a kernel.
+
+use std::collections::{BTreeMap, HashMap};
+
+use heddle_abi::launch::{Access, Argument, Operator, Query, Value};
+use heddle_ir::{Ambient, FuncId, Function, Kernel, Machine, Op, Operand, Param, Pure, Type};
+
+use super::calls::header;
+use super::{Expander, Group, Place, Program};
+use crate::analysis::facts::Facts;
+use crate::launch::host::HostProgram;
+use crate::launch::layout::Layout;
+use crate::library::CONTEXT_BYTES;
+
+pub struct KernelState {
+    pub layout: Layout,
+    pub host: HostProgram,
+    pub arguments: Vec<Argument>,
+    /// Bytes of scratch memory for each block.
+    pub scratch_per_block: u64,
+    pub uses_scratch: bool,
+    /// Its objects did not fit in the block's memory, and its layout has no stack: the code is of no use.
+    pub lacks_stack: bool,
+    pub(super) facts: Facts,
+    pub(super) shared_bytes: u64,
+    /// Its threads pass data to each other through the program's memory.
+    pub(super) communicates: bool,
+    pub(super) copies: HashMap<(FuncId, Group, bool, bool, Vec<Ambient>), FuncId>,
+}
+
+impl KernelState {
+    pub fn new(layout: Layout, host: HostProgram, arguments: Vec<Argument>, facts: Facts) -> KernelState {
+        let (communicates, copies) = (facts.barrier || facts.orders_memory, HashMap::new());
+        KernelState {
+            layout,
+            host,
+            arguments,
+            scratch_per_block: 0,
+            uses_scratch: false,
+            lacks_stack: false,
+            facts,
+            shared_bytes: 0,
+            communicates,
+            copies,
+        }
+    }
+}
+
+impl Program<'_> {
+    pub fn expand_kernel(&mut self, source: &Function, name: String, state: &mut KernelState) -> FuncId {
+        let kernel = Kernel {
+            max_threads: Some(state.layout.max_threads).filter(|_| state.layout.rations_registers),
+            min_blocks: None,
+        };
+        let mut output = Function { name, kernel: Some(kernel), ..header(source) };
+        let place = Place {
+            group: state.layout.team,
+            forks: true,
+            among_threads: false,
+            threads_vary: false,
+            ambients: BTreeMap::new(),
+            reducing: Vec::new(),
+        };
+        let mut expander = Expander::new(&mut output, source, self, Some(state), place);
+        expander.begin_kernel();
+        let bytes = expander.function_body();
+        for (param, argument) in output.params.iter_mut().zip(&state.arguments) {
+            param.restrict &= argument.access == Access::Read || !state.communicates;
+        }
+        let id = self.output.functions.push(output);
+        self.fixed_stack_bytes[id] = bytes;
+        id
+    }
+}
+
+impl Expander<'_, '_> {
+    /// A value that the host works out for each launch.
+    pub(super) fn argument(&mut self, ty: Type, value: impl FnOnce(&mut HostProgram) -> Value) -> Operand {
+        let kernel = self.kernel();
+        let value = value(&mut kernel.host);
+        kernel.arguments.push(Argument { value, access: Access::Any });
+        let var = self.function.new_var(if ty == Type::Ptr { ty } else { Type::I64 });
+        self.function.params.push(Param { var, restrict: false });
+        self.convert(var.into(), ty, false)
+    }
+
+    fn begin_kernel(&mut self) {
+        let limit = if self.kernel().layout.is_openmp && self.kernel().facts.parallel || self.needs_context() {
+            self.argument(Type::I32, |host| {
+                let (asked, unlimited) = (host.query(Query::RequestedThreads), host.constant(1024));
+                let limit = host.select(asked, asked, unlimited);
+                host.binary(Operator::Min, limit, unlimited)
+            })
+        } else {
+            Operand::i32(1)
+        };
+        self.place.ambients.extend([
+            (Ambient::TeamNum, Operand::i32(0)),
+            (Ambient::NumTeams, Operand::i32(1)),
+            (Ambient::ThreadNum, Operand::i32(0)),
+            (Ambient::NumThreads, Operand::i32(1)),
+            (Ambient::ThreadLimit, limit),
+        ]);
+        if self.kernel().layout.has_stack {
+            self.begin_stack();
+        }
+        self.begin_context();
+    }
+
+    fn needs_context(&mut self) -> bool {
+        self.kernel().facts.needs(Ambient::Context)
+    }
+
+    /// Gives the team its control variables.
+    pub(super) fn begin_context(&mut self) {
+        if self.needs_context() {
+            let known = self.place.ambients.get(&Ambient::Context).copied();
+            let context = known.unwrap_or_else(|| self.memory(CONTEXT_BYTES, "context"));
+            self.place.ambients.insert(Ambient::Context, context);
+            let (begin, limit) = (self.program.library.begin_team, self.ambient(Ambient::ThreadLimit));
+            self.on_leader(|this| this.call(begin, &[context, limit], &[]));
+        }
+    }
+
+    fn begin_stack(&mut self) {
+        let base = self.argument(Type::Ptr, |host| host.query(Query::Stack));
+        let bytes = self.argument(Type::I64, |host| host.query(Query::StackBytes));
+        let [block, size, thread] = [Machine::BlockIndex, Machine::BlockSize, Machine::ThreadIndex].map(|query| {
+            let number = self.hardware(query);
+            self.wide(number)
+        });
+        let before = self.binary(Pure::Mul, block, size);
+        let index = self.binary(Pure::Add, before, thread);
+        let offset = self.binary(Pure::Mul, index, bytes);
+        let top = self.value(Type::Ptr, Op::Pure(Pure::Offset), &[base, offset]);
+        let end = self.binary(Pure::Offset, top, bytes);
+        self.place.ambients.extend([(Ambient::StackTop, top), (Ambient::StackEnd, end), (Ambient::StackBytes, bytes)]);
+    }
+}

@@ -1,0 +1,266 @@
+//! Expands constructs into code for the hardware.
+//!
+//! At every point some group of hardware threads acts as one thread of the program: a block, a warp, or a single
+//! hardware thread. A construct hands its body to smaller groups. All of a group follow the same path with the
+//! same variables, so they meet at every shuffle and barrier by construction; [`uniform`] keeps it so. A function
+//! that holds constructs is copied for the group that calls it, which is why no worker state machine is needed.
+
+mod arrays;
+mod calls;
+mod combine;
+mod group;
+mod iterations;
+mod kernel;
+mod loops;
+mod objects;
+mod parallel;
+mod program;
+mod reduce;
+mod remarks;
+mod teams;
+mod uniform;
+
+use std::collections::BTreeMap;
+use std::ops::{Deref, DerefMut};
+
+use heddle_ir::analysis::VarSet;
+use heddle_ir::{
+    Ambient, Block, Builder, Combiner, Function, Machine, ObjectId, Op, Operand, Pure, SecondaryMap, Stmt, Type, Var,
+};
+
+pub use combine::operations;
+pub use group::{Group, WARP};
+pub use iterations::{ROWS, TILED_FROM_INNER, TILED_FROM_TOTAL, is_tiled, is_unordered};
+pub use kernel::KernelState;
+pub use program::Program;
+use uniform::Hazards;
+
+use crate::analysis::facts::Facts;
+
+/// Where in the hierarchy some code runs.
+#[derive(Clone)]
+struct Place {
+    group: Group,
+    /// The group is a whole team, so a `parallel` gets several threads.
+    forks: bool,
+    /// Inside the `parallel` that has those threads, or in a function that may be called there.
+    among_threads: bool,
+    /// Teams may differ in their numbers of threads.
+    threads_vary: bool,
+    ambients: BTreeMap<Ambient, Operand>,
+    /// The private variables of the reductions around this point.
+    reducing: Vec<(Var, Combiner)>,
+}
+
+pub struct Expander<'a, 's> {
+    code: Builder<'a>,
+    program: &'a mut Program<'s>,
+    /// `None` in a function for a single thread, which all kernels share.
+    kernel: Option<&'a mut KernelState>,
+    source: &'a Function,
+    place: Place,
+    hazards: Hazards,
+    mentions: objects::Mentions,
+    /// The addresses of objects that are not in the thread's local memory.
+    moved: SecondaryMap<ObjectId, Option<Operand>>,
+    recursive: bool,
+    /// What the function's objects take from the stack.
+    fixed_stack_bytes: u64,
+}
+
+impl<'a> Deref for Expander<'a, '_> {
+    type Target = Builder<'a>;
+
+    fn deref(&self) -> &Builder<'a> {
+        &self.code
+    }
+}
+
+impl DerefMut for Expander<'_, '_> {
+    fn deref_mut(&mut self) -> &mut Self::Target {
+        &mut self.code
+    }
+}
+
+impl<'a, 's> Expander<'a, 's> {
+    /// `output` starts as `source` without its body, so that variables and labels keep their numbers.
+    fn new(
+        output: &'a mut Function,
+        source: &'a Function,
+        program: &'a mut Program<'s>,
+        kernel: Option<&'a mut KernelState>,
+        place: Place,
+    ) -> Self {
+        let mentions = objects::Mentions::of(source.body.as_deref().unwrap_or_default());
+        let (code, moved, hazards) = (Builder::new(output), SecondaryMap::new(), Hazards::default());
+        Expander {
+            code,
+            program,
+            kernel,
+            source,
+            place,
+            hazards,
+            mentions,
+            moved,
+            recursive: false,
+            fixed_stack_bytes: 0,
+        }
+    }
+
+    /// Returns what the function's objects take from the stack.
+    fn function_body(mut self) -> u64 {
+        let body = self.source.body.as_deref().unwrap_or_default();
+        self.place_objects(&[body]);
+        self.list(body, &VarSet::default());
+        self.code.function.body = Some(self.code.block);
+        self.fixed_stack_bytes
+    }
+
+    /// Expands a list of statements for the current group.
+    fn list(&mut self, block: &[Stmt], live_at_end: &VarSet) {
+        if self.place.group == Group::Solo {
+            block.iter().for_each(|stmt| self.statement(stmt, live_at_end));
+        } else {
+            self.uniform_list(block, live_at_end);
+        }
+    }
+
+    /// `live_after` matters only to a group of several threads.
+    fn statement(&mut self, stmt: &Stmt, live_after: &VarSet) {
+        self.location = stmt.location;
+        let args: Vec<_> = stmt.args.iter().map(|arg| self.operand(*arg)).collect();
+        match &stmt.op {
+            Op::Teams(it) => self.teams(stmt, it, live_after),
+            Op::Parallel(it) => self.keeping_stack(|this| this.parallel(stmt, it, live_after)),
+            Op::Loop(it) => self.keeping_stack(|this| this.shared_loop(stmt, it, live_after)),
+            Op::Call => self.call(stmt.callee().expect("calls through pointers are gone"), &args[1..], &stmt.results),
+            Op::Barrier => self.barrier(),
+            Op::Ambient(ambient) => {
+                let value = self.ambient(*ambient);
+                self.assign(stmt.results[0], value);
+            }
+            Op::Allocate => {
+                let address = self.allocate(args[0]);
+                self.assign(stmt.results[0], address);
+            }
+            Op::StackMark => {
+                let top = self.stack_top();
+                self.assign(stmt.results[0], top);
+            }
+            Op::StackRelease => {
+                let top = self.stack_top();
+                self.assign(top, args[0]);
+            }
+            op => self.emit(&stmt.results, op.clone(), &args),
+        }
+    }
+
+    fn operand(&self, operand: Operand) -> Operand {
+        match operand {
+            Operand::Object(object) => self.moved[object].unwrap_or(operand),
+            _ => operand,
+        }
+    }
+
+    /// A construct's operand, safe from what its body assigns.
+    fn snapshot(&mut self, operand: Operand) -> Operand {
+        match self.operand(operand) {
+            Operand::Var(var) => self.variable(var.into()).into(),
+            constant => constant,
+        }
+    }
+
+    fn ambient(&self, ambient: Ambient) -> Operand {
+        self.place.ambients[&ambient]
+    }
+
+    fn facts(&self, block: &[Stmt]) -> Facts {
+        self.program.survey.of_block(self.program.source, block)
+    }
+
+    fn facts_of(&self, stmt: &Stmt) -> Facts {
+        self.program.survey.of_stmt(self.program.source, stmt)
+    }
+
+    fn kernel(&mut self) -> &mut KernelState {
+        self.kernel.as_mut().expect("only a kernel and its own copies of functions have groups or teams")
+    }
+
+    fn within<T>(&mut self, place: Place, expand: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = std::mem::replace(&mut self.place, place);
+        let result = expand(self);
+        self.place = outer;
+        result
+    }
+
+    fn in_group(&self, group: Group) -> Place {
+        Place { group, forks: false, ..self.place.clone() }
+    }
+
+    /// Builds code aside, to be placed several times by [`Self::repeat`].
+    fn aside(&mut self, expand: impl FnOnce(&mut Self)) -> Block {
+        let outer = std::mem::take(&mut self.code.block);
+        expand(self);
+        std::mem::replace(&mut self.code.block, outer)
+    }
+
+    fn repeat(&mut self, template: &[Stmt]) {
+        let mut labels = BTreeMap::new();
+        for mut stmt in template.iter().cloned() {
+            stmt.rename(&mut |var| var, &mut |object| object, &mut |label| {
+                *labels.entry(label).or_insert_with(|| self.code.new_label())
+            });
+            self.code.block.push(stmt);
+        }
+    }
+
+    fn when(&mut self, condition: Operand, then: impl FnOnce(&mut Self)) {
+        if condition == Operand::bool(true) {
+            return then(self);
+        }
+        let end = self.new_label();
+        self.jump_unless(condition, end);
+        then(self);
+        self.code.place(end);
+    }
+
+    fn repeat_while(&mut self, condition: impl FnOnce(&mut Self) -> Operand, body: impl FnOnce(&mut Self)) {
+        let head = self.new_label();
+        self.code.place(head);
+        let more = condition(self);
+        self.when(more, |this| {
+            body(this);
+            this.jump(head);
+        });
+    }
+
+    /// `for (n = first; n < end; n += step) body(n)`, where nothing is negative or overflows.
+    fn count(&mut self, first: Operand, end: Operand, step: Operand, body: impl FnOnce(&mut Self, Operand)) {
+        let n = self.variable(first);
+        self.repeat_while(
+            |this| this.binary(Pure::Lt, n, end),
+            |this| {
+                body(this, n.into());
+                this.emit(&[n], Op::Pure(Pure::AddExact), &[n.into(), step]);
+            },
+        );
+    }
+
+    fn hardware(&mut self, query: Machine) -> Operand {
+        self.machine(Type::I32, query, &[])
+    }
+
+    fn wide(&mut self, number: Operand) -> Operand {
+        match number {
+            Operand::Const(_, bits) => Operand::Const(Type::I64, bits),
+            _ => self.convert(number, Type::I64, false),
+        }
+    }
+
+    /// `base + index * bytes`
+    fn element(&mut self, base: Operand, index: Operand, bytes: u64) -> Operand {
+        let index = self.wide(index);
+        let offset = self.binary(Pure::MulExact, index, Operand::i64(bytes as i64));
+        self.binary(Pure::Offset, base, offset)
+    }
+}

@@ -1,0 +1,152 @@
+//! Finds memory for objects: local to a hardware thread, shared by a block, or on the stack in device memory.
+
+use std::collections::BTreeMap;
+
+use heddle_ir::{Ambient, GlobalKind, Local, Object, ObjectId, Operand, Pure, Stmt, Type, Var, walk};
+
+use super::{Expander, Group, WARP};
+use crate::analysis::facts::LARGEST_LOCAL_OBJECT;
+use crate::library;
+
+/// Of a block's 48 KiB; lowering's buffers and the device library have the rest.
+pub const SHARED_BYTES_FOR_OBJECTS: u64 = 24 << 10;
+const STACK_ALIGNMENT: u64 = crate::stack::ALIGNMENT as u64;
+
+/// How often each object is mentioned.
+#[derive(Default)]
+pub struct Mentions(BTreeMap<ObjectId, usize>);
+
+impl Mentions {
+    pub fn of(block: &[Stmt]) -> Mentions {
+        Mentions::in_lists(&[block])
+    }
+
+    fn in_lists(lists: &[&[Stmt]]) -> Mentions {
+        let mut mentions = Mentions::default();
+        for list in lists {
+            walk(list, &mut |stmt| {
+                let used = stmt
+                    .operands()
+                    .into_iter()
+                    .filter_map(|it| if let Operand::Object(id) = it { Some(id) } else { None });
+                let shared =
+                    stmt.shared().iter().filter_map(|it| if let Local::Object(id) = it { Some(id) } else { None });
+                used.chain(shared).for_each(|id| *mentions.0.entry(*id).or_default() += 1);
+            });
+        }
+        mentions
+    }
+
+    /// The objects that only these lists mention.
+    fn confined_to(&self, lists: &[&[Stmt]]) -> Vec<ObjectId> {
+        Mentions::in_lists(lists).0.into_iter().filter(|(id, count)| self.0[id] == *count).map(|(id, _)| id).collect()
+    }
+}
+
+fn lists_of(construct: &Stmt) -> Vec<&[Stmt]> {
+    construct.blocks().into_iter().map(Vec::as_slice).collect()
+}
+
+impl Expander<'_, '_> {
+    pub(super) fn place_objects_of(&mut self, construct: &Stmt) {
+        self.place_objects(&lists_of(construct));
+    }
+
+    /// Gives the current group one of each object that belongs to these lists and to no construct in them.
+    pub(super) fn place_objects(&mut self, lists: &[&[Stmt]]) {
+        let mut own = self.mentions.confined_to(lists);
+        if own.is_empty() {
+            return;
+        }
+        for construct in lists.iter().copied().flatten().filter(|stmt| stmt.is_construct()) {
+            let inner = self.mentions.confined_to(&lists_of(construct));
+            own.retain(|object| inner.binary_search(object).is_err());
+        }
+        for id in own {
+            self.moved[id] = self.memory_elsewhere(&self.source.objects[id]);
+        }
+    }
+
+    /// New memory for the current group.
+    pub(super) fn memory(&mut self, bytes: u64, name: &str) -> Operand {
+        let object = Object { bytes, align: STACK_ALIGNMENT as u32, name: name.to_owned() };
+        self.memory_elsewhere(&object).unwrap_or_else(|| Operand::Object(self.function.objects.push(object)))
+    }
+
+    /// `None` if the thread's local memory will do.
+    fn memory_elsewhere(&mut self, object: &Object) -> Option<Operand> {
+        let padded = object.bytes.max(1).next_multiple_of(object.align.max(1).into());
+        if self.place.group == Group::Solo {
+            // A recursive function's activations all live in one frame of the hardware's stack.
+            if object.bytes <= LARGEST_LOCAL_OBJECT && !self.recursive {
+                return None;
+            }
+        } else if let Some(address) = self.block_memory(object, padded) {
+            return Some(address);
+        }
+        if !self.place.ambients.contains_key(&Ambient::StackTop) {
+            self.kernel().lacks_stack = true;
+            return None;
+        }
+        let slack = u64::from(object.align).saturating_sub(STACK_ALIGNMENT);
+        self.fixed_stack_bytes += padded + slack + STACK_ALIGNMENT;
+        let address = self.allocate_for_group(Operand::i64((padded + slack) as i64));
+        if slack == 0 {
+            return Some(address);
+        }
+        let bits = self.convert(address, Type::I64, false);
+        let distance = self.pure(Pure::Neg, &[bits]);
+        let distance = self.binary(Pure::And, distance, Operand::i64(i64::from(object.align) - 1));
+        Some(self.binary(Pure::Offset, address, distance))
+    }
+
+    fn block_memory(&mut self, object: &Object, padded: u64) -> Option<Operand> {
+        let group = self.place.group;
+        let kernel = self.kernel();
+        let copies = if group == Group::Warp { u64::from(kernel.layout.max_threads) / WARP as u64 } else { 1 };
+        if kernel.shared_bytes + padded * copies > SHARED_BYTES_FOR_OBJECTS {
+            return None;
+        }
+        kernel.shared_bytes += padded * copies;
+        let base = self.program.global(&object.name, GlobalKind::Shared, padded * copies, object.align);
+        let copy = self.member(group, Group::Block).index;
+        Some(if group == Group::Warp { self.element(base, copy, padded) } else { base })
+    }
+
+    /// Takes memory from the leader's stack.
+    pub(super) fn allocate_for_group(&mut self, bytes: Operand) -> Operand {
+        let address = self.function.new_var(Type::Ptr);
+        self.on_leader(|this| {
+            let found = this.allocate(bytes);
+            this.assign(address, found);
+        });
+        self.broadcast(self.place.group, Operand::i32(0), &[address]);
+        address.into()
+    }
+
+    pub(super) fn stack_top(&self) -> Var {
+        self.ambient(Ambient::StackTop).as_var().expect("the stack's top is a variable")
+    }
+
+    pub(super) fn allocate(&mut self, bytes: Operand) -> Operand {
+        let stack = self.stack();
+        let place =
+            format!("in '{}' at {}", self.source.source_name, library::describe(self.program.source, self.location));
+        let overflow = self.program.overflow_call(&place);
+        stack.push(&mut self.code, bytes, overflow)
+    }
+
+    pub(super) fn stack(&self) -> crate::stack::Stack {
+        let [end, bytes] = [Ambient::StackEnd, Ambient::StackBytes].map(|it| self.ambient(it));
+        crate::stack::Stack { top: self.stack_top(), end, bytes }
+    }
+
+    /// Gives back, afterwards, what the code took from each thread's stack.
+    pub(super) fn keeping_stack(&mut self, expand: impl FnOnce(&mut Self)) {
+        let Some(top) = self.place.ambients.get(&Ambient::StackTop).copied() else { return expand(self) };
+        let mark = self.variable(top);
+        expand(self);
+        let top = self.stack_top();
+        self.assign(top, mark);
+    }
+}

@@ -1,0 +1,100 @@
+//! The module that expansion builds: it gets only the functions that kernels reach.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use heddle_ir::{FuncId, Function, Global, GlobalId, GlobalKind, Location, Module, Operand, SecondaryMap};
+
+use crate::analysis::facts::Survey;
+use crate::library::{self, Library};
+use crate::stack::Overflow;
+
+/// Memory that all kernels name alike. Each is as large as its largest use.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Buffer {
+    /// For a block whose threads meet before they write it and again before they read it.
+    Exchange,
+    /// A value for each thread of a `parallel`.
+    Threads,
+    /// In device memory: guards merges that teams make in no order.
+    Lock,
+}
+
+pub struct Program<'s> {
+    pub source: &'s Module,
+    pub survey: &'s Survey,
+    pub library: &'s Library,
+    pub cleaner: &'s heddle_simplify::Program<'s>,
+    pub isa: u32,
+    pub remarks: BTreeSet<(Location, String)>,
+    pub output: Module,
+    /// What each output function's objects take from the stack.
+    pub fixed_stack_bytes: SecondaryMap<FuncId, u64>,
+    /// Output functions that call themselves, directly or not. Their last parameters are the stack's.
+    pub recursive: Vec<FuncId>,
+    solo: HashMap<FuncId, FuncId>,
+    pub(super) pending: Vec<(FuncId, FuncId)>,
+    buffers: BTreeMap<Buffer, GlobalId>,
+}
+
+impl<'s> Program<'s> {
+    pub fn new(
+        source: &'s Module,
+        survey: &'s Survey,
+        library: &'s Library,
+        cleaner: &'s heddle_simplify::Program<'s>,
+        isa: u32,
+    ) -> Program<'s> {
+        Program {
+            source,
+            survey,
+            library,
+            cleaner,
+            isa,
+            remarks: BTreeSet::new(),
+            output: Module { files: source.files.clone(), globals: source.globals.clone(), ..Module::default() },
+            fixed_stack_bytes: SecondaryMap::new(),
+            recursive: Vec::new(),
+            solo: HashMap::new(),
+            pending: Vec::new(),
+            buffers: BTreeMap::new(),
+        }
+    }
+
+    /// Whether a group must call the function together. A recursive one runs on one thread, whatever it holds.
+    pub(super) fn is_collective(&self, function: FuncId) -> bool {
+        let facts = &self.survey.facts[function];
+        (facts.constructs || facts.barrier) && !self.survey.graph.is_recursive(function)
+    }
+
+    /// The version of a function for a single thread. It is expanded later.
+    pub(super) fn solo(&mut self, function: FuncId) -> FuncId {
+        *self.solo.entry(function).or_insert_with(|| {
+            let id = self.output.functions.push(Function::default());
+            self.pending.push((function, id));
+            id
+        })
+    }
+
+    pub fn overflow_call(&mut self, place: &str) -> Overflow {
+        [Operand::Function(self.solo(self.library.stack_overflow)), library::text(&mut self.output.globals, place)]
+    }
+
+    pub(super) fn global(&mut self, name: &str, kind: GlobalKind, bytes: u64, align: u32) -> Operand {
+        Operand::Global(self.new_global(name, kind, bytes, align))
+    }
+
+    fn new_global(&mut self, name: &str, kind: GlobalKind, bytes: u64, align: u32) -> GlobalId {
+        let name = format!("{name}.heddle.{}", self.output.globals.len());
+        self.output.globals.push(Global { name, bytes, align, kind, ..Global::default() })
+    }
+
+    pub(super) fn buffer(&mut self, buffer: Buffer, bytes: u64) -> Operand {
+        let kind = if buffer == Buffer::Lock { GlobalKind::Internal } else { GlobalKind::Shared };
+        let known = self.buffers.get(&buffer).copied();
+        let id = known.unwrap_or_else(|| self.new_global(&format!("{buffer:?}").to_lowercase(), kind, 0, 16));
+        self.buffers.insert(buffer, id);
+        let global = &mut self.output.globals[id];
+        global.bytes = global.bytes.max(bytes);
+        Operand::Global(id)
+    }
+}

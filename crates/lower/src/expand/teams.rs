@@ -1,0 +1,233 @@
+//! Expands `teams`, and its reductions over the whole grid.
+//!
+//! Scalars go from registers through shuffles to one partial result for each block. The last block to finish
+//! combines those in the order of the blocks, so a launch of the same shape gives the same bits.
+
+use heddle_abi::launch::{Query, SCRATCH_ZEROED_BYTES};
+use heddle_ir::analysis::{VarSet, live_inside};
+use heddle_ir::{Access, Ambient, Atomic, Combiner, Machine, Op, Operand, Order, Pure, Stmt, Target, Teams, Type};
+
+use super::group::Member;
+use super::reduce::Reductions;
+use super::{Expander, Group};
+use crate::launch::layout::TeamCount;
+
+/// Offsets in the part of the scratch memory that is zero between kernels.
+const FINISHED_BLOCKS: i64 = 0;
+const TURN: i64 = 128;
+/// Each partial result has a cell that any type fits.
+const CELL_BYTES: u64 = 16;
+
+/// A scalar that is reduced into memory: its combiner, this team's total, and the target's address.
+type Total = (Combiner, heddle_ir::Var, Operand);
+
+impl Expander<'_, '_> {
+    pub(super) fn teams(&mut self, stmt: &Stmt, it: &Teams, live_after: &VarSet) {
+        let layout = self.kernel().layout.clone();
+        let reductions = self.read_reductions(stmt, &live_inside(self.source, stmt, live_after));
+        let totals = self.begin_totals(&reductions);
+        let physical = self.physical_team(layout.team);
+        let count = match layout.teams {
+            TeamCount::OneForEachBlock => physical.count,
+            TeamCount::AtMostOneEach(value) | TeamCount::Several(Some(value)) => self.argument(Type::I32, |_| value),
+            TeamCount::Several(None) => {
+                let asked = self.snapshot(it.at_most.or(it.at_least).unwrap_or(physical.count));
+                self.binary(Pure::Max, asked, Operand::i32(1))
+            }
+        };
+        let mut place = self.place.clone();
+        place.ambients.insert(Ambient::NumTeams, count);
+        if let Some(limit) = it.thread_limit {
+            let limit = self.snapshot(limit);
+            let is_given = self.binary(Pure::Lt, Operand::i32(0), limit);
+            let limit = self.select(is_given, limit, place.ambients[&Ambient::ThreadLimit]);
+            place.ambients.insert(Ambient::ThreadLimit, limit);
+        }
+        let run = |this: &mut Self, team: Operand| {
+            place.ambients.insert(Ambient::TeamNum, team);
+            this.within(place, |this| this.keeping_stack(|this| this.team(stmt, it, &reductions, &totals)));
+        };
+        match layout.teams {
+            TeamCount::OneForEachBlock => run(self, physical.index),
+            TeamCount::AtMostOneEach(_) => {
+                let exists = self.binary(Pure::Lt, physical.index, count);
+                self.when(exists, |this| run(this, physical.index));
+            }
+            TeamCount::Several(_) => {
+                self.hazards = super::Hazards::ALL;
+                let [first, end, step] = [physical.index, count, physical.count].map(|number| self.wide(number));
+                self.count(first, end, step, |this, team| {
+                    let team = this.convert(team, Type::I32, false);
+                    run(this, team);
+                });
+            }
+        }
+        self.location = stmt.location;
+        self.reduce_over_grid(layout.team, &totals);
+    }
+
+    fn physical_team(&mut self, team: Group) -> Member {
+        let (block, blocks) = (self.hardware(Machine::BlockIndex), self.hardware(Machine::GridSize));
+        if team == Group::Block {
+            return Member { index: block, count: blocks };
+        }
+        let within = self.member(team, Group::Block);
+        let before = self.binary(Pure::MulExact, block, within.count);
+        Member {
+            index: self.binary(Pure::AddExact, before, within.index),
+            count: self.binary(Pure::MulExact, blocks, within.count),
+        }
+    }
+
+    /// A target that is a variable dies with the region, so it gets no total.
+    fn begin_totals(&mut self, reductions: &Reductions) -> Vec<Option<Total>> {
+        let begin = |scalar: &super::reduce::Scalar| {
+            let Target::Memory(address) = scalar.target else { return None };
+            let identity = self.identity(scalar.combiner, self.function.vars[scalar.private].ty);
+            Some((scalar.combiner, self.variable(identity), address))
+        };
+        reductions.scalars.iter().map(begin).collect()
+    }
+
+    fn team(&mut self, stmt: &Stmt, it: &Teams, reductions: &Reductions, totals: &[Option<Total>]) {
+        self.begin_context();
+        self.place_objects_of(stmt);
+        self.begin_reductions(reductions);
+        self.list(&it.body, &reductions.live_at_ends[0]);
+        self.location = stmt.location;
+        for (scalar, total) in reductions.scalars.iter().zip(totals) {
+            if let Some((combiner, total, _)) = *total {
+                let sum = self.combine(combiner, total.into(), scalar.private.into());
+                self.assign(total, sum);
+            }
+        }
+        let (exact, inexact): (Vec<_>, Vec<_>) = reductions.arrays.iter().partition(|array| array.is_exact());
+        exact.into_iter().for_each(|array| self.merge_array_together(array, true));
+        if !inexact.is_empty() || !reductions.merges.is_empty() {
+            self.in_team_order(|this| {
+                inexact.into_iter().for_each(|array| this.merge_array_together(array, false));
+                this.run_merges(reductions);
+            });
+        }
+        self.list(&it.finish, &VarSet::default());
+    }
+
+    fn scratch(&mut self, offset: i64) -> Operand {
+        self.kernel().uses_scratch = true;
+        let scratch = self.argument(Type::Ptr, |host| host.query(Query::Scratch));
+        self.offset(scratch, offset)
+    }
+
+    /// Waits for the team before, which has started: blocks start in order, or are all resident.
+    fn in_team_order(&mut self, merge: impl FnOnce(&mut Self)) {
+        let turn = self.scratch(TURN);
+        let (team, teams) = (self.ambient(Ambient::TeamNum), self.ambient(Ambient::NumTeams));
+        self.kernel().communicates = true;
+        self.on_leader(|this| {
+            let waits = |this: &mut Self| {
+                let current = this.value(Type::I32, Op::Atomic(Atomic::Load, Order::Acquire), &[turn]);
+                this.binary(Pure::Ne, current, team)
+            };
+            this.repeat_while(waits, |this| this.emit(&[], Op::Machine(Machine::Yield), &[]));
+        });
+        merge(self);
+        self.on_leader(|this| {
+            let next = this.binary(Pure::Add, team, Operand::i32(1));
+            let next = this.binary(Pure::RemUnsigned, next, teams);
+            this.emit(&[], Op::Atomic(Atomic::Store, Order::Release), &[turn, next]);
+        });
+    }
+
+    fn reduce_over_grid(&mut self, team: Group, totals: &[Option<Total>]) {
+        let totals: Vec<Total> = totals.iter().flatten().copied().collect();
+        if totals.is_empty() {
+            return;
+        }
+        let mut values: Vec<_> = totals.iter().map(|(combiner, total, _)| (*combiner, Operand::from(*total))).collect();
+        self.all_reduce(team, Group::Block, &mut values);
+        let is_last = self.publish_partials(&values);
+        self.when(is_last, |this| {
+            // Asked for first: the targets may lie in the host's memory, a long way off.
+            let originals: Vec<_> = totals.iter().map(|total| this.load_original(*total)).collect();
+            let mut values = this.gather_partials(&values);
+            this.all_reduce(Group::Solo, Group::Block, &mut values);
+            for (((_, _, address), (is_writer, original)), (combiner, value)) in
+                totals.iter().zip(originals).zip(values)
+            {
+                this.when(is_writer, |this| {
+                    let total = this.combine(combiner, original, value);
+                    this.store(*address, total);
+                });
+            }
+        });
+    }
+
+    /// Whether this thread will write the result, and if so what is there now. An absent argument has no address.
+    fn load_original(&mut self, (_, total, address): Total) -> (Operand, Operand) {
+        let is_leader = self.is_leader(Group::Block);
+        let exists = self.binary(Pure::Ne, address, Operand::int(Type::Ptr, 0));
+        let is_writer = self.binary(Pure::And, is_leader, exists);
+        let (original, ty) = (self.variable(total.into()), self.function.vars[total].ty);
+        self.when(is_writer, |this| {
+            let value = this.load_published(ty, address);
+            this.assign(original, value);
+        });
+        (is_writer, original.into())
+    }
+
+    fn load_published(&mut self, ty: Type, address: Operand) -> Operand {
+        let stored = if ty == Type::Bool { Type::I8 } else { ty };
+        let value =
+            self.value(stored, Op::Load(Access { volatile: true, ..Access::aligned(ty.bytes() as u32) }), &[address]);
+        self.convert(value, ty, false)
+    }
+
+    fn partial_cell(&mut self, partials: Operand, block: Operand, column: usize, columns: usize) -> Operand {
+        let row = self.element(partials, block, CELL_BYTES * columns as u64);
+        self.offset(row, CELL_BYTES as i64 * column as i64)
+    }
+
+    /// Returns whether this block is the last to do so.
+    fn publish_partials(&mut self, values: &[(Combiner, Operand)]) -> Operand {
+        self.kernel().scratch_per_block = CELL_BYTES * values.len() as u64;
+        let (finished, partials) = (self.scratch(FINISHED_BLOCKS), self.scratch(SCRATCH_ZEROED_BYTES as i64));
+        let (is_leader, is_last) = (self.is_leader(Group::Block), self.variable(Operand::bool(false)));
+        self.meet(Group::Block);
+        self.when(is_leader, |this| {
+            let block = this.hardware(Machine::BlockIndex);
+            for (column, (_, value)) in values.iter().enumerate() {
+                let cell = this.partial_cell(partials, block, column, values.len());
+                this.store(cell, *value);
+            }
+            this.emit(&[], Op::Fence, &[]);
+            let before = this.value(Type::I32, Op::Atomic(Atomic::Add, Order::Relaxed), &[finished, Operand::i32(1)]);
+            let (now, blocks) = (this.binary(Pure::Add, before, Operand::i32(1)), this.hardware(Machine::GridSize));
+            this.emit(&[is_last], Op::Pure(Pure::Eq), &[now, blocks]);
+            this.when(is_last.into(), |this| {
+                this.emit(&[], Op::Fence, &[]);
+                this.emit(&[], Op::Atomic(Atomic::Store, Order::Relaxed), &[finished, Operand::i32(0)]);
+            });
+        });
+        self.machine(Type::Bool, Machine::SyncBlockAny, &[is_last.into()])
+    }
+
+    /// Each thread combines its share of the blocks' results, which are like `values`.
+    fn gather_partials(&mut self, values: &[(Combiner, Operand)]) -> Vec<(Combiner, Operand)> {
+        let partials = self.scratch(SCRATCH_ZEROED_BYTES as i64);
+        let begin = |(combiner, value): &(Combiner, Operand)| {
+            let identity = self.identity(*combiner, self.function.type_of(*value));
+            (*combiner, self.variable(identity))
+        };
+        let sums: Vec<_> = values.iter().map(begin).collect();
+        let (thread, blocks) = (self.member(Group::Solo, Group::Block), self.hardware(Machine::GridSize));
+        self.count(thread.index, blocks, thread.count, |this, block| {
+            for (column, &(combiner, sum)) in sums.iter().enumerate() {
+                let cell = this.partial_cell(partials, block, column, sums.len());
+                let value = this.load_published(this.function.vars[sum].ty, cell);
+                let value = this.combine(combiner, sum.into(), value);
+                this.assign(sum, value);
+            }
+        });
+        sums.into_iter().map(|(combiner, sum)| (combiner, sum.into())).collect()
+    }
+}

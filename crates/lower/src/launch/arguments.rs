@@ -1,0 +1,236 @@
+//! Makes kernel parameters of what a stage would load from its slots: scalars, pointers and descriptors' fields.
+//!
+//! That saves each thread a chain of dependent loads, lets the host see trip counts, and gives LLVM the
+//! language's `restrict` in the one form that it honours.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use heddle_abi::launch::{Access, Argument, MAX_DIRECT_ARGUMENTS, Query, Step, Value};
+use heddle_ir::{
+    Block, Builder, Function, Op, Operand, Param, Pure, Region, SlotKind, Stmt, Type, Var, walk, walk_mut,
+};
+
+use super::host::{Evaluator, HostProgram};
+use crate::analysis::definitions::Definitions;
+use crate::analysis::facts::Survey;
+use crate::analysis::memory::{Pointers, Root};
+
+/// A slot may point to a pointer, that to an object, and a member of that to a descriptor.
+const LEVELS: usize = 4;
+/// Leaves room among the direct arguments for those that expansion adds.
+const MOST_PARAMS: usize = MAX_DIRECT_ARGUMENTS - 32;
+
+/// What is known of a parameter.
+#[derive(Clone, Copy)]
+struct Source {
+    value: Value,
+    kind: SlotKind,
+    bytes: u64,
+}
+
+/// A parameter, an offset from it, and the type loaded there.
+type Place = (Var, u32, Type);
+
+pub struct Receiver {
+    pub function: Function,
+    host: HostProgram,
+    /// One for each parameter.
+    sources: Vec<Source>,
+    carry: Option<Var>,
+}
+
+impl Receiver {
+    pub fn new(mut function: Function, region: &Region) -> Receiver {
+        let mut host = HostProgram::default();
+        let mut sources = Vec::new();
+        for ((number, slot), param) in (0..).zip(&region.slots).zip(&mut function.params) {
+            sources.push(Source { value: host.step(Step::Slot(number)), kind: slot.kind, bytes: slot.bytes });
+            param.restrict |= slot.kind == SlotKind::Private;
+        }
+        let carry = function.params.get(sources.len()).map(|param| param.var);
+        sources.extend(carry.map(|_| Source { value: host.query(Query::Carry), kind: SlotKind::Value, bytes: 0 }));
+        Receiver { function, host, sources, carry }
+    }
+
+    pub fn evaluator(&mut self) -> (&Function, Evaluator<'_>) {
+        (&self.function, Evaluator::new(&mut self.host, &self.function, self.sources.iter().map(|it| it.value)))
+    }
+
+    /// The parameters that point to mapped data of a known size.
+    pub fn known_sizes(&self) -> Vec<(Var, u64)> {
+        let sized = self.params().filter(|(_, source)| source.kind == SlotKind::Mapped && source.bytes > 0);
+        sized.map(|(param, source)| (param.var, source.bytes)).collect()
+    }
+
+    fn params(&self) -> impl Iterator<Item = (&Param, &Source)> {
+        self.function.params.iter().zip(&self.sources)
+    }
+
+    pub fn move_loads_to_host(&mut self, cleaner: &heddle_simplify::Program, survey: &Survey) {
+        self.receive_integers_as_such();
+        for _ in 0..LEVELS {
+            let (loads, places) = self.steady_loads(survey);
+            let room = MOST_PARAMS.saturating_sub(self.function.params.len());
+            let params: BTreeMap<_, _> =
+                places.into_iter().take(room).map(|(place, restrict)| (place, self.receive(place, restrict))).collect();
+            if params.is_empty() {
+                break;
+            }
+            let mut replacements = loads.iter().map(|place| params.get(place.as_ref()?).copied());
+            let body = self.function.body.take().unwrap_or_default();
+            self.function.body = Some(replace_loads(&mut self.function, body, &mut replacements));
+            heddle_simplify::clean(cleaner, &mut self.function);
+        }
+    }
+
+    fn add_param(&mut self, ty: Type, restrict: bool, value: Value) -> Var {
+        let var = self.function.new_var(ty);
+        self.function.params.push(Param { var, restrict });
+        self.sources.push(Source { value, kind: SlotKind::Value, bytes: 0 });
+        var
+    }
+
+    fn receive(&mut self, (base, offset, ty): Place, restrict: bool) -> Var {
+        let address =
+            self.params().find(|(param, _)| param.var == base).expect("a place starts at a parameter").1.value;
+        let value = self.host.step(Step::Load { address, offset, bytes: ty.bytes() as u8 });
+        self.add_param(if ty == Type::Ptr { ty } else { Type::I64 }, restrict && ty == Type::Ptr, value)
+    }
+
+    /// An integer that is cast from a pointer hides its range from LLVM.
+    fn receive_integers_as_such(&mut self) {
+        let definitions = Definitions::of(&self.function);
+        let plain = self
+            .params()
+            .filter(|(it, source)| source.kind == SlotKind::Value && definitions.is_never_assigned(it.var));
+        let values: BTreeMap<Operand, Value> = plain.map(|(param, source)| (param.var.into(), source.value)).collect();
+        let mut other_uses = BTreeSet::new();
+        let is_cast = |stmt: &Stmt| matches!(stmt.op, Op::Pure(Pure::Convert | Pure::ConvertUnsigned | Pure::Bitcast));
+        let mut body = self.function.body.take().unwrap_or_default();
+        walk(&body, &mut |stmt| other_uses.extend(stmt.operands().into_iter().filter(|_| !is_cast(stmt)).copied()));
+        let mut integers = BTreeMap::new();
+        walk_mut(&mut body, &mut |stmt| {
+            if is_cast(stmt)
+                && !other_uses.contains(&stmt.args[0])
+                && let Some(value) = values.get(&stmt.args[0])
+            {
+                let integer = *integers.entry(stmt.args[0]).or_insert_with(|| self.add_param(Type::I64, false, *value));
+                stmt.args[0] = integer.into();
+                if self.function.vars[stmt.results[0]].ty == Type::I64 {
+                    stmt.op = Op::Pure(Pure::Move);
+                }
+            }
+        });
+        self.function.body = Some(body);
+    }
+
+    /// The place of each load in turn, and the places that the host can read for the kernel, with their `restrict`.
+    fn steady_loads(&self, survey: &Survey) -> (Vec<Option<Place>>, BTreeMap<Place, bool>) {
+        let (function, body) = (&self.function, self.function.body.as_deref().unwrap_or_default());
+        let (definitions, pointers) = (Definitions::of(function), Pointers::of(function, &survey.effects));
+        let arrays = used_as_more_than_records(body, &definitions);
+        let params: BTreeMap<_, _> =
+            self.params().map(|(param, source)| (param.var, (param.restrict, source.kind))).collect();
+        let is_apart = |var: Var| params[&var].0 || (params[&var].1 == SlotKind::Pointer && !pointers.writes_globals());
+        let (mut loads, mut places, mut unsteady) = (Vec::new(), BTreeMap::new(), BTreeSet::new());
+        walk(body, &mut |stmt| {
+            let Op::Load(access) = stmt.op else { return };
+            let (base, offset) = definitions.split(stmt.args[0]);
+            let base = base.as_var().filter(|var| params.contains_key(var) && definitions.is_never_assigned(*var));
+            let ty = function.vars[stmt.results[0]].ty;
+            let place = base.zip(u32::try_from(offset).ok()).map(|(base, offset)| (base, offset, ty));
+            loads.push(place);
+            let Some(place @ (base, ..)) = place else { return };
+            let is_record = !arrays.contains(&base.into());
+            // The runtime has these at hand. Reading other data may cost it a wait, which only addressing repays.
+            let is_at_hand = matches!(params[&base].1, SlotKind::Private | SlotKind::Pointer);
+            let is_worthwhile = is_at_hand || (is_record && !ty.is_float() && Some(base) != self.carry);
+            let root = Root::Param(base);
+            let is_steady =
+                !access.volatile && !pointers.is_a_result(root) && !pointers.may_change(root, access.class, is_apart);
+            if is_worthwhile && is_steady && ty != Type::I128 {
+                *places.entry(place).or_insert(true) &= access.restrict && is_record;
+            } else {
+                unsteady.insert(place);
+            }
+        });
+        places.retain(|place, _| !unsteady.contains(place));
+        (loads, places)
+    }
+
+    /// Drops the parameters that are no longer used, and says what the kernel does through the rest.
+    pub fn finish(mut self, survey: &Survey) -> (Function, HostProgram, Vec<Argument>) {
+        let mut used = BTreeSet::new();
+        walk(self.function.body.as_deref().unwrap_or_default(), &mut |stmt| {
+            used.extend(stmt.operands().into_iter().filter_map(|operand| operand.as_var()));
+        });
+        let pointers = Pointers::of(&self.function, &survey.effects);
+        let access = |param: &Param| match Root::Param(param.var) {
+            _ if self.function.vars[param.var].ty != Type::Ptr => Access::Any,
+            root if pointers.is_only_read(root) => Access::Read,
+            root if pointers.is_only_a_result(root) => Access::Result,
+            _ => Access::Any,
+        };
+        let kept = self.params().filter(|(param, _)| used.contains(&param.var));
+        let (params, arguments) =
+            kept.map(|(it, source)| (*it, Argument { value: source.value, access: access(it) })).unzip();
+        self.function.params = params;
+        (self.function, self.host, arguments)
+    }
+}
+
+/// The addresses that are indexed, copied from, stored or passed on.
+fn used_as_more_than_records(body: &[Stmt], definitions: &Definitions) -> BTreeSet<Operand> {
+    let mut found = BTreeSet::new();
+    walk(body, &mut |stmt| {
+        let harmless = match &stmt.op {
+            Op::Pure(op) if op.is_comparison() => return,
+            Op::Load(_) | Op::Store(_) => 1,
+            Op::Pure(Pure::Move | Pure::Offset) => {
+                usize::from(definitions.split(stmt.results[0].into()).0 == definitions.split(stmt.args[0]).0)
+            }
+            _ => 0,
+        };
+        found.extend(stmt.operands().into_iter().skip(harmless).map(|operand| definitions.split(*operand).0));
+    });
+    found
+}
+
+/// `replacements` has an item for each load, in the order of [`walk`].
+fn replace_loads(function: &mut Function, block: Block, replacements: &mut impl Iterator<Item = Option<Var>>) -> Block {
+    let mut code = Builder::new(function);
+    for mut stmt in block {
+        if matches!(stmt.op, Op::Load(_))
+            && let Some(Some(param)) = replacements.next()
+        {
+            code.location = stmt.location;
+            let ty = code.function.vars[stmt.results[0]].ty;
+            let bits = if ty.is_float() { Type::integer_of(ty.bytes()).expect("as wide as an integer") } else { ty };
+            let value = code.convert(param.into(), bits, false);
+            code.emit(&stmt.results, Op::Pure(if ty.is_float() { Pure::Bitcast } else { Pure::Move }), &[value]);
+            continue;
+        }
+        for inner in stmt.blocks_mut() {
+            *inner = replace_loads(code.function, std::mem::take(inner), replacements);
+        }
+        code.block.push(stmt);
+    }
+    code.block
+}
+
+/// Has a kernel load the arguments for which a launch has no room.
+pub fn spill(kernel: &mut Function) {
+    if kernel.params.len() <= MAX_DIRECT_ARGUMENTS {
+        return;
+    }
+    let (spilled, table) = (kernel.params.split_off(MAX_DIRECT_ARGUMENTS), kernel.new_var(Type::Ptr));
+    kernel.params.push(Param { var: table, restrict: true });
+    let mut code = Builder::new(kernel);
+    for (number, param) in (0..).zip(spilled) {
+        let address = code.offset(table.into(), 8 * number);
+        let value = code.load(code.function.vars[param.var].ty, address);
+        code.assign(param.var, value);
+    }
+    let prologue = code.block;
+    kernel.body.get_or_insert_default().splice(0..0, prologue);
+}

@@ -1,0 +1,30 @@
+//! How a kernel's teams and threads sit on the hardware.
+
+use heddle_abi::launch::Value;
+
+use crate::expand::Group;
+
+#[derive(Clone)]
+pub struct Layout {
+    pub team: Group,
+    /// What one thread of an OpenMP `parallel` is.
+    pub thread: Group,
+    pub teams: TeamCount,
+    /// No block is larger.
+    pub max_threads: u32,
+    /// A block of that size must fit, whatever it costs in registers.
+    pub rations_registers: bool,
+    pub is_openmp: bool,
+    pub has_stack: bool,
+    /// The grid is as large as its loops, so unrolling them is of no use.
+    pub one_iteration_each: bool,
+}
+
+#[derive(Clone, Copy)]
+pub enum TeamCount {
+    OneForEachBlock,
+    /// So many; the grid has a group for each, and perhaps a few idle ones.
+    AtMostOneEach(Value),
+    /// So many, or as many as the kernel works out. Each group runs one team after another.
+    Several(Option<Value>),
+}

@@ -1,0 +1,81 @@
+//! Turns a stage into its kernels, and the program with which the host launches them.
+
+mod arguments;
+pub mod host;
+pub mod layout;
+mod read_only;
+mod shape;
+mod workload;
+
+use heddle_abi::launch::{self, Operator, Query, SCRATCH_ZEROED_BYTES};
+use heddle_ir::{Function, Region, Stage, symbol};
+
+use crate::analysis::facts::Facts;
+use crate::expand::{KernelState, Program};
+use crate::prepare::{array_reductions, gang_reductions};
+use arguments::Receiver;
+use shape::Shape;
+use workload::Workload;
+
+/// A kernel whose need for stack is not yet known in full.
+pub struct Draft {
+    pub function: heddle_ir::FuncId,
+    pub facts: Facts,
+    /// The most hardware threads of any launch, if that is few.
+    pub few_threads: Option<u64>,
+}
+
+pub fn lower_stage(program: &mut Program, region: &Region, stage: Stage) -> (launch::Stage, Vec<Draft>) {
+    let (module, survey) = (program.source, program.survey);
+    let mut receiver = Receiver::new(module.functions[stage.function].clone(), region);
+    receiver.move_loads_to_host(program.cleaner, survey);
+    gang_reductions::move_to_teams(&mut receiver.function);
+    let sizes = receiver.known_sizes();
+    let facts = survey.of_function(module, &receiver.function);
+    array_reductions::run_in_stage(&mut receiver.function, &facts, &sizes);
+    read_only::mark_loads(&mut receiver.function, &facts, survey);
+    let facts = survey.of_function(module, &receiver.function);
+    let workload = Workload::of(&mut receiver, region.sizes, program);
+    let (function, mut host, arguments) = receiver.finish(survey);
+
+    let (mut kernels, mut drafts) = (Vec::new(), Vec::new());
+    for mut shape in Shape::choices(region.kind, &workload, &facts, program.isa, &mut host) {
+        let name = format!("{}.{}", function.name, program.output.functions.len());
+        let (id, state, grid) = loop {
+            let grid = shape.grid(&workload, &mut host);
+            let mut state = KernelState::new(grid.layout.clone(), host, arguments.clone(), facts.clone());
+            let id = program.expand_kernel(&function, name.clone(), &mut state);
+            host = std::mem::take(&mut state.host);
+            if !state.lacks_stack {
+                break (id, state, grid);
+            }
+            program.output.functions[id] = discarded(&name);
+            shape.has_stack = true;
+        };
+        program.note_region(region.location, &grid.layout, workload.has_teams, host.known(shape.condition).is_none());
+        arguments::spill(&mut program.output.functions[id]);
+        let scratch_bytes = if state.uses_scratch {
+            let blocks = host.query(Query::Blocks);
+            let partials = host.binary(Operator::Multiply, blocks, state.scratch_per_block as i64);
+            host.binary(Operator::Add, partials, SCRATCH_ZEROED_BYTES as i64)
+        } else {
+            host.constant(0)
+        };
+        kernels.push(launch::Kernel {
+            symbol: symbol(&name),
+            condition: shape.condition,
+            threads: grid.threads,
+            blocks: grid.blocks,
+            scratch_bytes,
+            arguments: state.arguments,
+            stack_bytes: shape.has_stack.into(),
+            fitted: grid.fitted,
+        });
+        drafts.push(Draft { function: id, facts: facts.clone(), few_threads: grid.few_threads });
+    }
+    (launch::Stage { steps: host.into_steps(), kernels, branches: stage.branches }, drafts)
+}
+
+fn discarded(name: &str) -> Function {
+    Function { name: format!("{name}.unused"), body: Some(Vec::new()), ..Function::default() }
+}

@@ -1,0 +1,369 @@
+//! Chooses what a team and a thread are made of, and how many of each to launch.
+
+use heddle_abi::launch::{Fitted, Operator, Query, Value};
+use heddle_ir::{Ambient, RegionKind};
+
+use super::host::HostProgram;
+use super::layout::{Layout, TeamCount};
+use super::workload::{Request, TeamLoop, Workload};
+use crate::analysis::facts::{FEWEST_ITERATIONS, Facts};
+use crate::expand::Group;
+
+const WARP: i64 = crate::expand::WARP as i64;
+const USUAL_BLOCK: i64 = 256;
+/// For little work, which should still reach every multiprocessor.
+const SMALL_BLOCK: i64 = 128;
+const LARGEST_BLOCK: i64 = 1024;
+/// Team numbers are `i32`, and a grid may hold some idle ones.
+const MOST_TEAMS: i64 = 1 << 30;
+/// A loop within a team that is at least this long repays a whole block's barriers.
+const LONG_INNER_LOOP: i64 = 1024;
+/// So many warps keep a multiprocessor busy.
+const WARPS_TO_FILL: i64 = 16;
+
+/// One version of a kernel.
+#[derive(Clone)]
+pub struct Shape {
+    pub condition: Value,
+    pub has_stack: bool,
+    kind: RegionKind,
+    team: Group,
+    thread: Group,
+    facts: Facts,
+}
+
+pub struct Grid {
+    pub layout: Layout,
+    pub threads: Value,
+    pub blocks: Value,
+    pub fitted: Option<Fitted>,
+    pub few_threads: Option<u64>,
+}
+
+impl Shape {
+    /// The last one suits every launch.
+    pub fn choices(kind: RegionKind, work: &Workload, facts: &Facts, isa: u32, host: &mut HostProgram) -> Vec<Shape> {
+        let has_stack = facts.needs(Ambient::StackTop);
+        let general = Shape {
+            condition: host.constant(1),
+            has_stack,
+            kind,
+            team: Group::Solo,
+            thread: Group::Solo,
+            facts: facts.clone(),
+        };
+        let mut choices = match kind {
+            RegionKind::AccSerial => return vec![general],
+            RegionKind::Target => general.for_openmp(work, isa, host),
+            RegionKind::AccParallel | RegionKind::AccKernels => general.for_openacc(work, isa, host),
+        };
+        choices.retain(|shape| host.known(shape.condition) != Some(0));
+        let certain = choices.iter().position(|shape| host.known(shape.condition).is_some());
+        choices.truncate(certain.map_or(usize::MAX, |at| at + 1));
+        choices
+    }
+
+    fn for_openmp(self, work: &Workload, isa: u32, host: &mut HostProgram) -> Vec<Shape> {
+        let facts = &self.facts;
+        let waits_in_a_warp = isa < 70 && (facts.spins || facts.barrier);
+        let has_block = facts.parallel || self.needs_block(work);
+        let with_threads = |thread: Group, condition: Value| Shape {
+            condition,
+            team: if has_block { Group::Block } else { thread },
+            thread,
+            ..self.clone()
+        };
+        // Before Volta, lanes of one warp cannot wait for each other.
+        if waits_in_a_warp {
+            return vec![with_threads(Group::Warp, self.condition)];
+        }
+        let mut choices = Vec::new();
+        if facts.simd {
+            let lanes_pay = lanes_pay(work, host);
+            choices.push(with_threads(Group::Warp, lanes_pay));
+        } else if facts.parallel && work.num_threads.iter().all(|it| *it == Request::None) {
+            choices.extend(self.with_smaller_teams(work, host));
+        }
+        choices.push(with_threads(Group::Solo, self.condition));
+        choices
+    }
+
+    fn for_openacc(self, work: &Workload, isa: u32, host: &mut HostProgram) -> Vec<Shape> {
+        if !self.facts.has_inner_acc_loop() && !self.needs_block(work) {
+            let team = if isa < 70 && self.facts.spins { Group::Warp } else { Group::Solo };
+            return vec![Shape { team, ..self }];
+        }
+        let mut choices = if self.facts.spins { Vec::new() } else { self.with_smaller_teams(work, host) };
+        choices.push(Shape { team: Group::Block, ..self });
+        choices
+    }
+
+    fn needs_block(&self, work: &Workload) -> bool {
+        work.has_teams && (self.facts.block_memory || work.merges_in_order)
+    }
+
+    /// A split nest with many short inner loops gives each team a warp, which needs no barriers.
+    fn with_smaller_teams(&self, work: &Workload, host: &mut HostProgram) -> Vec<Shape> {
+        let [outer] = &work.team_loops[..] else { return Vec::new() };
+        let facts = &self.facts;
+        let is_visible = facts.barrier || facts.needs(Ambient::Context) || work.thread_limit != Request::None;
+        if outer.among_threads || is_visible || self.needs_block(work) || work.reduces_arrays || work.is_incomplete {
+            return Vec::new();
+        }
+        let (workers, lanes) = asked_acc_sizes(work, host);
+        let asked = host.binary(Operator::Or, workers, lanes);
+        let mut suits = host.binary(Operator::Equal, asked, 0);
+        let (mut longest, mut is_tiny) = (host.constant(0), true);
+        for count in &work.inner_loops {
+            is_tiny &= count.and_then(|count| host.known(count)).is_some_and(|count| count < WARP / 4);
+            longest = count.map_or(longest, |count| host.max(longest, count));
+        }
+        if is_tiny {
+            return vec![Shape { condition: suits, ..self.clone() }];
+        }
+        let Some(asked) = self.asked_teams(work, host) else { return Vec::new() };
+        let usual = outer.iterations.unwrap_or_else(|| host.constant(MOST_TEAMS));
+        let (teams, enough) = (host.or_else(asked, usual), host.times(Query::Multiprocessors, WARPS_TO_FILL));
+        let are_many = host.less(enough, teams);
+        suits = host.binary(Operator::And, suits, are_many);
+        let are_short = host.less(longest, LONG_INNER_LOOP);
+        vec![Shape { condition: host.binary(Operator::And, suits, are_short), team: Group::Warp, ..self.clone() }]
+    }
+
+    /// 0 if the number is free, and `None` if only the kernel knows it.
+    fn asked_teams(&self, work: &Workload, host: &mut HostProgram) -> Option<Value> {
+        match work.num_teams {
+            _ if self.kind == RegionKind::AccSerial => Some(host.constant(1)),
+            Request::None => Some(host.or_else(i64::from(work.sizes.gangs), Query::RequestedTeams)),
+            Request::Known(teams) => Some(teams),
+            Request::Unknown => None,
+        }
+    }
+
+    pub fn grid(&self, work: &Workload, host: &mut HostProgram) -> Grid {
+        let is_openmp = self.kind == RegionKind::Target;
+        let is_alone = !work.has_teams || self.kind == RegionKind::AccSerial;
+        let team_width = if self.team == Group::Solo { 1 } else { WARP };
+        let (mut max_threads, mut rations_registers, mut fitted) = (LARGEST_BLOCK, false, None);
+        let threads = match self.team {
+            Group::Block if is_openmp => {
+                let threads = self.openmp_block(work, host);
+                let asked =
+                    work.num_threads.iter().chain([&work.thread_limit]).filter_map(|it| constant(*it, host)).max();
+                rations_registers = self.thread == Group::Solo && asked.is_some_and(|asked| asked > USUAL_BLOCK);
+                threads
+            }
+            Group::Block => {
+                let (threads, used) = self.openacc_block(work, host);
+                fitted = Some(used);
+                threads
+            }
+            // The results of `teams` are combined by whole warps.
+            _ if is_alone => host.constant(if work.reduces { WARP } else { team_width }),
+            _ => {
+                max_threads = SMALL_BLOCK;
+                host.min(SMALL_BLOCK, Query::MaxThreads)
+            }
+        };
+        let mut layout = Layout {
+            team: self.team,
+            thread: self.thread,
+            teams: TeamCount::AtMostOneEach(host.constant(1)),
+            max_threads: max_threads as u32,
+            rations_registers,
+            is_openmp,
+            has_stack: self.has_stack,
+            one_iteration_each: false,
+        };
+        if is_alone {
+            let few_threads = Some(if self.team == Group::Block { LARGEST_BLOCK } else { team_width } as u64);
+            return Grid { layout, threads, blocks: host.constant(1), fitted, few_threads };
+        }
+        let in_block = match self.team {
+            Group::Block => host.constant(1),
+            _ => host.binary(Operator::Divide, threads, team_width),
+        };
+        let resident = host.times(Query::ResidentBlocks, in_block);
+        let (usual, covers_loops) = self.usual_teams(work, threads, resident, host);
+        let asked = self.asked_teams(work, host);
+        let teams = asked.map_or(resident, |asked| host.or_else(asked, usual));
+        let mut blocks = host.divide_up(teams, in_block);
+        layout.one_iteration_each = covers_loops && work.num_teams == Request::None;
+        layout.teams = match asked {
+            None => TeamCount::Several(None),
+            Some(asked) if self.has_stack || work.merges_in_order => {
+                blocks = host.min(blocks, Query::ResidentBlocks);
+                let launched = host.times(Query::Blocks, in_block);
+                let free = host.min(launched, usual);
+                TeamCount::Several(Some(host.or_else(asked, free)))
+            }
+            Some(_) if self.team == Group::Block => TeamCount::OneForEachBlock,
+            Some(_) => TeamCount::AtMostOneEach(teams),
+        };
+        Grid { layout, threads, blocks, fitted, few_threads: None }
+    }
+
+    /// The number of teams where the program leaves it open, and whether that is one for each piece of work.
+    fn usual_teams(&self, work: &Workload, threads: Value, resident: Value, host: &mut HostProgram) -> (Value, bool) {
+        if !self.facts.team_loop {
+            let teams = match self.kind {
+                RegionKind::Target if self.facts.parallel => host.times(Query::Multiprocessors, 4),
+                RegionKind::Target => host.query(Query::Multiprocessors),
+                _ => host.constant(1),
+            };
+            return (teams, false);
+        }
+        let wishes: Option<Vec<_>> = work.team_loops.iter().map(|it| self.teams_for(it, threads, host)).collect();
+        let wishes = wishes.filter(|wishes| !wishes.is_empty());
+        let covers_loops = wishes.is_some() && !work.reduces && !self.has_stack;
+        let most = match () {
+            _ if covers_loops => host.constant(MOST_TEAMS),
+            _ if work.merges_in_order => host.times(Query::Multiprocessors, 2),
+            _ => resident,
+        };
+        let one = host.constant(1);
+        let wanted = wishes.map_or(most, |wishes| wishes.into_iter().fold(one, |a, b| host.max(a, b)));
+        (host.min(wanted, most), covers_loops)
+    }
+
+    /// How many teams give each participant one piece of the loop.
+    fn teams_for(&self, it: &TeamLoop, threads: Value, host: &mut HostProgram) -> Option<Value> {
+        if let Some(chunk) = it.chunk {
+            return Some(host.divide_up(it.iterations?, chunk));
+        }
+        let hardware = match self.team {
+            Group::Solo => host.constant(1),
+            Group::Warp => host.constant(WARP),
+            Group::Block => threads,
+        };
+        let among_lanes = it.among_lanes && !it.holds_lanes;
+        let by_warps =
+            if self.kind == RegionKind::Target { self.thread == Group::Warp && !among_lanes } else { it.holds_lanes };
+        Some(match () {
+            _ if it.among_threads && by_warps && self.team == Group::Block => {
+                let warps = host.binary(Operator::Divide, threads, WARP);
+                host.divide_up(it.iterations?, warps)
+            }
+            _ if it.among_threads || self.team == Group::Solo || (among_lanes && self.team == Group::Warp) => {
+                host.divide_up(it.tiles?, hardware)
+            }
+            _ => it.iterations?,
+        })
+    }
+
+    /// A block's size where the program leaves it open. An inner loop's iteration takes `width` hardware threads.
+    fn usual_block(&self, work: &Workload, width: i64, host: &mut HostProgram) -> Value {
+        let mut size = host.constant(USUAL_BLOCK);
+        match (&work.team_loops[..], &work.inner_loops[..]) {
+            _ if work.is_incomplete => {}
+            ([TeamLoop { among_threads: true, holds_lanes: false, tiles: Some(tiles), .. }], []) => {
+                let enough = host.times(Query::Multiprocessors, 4 * USUAL_BLOCK);
+                let is_little = host.less(*tiles, enough);
+                size = host.select(is_little, SMALL_BLOCK, USUAL_BLOCK);
+            }
+            ([] | [TeamLoop { among_threads: false, .. }], [Some(count)]) => {
+                let needed = host.times(*count, width);
+                let needed = host.max(needed, WARP);
+                size = host.min(needed, if work.has_teams { USUAL_BLOCK } else { LARGEST_BLOCK });
+            }
+            _ => {}
+        }
+        size
+    }
+
+    fn openmp_block(&self, work: &Workload, host: &mut HostProgram) -> Value {
+        if !self.facts.parallel {
+            return host.constant(WARP);
+        }
+        let width = if self.thread == Group::Warp { WARP } else { 1 };
+        let usual = self.usual_block(work, width, host);
+        let limit = match work.thread_limit {
+            Request::Known(limit) => host.or_else(limit, Query::RequestedThreads),
+            Request::None | Request::Unknown => host.query(Query::RequestedThreads),
+        };
+        let limit = host.times(limit, width);
+        let unasked = host.or_else(limit, usual);
+        let mut size = if work.is_incomplete { unasked } else { host.constant(1) };
+        for request in &work.num_threads {
+            let wanted = match *request {
+                Request::None => unasked,
+                Request::Known(threads) => {
+                    let wanted = host.times(threads, width);
+                    host.or_else(wanted, unasked)
+                }
+                Request::Unknown => host.constant(LARGEST_BLOCK),
+            };
+            size = host.max(size, wanted);
+        }
+        let limit = host.or_else(limit, LARGEST_BLOCK);
+        let size = host.min(size, limit);
+        whole_warps(size, host)
+    }
+
+    fn openacc_block(&self, work: &Workload, host: &mut HostProgram) -> (Value, Fitted) {
+        let Facts { worker_loop, vector_loop, .. } = self.facts;
+        let none = host.constant(0);
+        let (asked_workers, asked_vector_length) = asked_acc_sizes(work, host);
+        let (workers, lanes) = (if worker_loop { asked_workers } else { none }, asked_vector_length);
+        let usual = if self.facts.has_inner_acc_loop() { self.usual_block(work, 1, host) } else { host.constant(WARP) };
+        let lanes = match (worker_loop, vector_loop) {
+            (true, true) => host.or_else(lanes, WARP),
+            (false, true) => host.or_else(lanes, usual),
+            (_, false) => host.constant(1),
+        };
+        let usual_workers = if worker_loop { host.divide_up(usual, lanes) } else { host.constant(1) };
+        let workers = host.or_else(workers, usual_workers);
+        let (few_workers, few_lanes) = (host.min(workers, LARGEST_BLOCK), host.min(lanes, LARGEST_BLOCK));
+        let size = host.times(few_workers, few_lanes);
+        let threads = whole_warps(size, host);
+        let lanes = host.min(lanes, threads);
+        let room = host.binary(Operator::Divide, threads, lanes);
+        let workers = if worker_loop { host.min(workers, room) } else { none };
+        (
+            threads,
+            Fitted {
+                workers,
+                vector_length: if vector_loop { lanes } else { none },
+                asked_workers,
+                asked_vector_length,
+            },
+        )
+    }
+}
+
+fn asked_acc_sizes(work: &Workload, host: &mut HostProgram) -> (Value, Value) {
+    let workers = host.or_else(i64::from(work.sizes.workers), Query::RequestedThreads);
+    (workers, host.or_else(i64::from(work.sizes.lanes), Query::RequestedLanes))
+}
+
+fn whole_warps(threads: Value, host: &mut HostProgram) -> Value {
+    let threads = host.round_up(threads, WARP);
+    host.min(threads, Query::MaxThreads)
+}
+
+fn constant(request: Request, host: &HostProgram) -> Option<i64> {
+    if let Request::Known(value) = request { host.known(value) } else { None }
+}
+
+/// Whether the `simd` loops are long enough for a warp each, and a block has a warp for each thread asked for.
+fn lanes_pay(work: &Workload, host: &mut HostProgram) -> Value {
+    let mut pays = host.constant(work.is_incomplete.into());
+    for count in &work.simd_loops {
+        let is_long = match *count {
+            Some(count) if work.team_loops.iter().all(|it| it.iterations != Some(count) || !it.among_lanes) => {
+                host.less(FEWEST_ITERATIONS - 1, count)
+            }
+            _ => host.constant(1),
+        };
+        pays = host.binary(Operator::Or, pays, is_long);
+    }
+    for request in &work.num_threads {
+        let fits = match *request {
+            Request::None => continue,
+            Request::Known(threads) => host.less(threads, USUAL_BLOCK / WARP + 1),
+            Request::Unknown => host.constant(0),
+        };
+        pays = host.binary(Operator::And, pays, fits);
+    }
+    pays
+}

@@ -1,0 +1,128 @@
+//! What the host can tell about a stage's loops and clauses before it launches.
+
+use heddle_abi::launch::{Operator, Value};
+use heddle_ir::{AccSizes, Loop, Op, Operand, Reduction, Schedule, Sharing, Stmt, Teams, Type};
+
+use super::arguments::Receiver;
+use super::host::Evaluator;
+use crate::analysis::facts::wants_lanes;
+use crate::expand::{Program, ROWS, TILED_FROM_INNER, TILED_FROM_TOTAL, is_tiled};
+
+/// A size that a clause gives.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Request {
+    #[default]
+    None,
+    Known(Value),
+    /// Only the kernel can work it out.
+    Unknown,
+}
+
+/// A loop that is shared among teams. A count of `None` is unknown to the host.
+pub struct TeamLoop {
+    pub iterations: Option<Value>,
+    /// The pieces into which the loop falls when single hardware threads take part.
+    pub tiles: Option<Value>,
+    /// What one team takes at a time, if the program says.
+    pub chunk: Option<Value>,
+    pub among_threads: bool,
+    pub among_lanes: bool,
+    /// Its body wants the lanes.
+    pub holds_lanes: bool,
+}
+
+#[derive(Default)]
+pub struct Workload {
+    pub has_teams: bool,
+    pub sizes: AccSizes,
+    pub num_teams: Request,
+    pub thread_limit: Request,
+    /// For each `parallel` of the stage's own function.
+    pub num_threads: Vec<Request>,
+    pub team_loops: Vec<TeamLoop>,
+    /// The counts of the loops that are shared within a team.
+    pub inner_loops: Vec<Option<Value>>,
+    /// The counts of the `simd` loops that want a warp.
+    pub simd_loops: Vec<Option<Value>>,
+    /// Called functions hold constructs, so the lists above lack some.
+    pub is_incomplete: bool,
+    /// Each team has results to hand in, so fewer teams are better.
+    pub reduces: bool,
+    pub reduces_arrays: bool,
+    /// Teams hand in their results one after another.
+    pub merges_in_order: bool,
+}
+
+impl Workload {
+    pub fn of(receiver: &mut Receiver, sizes: AccSizes, program: &Program) -> Workload {
+        let (function, mut evaluator) = receiver.evaluator();
+        let mut workload = Workload { sizes, ..Workload::default() };
+        heddle_ir::walk(function.body.as_deref().unwrap_or_default(), &mut |stmt| match &stmt.op {
+            Op::Teams(it) => workload.note_teams(it, &mut evaluator),
+            Op::Parallel(it) => workload.num_threads.push(request(it.num_threads, &mut evaluator)),
+            Op::Loop(it) => workload.note_loop(stmt, it, &mut evaluator, program),
+            _ => workload.is_incomplete |= stmt.callee().is_some_and(|callee| program.survey.facts[callee].constructs),
+        });
+        workload
+    }
+
+    fn note_teams(&mut self, it: &Teams, evaluator: &mut Evaluator) {
+        self.has_teams = true;
+        self.num_teams = request(it.at_most.or(it.at_least), evaluator);
+        self.thread_limit = request(it.thread_limit, evaluator);
+        for reduction in &it.reductions {
+            self.reduces = true;
+            self.reduces_arrays |= matches!(reduction, Reduction::Array { .. });
+            self.merges_in_order |= !matches!(
+                reduction,
+                Reduction::Scalar { .. } | Reduction::Array { element: Type::I32 | Type::I64, .. }
+            );
+        }
+    }
+
+    fn note_loop(&mut self, stmt: &Stmt, it: &Loop, evaluator: &mut Evaluator, program: &Program) {
+        let counts: Option<Vec<_>> = it.axes.iter().map(|axis| evaluator.value(axis.count)).collect();
+        let iterations = counts.as_deref().map(|counts| product(counts, evaluator));
+        let (among_teams, among_threads, among_lanes) = match &it.sharing {
+            Sharing::OpenMp(clauses) => (clauses.distribute.is_some(), clauses.workshare.is_some(), wants_lanes(it)),
+            Sharing::OpenAcc(levels) => (levels.gang, levels.worker || levels.vector, levels.vector),
+            Sharing::Auto(_) | Sharing::Sequential => return,
+        };
+        if !among_threads && among_lanes {
+            self.simd_loops.push(iterations);
+        }
+        if !among_teams {
+            return self.inner_loops.extend(among_threads.then_some(iterations));
+        }
+        let body = program.survey.of_block(program.source, &it.body);
+        let tiles = if is_tiled(it, &body) { counts.map(|counts| tiles(counts, evaluator)) } else { iterations };
+        let chunk = match it.sharing {
+            Sharing::OpenMp(heddle_ir::OpenMpLoop { distribute: Some(Schedule::Chunks(size)), .. }) => {
+                evaluator.value(size)
+            }
+            _ => None,
+        };
+        self.reduces |= !stmt.reductions().is_empty() && matches!(it.sharing, Sharing::OpenAcc(_));
+        let holds_lanes = body.simd || body.vector_loop;
+        self.team_loops.push(TeamLoop { iterations, tiles, chunk, among_threads, among_lanes, holds_lanes });
+    }
+}
+
+fn request(clause: Option<Operand>, evaluator: &mut Evaluator) -> Request {
+    clause.map_or(Request::None, |size| evaluator.value(size).map_or(Request::Unknown, Request::Known))
+}
+
+fn product(counts: &[Value], evaluator: &mut Evaluator) -> Value {
+    counts[1..].iter().fold(counts[0], |total, count| evaluator.host.times(total, *count))
+}
+
+/// As `by_rows` cuts a nest.
+fn tiles(mut counts: Vec<Value>, evaluator: &mut Evaluator) -> Value {
+    let (total, last) = (product(&counts, evaluator), counts.len() - 1);
+    let host = &mut *evaluator.host;
+    let (is_small, is_narrow) = (host.less(total, TILED_FROM_TOTAL), host.less(counts[last], TILED_FROM_INNER));
+    let is_plain = host.binary(Operator::Or, is_small, is_narrow);
+    counts[last - 1] = host.divide_up(counts[last - 1], ROWS);
+    let tiles = product(&counts, evaluator);
+    evaluator.host.select(is_plain, total, tiles)
+}

@@ -1,0 +1,61 @@
+//! The functions of the device library that lowering calls.
+
+use heddle_ir::{Diagnostic, FuncId, Global, GlobalId, GlobalKind, Location, Module, Operand, PrimaryMap, Severity};
+
+/// Their names, for the import to keep.
+pub const LIBRARY_ROOTS: &[&str] = &[
+    "__heddle_begin_team",
+    "__heddle_team_size",
+    "__heddle_begin_parallel",
+    "__heddle_stack_overflow",
+    "__heddle_fault",
+];
+
+/// The room that the library's control variables may take.
+pub const CONTEXT_BYTES: u64 = 128;
+
+pub struct Library {
+    /// `context, thread_limit`
+    pub begin_team: FuncId,
+    /// `parent context, requested, available -> threads`
+    pub team_size: FuncId,
+    /// `context, parent context, thread_num, num_threads`
+    pub begin_parallel: FuncId,
+    /// `where, stack_bytes`
+    pub stack_overflow: FuncId,
+    /// `message`
+    pub fault: FuncId,
+}
+
+impl Library {
+    pub fn find(module: &Module) -> Result<Library, Diagnostic> {
+        let find = |at: usize| {
+            let missing = || format!("the device library lacks '{}'", LIBRARY_ROOTS[at]);
+            let id = module.function_named(LIBRARY_ROOTS[at]);
+            id.ok_or_else(|| module.diagnostic(Severity::Error, Location::default(), missing()))
+        };
+        Ok(Library {
+            begin_team: find(0)?,
+            team_size: find(1)?,
+            begin_parallel: find(2)?,
+            stack_overflow: find(3)?,
+            fault: find(4)?,
+        })
+    }
+}
+
+/// The address of a C string.
+pub fn text(globals: &mut PrimaryMap<GlobalId, Global>, text: &str) -> Operand {
+    Operand::Global(globals.push(Global {
+        name: format!("heddle.text.{}", globals.len()),
+        bytes: text.len() as u64 + 1,
+        align: 1,
+        kind: GlobalKind::Constant,
+        data: text.as_bytes().to_vec(),
+        pointers: Vec::new(),
+    }))
+}
+
+pub fn describe(module: &Module, location: Location) -> String {
+    format!("{}:{}", module.file_of(location), location.line)
+}

@@ -1,0 +1,33 @@
+//! Passes that rewrite constructs into simpler or faster ones, before any is expanded.
+
+mod acc_levels;
+pub mod array_reductions;
+mod axis_order;
+mod function_pointers;
+pub mod gang_reductions;
+mod schedules;
+mod shared_state;
+mod simd_safety;
+mod single_exit;
+
+use heddle_ir::{Diagnostic, Module, Severity};
+
+use crate::analysis::facts::Survey;
+use crate::library::Library;
+
+pub fn run(module: &mut Module, library: &Library) -> Vec<Diagnostic> {
+    function_pointers::run(module, library);
+    acc_levels::run(module);
+    let mut serial = Vec::new();
+    for function in module.functions.values_mut() {
+        single_exit::run(function);
+        schedules::run(function);
+        serial.extend(simd_safety::run(function));
+        axis_order::run(function);
+        array_reductions::update_in_place(function);
+        shared_state::move_to_memory(function);
+    }
+    shared_state::carry_between_teams(module, &Survey::of(module));
+    let message = "simd loop runs in order: an iteration may use what another writes";
+    serial.into_iter().map(|location| module.diagnostic(Severity::Remark, location, message)).collect()
+}
