@@ -1,0 +1,63 @@
+//! What `heddle check` needs to speak in the program's terms: extra entry points of the virtual GPU.
+//!
+//! While it listens, every mapping is an allocation of its own and every copy really happens.
+
+use std::ffi::{CString, c_char};
+
+use libloading::Library;
+
+use crate::host::HostRange;
+use crate::source::{Origin, Source};
+
+type Text = *const c_char;
+
+pub struct Checker {
+    describe: unsafe extern "C" fn(u64, u64, usize, Text, Text, Text, u32),
+    forget: extern "C" fn(u64),
+    directive: unsafe extern "C" fn(Text, Text, u32),
+}
+
+impl Checker {
+    /// # Safety
+    /// The library must stay loaded.
+    pub unsafe fn bind(library: &Library) -> Option<Checker> {
+        // SAFETY: only the virtual GPU has these symbols, and these are their types.
+        unsafe {
+            let enabled = library.get::<extern "C" fn() -> i32>(b"heddleCheckEnabled").ok()?;
+            let checker = Checker {
+                describe: *library.get(b"heddleCheckDescribe").ok()?,
+                forget: *library.get(b"heddleCheckForget").ok()?,
+                directive: *library.get(b"heddleCheckDirective").ok()?,
+            };
+            (enabled() == 1).then_some(checker)
+        }
+    }
+
+    /// `host` starts at 0 if the memory stands for nothing on the host.
+    pub fn describe(&self, device: u64, host: HostRange, origin: &Origin) {
+        let (name, (directive, file, line)) = (text(origin.name().unwrap_or_default()), locate(&origin.source));
+        let bytes = host.len() as u64;
+        // SAFETY: the strings outlive the call, and the host's address is only a number to it.
+        unsafe { (self.describe)(device, bytes, host.start, name.as_ptr(), directive.as_ptr(), file.as_ptr(), line) }
+    }
+
+    pub fn forget(&self, device: u64) {
+        (self.forget)(device);
+    }
+
+    /// The calling thread's next copies and launches belong to `source`.
+    pub fn begin(&self, source: &Source) {
+        let (directive, file, line) = locate(source);
+        // SAFETY: the strings outlive the call.
+        unsafe { (self.directive)(directive.as_ptr(), file.as_ptr(), line) }
+    }
+}
+
+fn locate(source: &Source) -> (CString, CString, u32) {
+    let (file, line) = source.site().map_or(("", 0), |site| (&site.file, site.line));
+    (text(source.directive_name()), text(file), line)
+}
+
+fn text(text: &str) -> CString {
+    CString::new(text).unwrap_or_default()
+}

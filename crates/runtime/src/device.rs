@@ -1,0 +1,155 @@
+//! The devices that a program sees, and the state of each.
+
+use std::ffi::{CStr, CString, OsStr, OsString};
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::{Mutex, OnceLock};
+
+use heddle_hostcall::Services;
+
+use crate::driver::{self, Driver, Gpu};
+use crate::error::{Result, error, say};
+use crate::mapping::table::Table;
+use crate::memory::Memory;
+use crate::module::Modules;
+use crate::queue::Queues;
+use crate::settings::{DeviceChoice, Offload, SETTINGS};
+
+const NVIDIA_DRIVER: &str = "libcuda.so.1";
+
+pub struct Device {
+    pub number: usize,
+    driver: &'static Driver,
+    ordinal: usize,
+    context: OnceLock<Result<Context>>,
+}
+
+/// A device that is in use.
+pub struct Context {
+    pub number: usize,
+    pub gpu: Gpu,
+    pub services: Services,
+    pub state: Mutex<State>,
+    /// For `acc_get_property_string`, whose answer must last.
+    pub driver_text: OnceLock<CString>,
+    first_thread: AtomicU64,
+    shared: AtomicBool,
+}
+
+#[derive(Default)]
+pub struct State {
+    pub table: Table,
+    pub memory: Memory,
+    pub modules: Modules,
+    pub queues: Queues,
+}
+
+static DEVICES: OnceLock<Result<Vec<Device>>> = OnceLock::new();
+
+/// All devices but the host.
+pub fn all() -> Result<&'static [Device]> {
+    let settings = &*SETTINGS;
+    let find = || match &settings.devices {
+        _ if settings.offload == Offload::Disabled => Ok(vec![]),
+        Some(choices) => chosen_gpus(choices),
+        None => Ok(installed_gpus()),
+    };
+    let device = |(number, (driver, ordinal))| Device { number, driver, ordinal, context: OnceLock::new() };
+    let devices = DEVICES.get_or_init(|| Ok(find()?.into_iter().enumerate().map(device).collect()));
+    devices.as_deref().map_err(Clone::clone)
+}
+
+pub fn in_use() -> impl Iterator<Item = &'static Context> {
+    let devices = DEVICES.get().and_then(|devices| devices.as_ref().ok());
+    devices.into_iter().flatten().filter_map(|device| device.context.get()?.as_ref().ok())
+}
+
+type Gpus = Vec<(&'static Driver, usize)>;
+
+fn gpus_of(driver: &'static Driver) -> Result<Gpus> {
+    Ok((0..driver.count_devices()?).map(|ordinal| (driver, ordinal)).collect())
+}
+
+fn installed_gpus() -> Gpus {
+    let Ok(driver) = Driver::load(NVIDIA_DRIVER.as_ref()) else { return vec![] };
+    gpus_of(driver).unwrap_or_else(|error| {
+        if !matches!(error.driver_code(), Some(driver::NO_DEVICE | driver::STUB_LIBRARY)) {
+            say(format_args!("warning: no GPU can be used, because {error}"));
+        }
+        vec![]
+    })
+}
+
+fn chosen_gpus(choices: &[DeviceChoice]) -> Result<Gpus> {
+    let (mut gpus, mut virtual_gpus) = (vec![], 0);
+    for choice in choices {
+        match choice {
+            DeviceChoice::Cuda => {
+                gpus.extend(Driver::load(NVIDIA_DRIVER.as_ref()).and_then(gpus_of).map_err(|why| {
+                    error!("HEDDLE_DEVICE asks for `cuda`, but no NVIDIA GPU can be used")
+                        .note(why)
+                        .help("HEDDLE_DEVICE=virtual runs the program on the virtual GPU")
+                })?)
+            }
+            DeviceChoice::Virtual => {
+                let available = gpus_of(Driver::load(&virtual_driver_path())?)?;
+                gpus.extend(available.get(virtual_gpus).or(available.last()));
+                virtual_gpus += 1;
+            }
+            DeviceChoice::Host => {}
+        }
+    }
+    Ok(gpus)
+}
+
+fn virtual_driver_path() -> OsString {
+    std::env::var_os("HEDDLE_VIRTUAL_DRIVER").filter(|path| !path.is_empty()).unwrap_or_else(|| {
+        // SAFETY: this function lies in a loaded file, so `dladdr` names it.
+        let own_path = unsafe {
+            let mut info: libc::Dl_info = std::mem::zeroed();
+            libc::dladdr(virtual_driver_path as *const _, &mut info);
+            CStr::from_ptr(info.dli_fname)
+        };
+        Path::new(OsStr::from_bytes(own_path.to_bytes())).with_file_name("virtual").join(NVIDIA_DRIVER).into()
+    })
+}
+
+impl Device {
+    /// Starts the device on first use.
+    pub fn context(&self) -> Result<&Context> {
+        let open = || Ok(Context::new(self.number, all()?.len(), Gpu::open(self.driver, self.ordinal)?));
+        self.context.get_or_init(open).as_ref().map_err(Clone::clone)
+    }
+}
+
+impl Context {
+    pub fn new(number: usize, devices: usize, gpu: Gpu) -> Context {
+        Context {
+            number,
+            gpu,
+            services: Services::new(number as i32, devices as i32),
+            state: Mutex::default(),
+            driver_text: OnceLock::new(),
+            first_thread: AtomicU64::new(0),
+            shared: AtomicBool::new(false),
+        }
+    }
+
+    /// Whether several host threads use the device, counting the caller.
+    pub fn is_shared(&self) -> bool {
+        // SAFETY: it has no preconditions.
+        let me = unsafe { libc::pthread_self() };
+        let first = &self.first_thread;
+        if first.load(Ordering::Relaxed) != me
+            && first.compare_exchange(0, me, Ordering::Relaxed, Ordering::Relaxed).is_err()
+        {
+            self.expect_sharing();
+        }
+        self.shared.load(Ordering::Relaxed)
+    }
+
+    pub fn expect_sharing(&self) {
+        self.shared.store(true, Ordering::Relaxed);
+    }
+}

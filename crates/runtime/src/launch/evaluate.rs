@@ -1,0 +1,125 @@
+//! Evaluates the steps of one stage.
+
+use heddle_abi::launch::{self, Kernel, Query, Stage, Step, Value};
+
+use super::Request;
+use crate::driver::Function;
+use crate::error::{Result, error};
+use crate::memory::Word;
+use crate::module::LoadedRegion;
+use crate::queue::Buffer;
+use crate::session::Session;
+
+pub struct Evaluation<'a, 's> {
+    pub session: &'a mut Session<'s>,
+    pub region: &'a LoadedRegion,
+    pub request: Request,
+    pub max_threads: u32,
+    steps: &'a [Step],
+    slots: &'a [Word],
+    known: Vec<Option<Word>>,
+    /// The rest are set as the shape is decided.
+    function: Option<Function>,
+    threads: u32,
+    blocks: u32,
+    scratch_bytes: u64,
+    stack: u64,
+    stack_bytes: u64,
+}
+
+impl<'a, 's> Evaluation<'a, 's> {
+    pub fn new(
+        session: &'a mut Session<'s>,
+        region: &'a LoadedRegion,
+        stage: &'a Stage,
+        slots: &'a [Word],
+        request: Request,
+    ) -> Self {
+        Evaluation {
+            session,
+            region,
+            request,
+            max_threads: 0,
+            steps: &stage.steps,
+            slots,
+            known: vec![None; stage.steps.len()],
+            function: None,
+            threads: 0,
+            blocks: 0,
+            scratch_bytes: 0,
+            stack: 0,
+            stack_bytes: 0,
+        }
+    }
+
+    /// The numbers of blocks and of threads.
+    pub fn shape(&mut self, kernel: &Kernel, function: Function) -> Result<(u32, u32)> {
+        (self.function, self.max_threads) = (Some(function), function.max_threads);
+        self.threads = self.count(kernel.threads, "threads in a block", function.max_threads)?;
+        self.blocks = self.count(kernel.blocks, "blocks", i32::MAX as u32)?;
+        if kernel.stack_bytes != 0 {
+            let blocks = self.blocks.min(self.resident_blocks()?);
+            let stacks = self.session.stacks(kernel.stack_bytes, blocks, self.threads)?;
+            (self.blocks, self.stack, self.stack_bytes) = (stacks.blocks, stacks.address, stacks.bytes_each);
+        }
+        self.scratch_bytes = self.word(kernel.scratch_bytes)?.value;
+        Ok((self.blocks, self.threads))
+    }
+
+    fn count(&mut self, value: Value, what: &str, most: u32) -> Result<u32> {
+        let count = self.integer(value)?;
+        let valid = u32::try_from(count).ok().filter(|count| (1..=most).contains(count));
+        valid.ok_or_else(|| error!("the compiler planned a launch of {count} {what}, but the limit is {most}"))
+    }
+
+    fn integer(&mut self, value: Value) -> Result<i64> {
+        self.word(value).map(|word| word.value as i64)
+    }
+
+    pub fn word(&mut self, value: Value) -> Result<Word> {
+        let index = value.0 as usize;
+        if let Some(word) = self.known[index] {
+            return Ok(word);
+        }
+        let plain = |value: i64| Word::plain(value as u64);
+        let word = match self.steps[index] {
+            Step::Constant(constant) => plain(constant),
+            Step::Slot(slot) => *self.slots.get(slot as usize).ok_or_else(|| {
+                error!("the device code does not match the host's").help("rebuild the program from its sources")
+            })?,
+            Step::Load { address, offset, bytes } => {
+                let address = self.word(address)?.plus(offset as usize);
+                self.session.load(address, usize::from(bytes.min(8)))?
+            }
+            Step::Query(query) => Word::plain(self.answer(query)?),
+            Step::Binary(operator, a, b) => plain(operator.apply(self.integer(a)?, self.integer(b)?)),
+            Step::Extend { value, bits, signed } => plain(launch::extend(self.integer(value)?, bits, signed)),
+            Step::Select(condition, a, b) => {
+                let chosen = if self.integer(condition)? != 0 { a } else { b };
+                self.word(chosen)?
+            }
+        };
+        Ok(*self.known[index].insert(word))
+    }
+
+    fn answer(&mut self, query: Query) -> Result<u64> {
+        Ok(match query {
+            Query::RequestedTeams => self.request.teams.into(),
+            Query::RequestedThreads => self.request.threads.into(),
+            Query::RequestedLanes => self.request.lanes.into(),
+            Query::Multiprocessors => self.session.gpu.multiprocessors.into(),
+            Query::MaxThreads => self.max_threads.into(),
+            Query::ResidentBlocks => self.resident_blocks()?.into(),
+            Query::Blocks => self.blocks.into(),
+            Query::Scratch => self.session.buffer(Buffer::Scratch, self.scratch_bytes)?,
+            Query::Carry => self.session.buffer(Buffer::Carry, self.region.code.carry_bytes)?,
+            Query::Stack => self.stack,
+            Query::StackBytes => self.stack_bytes,
+        })
+    }
+
+    fn resident_blocks(&mut self) -> Result<u32> {
+        let function = self.function.ok_or_else(|| error!("the device code is damaged"))?;
+        self.session.state.modules.resident_blocks(self.session.gpu, function, self.threads)
+    }
+}

@@ -1,0 +1,146 @@
+//! Runs a region: maps its data, launches its stages, and unmaps.
+
+mod buffers;
+mod evaluate;
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+
+use heddle_abi::launch::{Access, Fitted, MAX_DIRECT_ARGUMENTS};
+
+use self::evaluate::Evaluation;
+use crate::device::Context;
+use crate::error::{Result, error, say};
+use crate::host::HostRange;
+use crate::mapping::Model;
+use crate::mapping::enter::Construct;
+use crate::mapping::item::Item;
+use crate::memory::Word;
+use crate::module::LoadedRegion;
+use crate::queue::{Buffer, QueueName};
+use crate::session::Session;
+use crate::source::Source;
+
+/// The sizes that the host asks for; 0 leaves one open.
+#[derive(Clone, Copy, Default)]
+pub struct Request {
+    pub teams: u32,
+    pub threads: u32,
+    pub lanes: u32,
+}
+
+/// One execution of a region.
+pub struct Call<'a> {
+    pub host_function: usize,
+    pub items: &'a [Item],
+    pub model: Model,
+    pub request: Request,
+}
+
+/// A kernel that is ready to start.
+struct Launch {
+    function: crate::driver::Function,
+    blocks: u32,
+    threads: u32,
+    parameters: Vec<u64>,
+}
+
+impl Context {
+    pub fn run_region(&self, source: &Source, queue: QueueName, call: &Call) -> Result<()> {
+        let mut session = Session::open(self, source, queue)?;
+        let region = session.state.modules.region(call.host_function)?;
+        let mapped = session.step(|session| session.map(call.items, call.model, Construct::Compute))?;
+        session.step(|session| session.run_in_order(&region, &mapped.slots, call.request))?;
+        if session.overlaps {
+            let stream = session.queue.stream;
+            session = session.wait_unlocked(stream)?;
+        }
+        session.step(|session| session.unmap(mapped))?;
+        session.close()
+    }
+}
+
+impl Session<'_> {
+    /// Enqueues the stages of a region.
+    pub fn run_in_order(&mut self, region: &Arc<LoadedRegion>, slots: &[Word], request: Request) -> Result<()> {
+        let mut index = 0;
+        while let Some(stage) = region.code.stages.get(index) {
+            let uploads_before = self.queue.issued;
+            let launch = self.prepare(region, index, slots, request)?;
+            if self.overlaps && (index == 0 || self.queue.issued != uploads_before) {
+                self.wait()?;
+            }
+            self.queue.note_launch(region);
+            self.gpu.launch(
+                launch.function,
+                launch.blocks,
+                launch.threads,
+                &launch.parameters,
+                self.queue.enqueue(),
+            )?;
+            index += 1;
+            if stage.branches {
+                let (carry, mut next) = (self.buffer(Buffer::Carry, region.code.carry_bytes)?, [0; 4]);
+                self.download_now(&mut next, carry)?;
+                self.wait()?;
+                index = u32::from_le_bytes(next) as usize;
+            }
+        }
+        Ok(())
+    }
+
+    fn prepare(&mut self, region: &LoadedRegion, index: usize, slots: &[Word], request: Request) -> Result<Launch> {
+        let stage = &region.code.stages[index];
+        let mut evaluation = Evaluation::new(self, region, stage, slots, request);
+        let mut chosen = stage.kernels.len().checked_sub(1).ok_or_else(|| error!("the device code is damaged"))?;
+        for (position, kernel) in stage.kernels[..chosen].iter().enumerate() {
+            if evaluation.word(kernel.condition)?.value != 0 {
+                chosen = position;
+                break;
+            }
+        }
+        let (kernel, function) = (&stage.kernels[chosen], region.function(evaluation.session.gpu, index, chosen)?);
+        let (blocks, threads) = evaluation.shape(kernel, function)?;
+        let arguments = kernel.arguments.iter().map(|argument| Ok((evaluation.word(argument.value)?, argument.access)));
+        let arguments: Vec<(Word, Access)> = arguments.collect::<Result<_>>()?;
+        kernel.fitted.map_or(Ok(()), |fitted| report_fit(&mut evaluation, fitted))?;
+        let mut parameters = self.publish_arguments(&arguments)?;
+        if parameters.len() > MAX_DIRECT_ARGUMENTS {
+            let rest: Vec<u8> = parameters.drain(MAX_DIRECT_ARGUMENTS..).flat_map(u64::to_le_bytes).collect();
+            let address = self.buffer(Buffer::Arguments, rest.len() as u64)?;
+            self.upload(address, HostRange::of(&rest))?;
+            parameters.push(address);
+        }
+        Ok(Launch { function, blocks, threads, parameters })
+    }
+}
+
+fn report_fit(evaluation: &mut Evaluation, fitted: Fitted) -> Result<()> {
+    let (asked_workers, asked_length) = (u64::from(evaluation.request.threads), u64::from(evaluation.request.lanes));
+    let (workers, length) = (evaluation.word(fitted.workers)?.value, evaluation.word(fitted.vector_length)?.value);
+    let falls_short = |used, asked| used != 0 && used < asked;
+    let region = evaluation.region;
+    if (falls_short(workers, asked_workers) || falls_short(length, asked_length))
+        && !region.reported_fit.swap(true, Ordering::Relaxed)
+    {
+        let clauses = |workers, length| {
+            let clause = |(name, size): (&str, u64)| (size != 0).then(|| format!("{name}({size})"));
+            [("num_workers", workers), ("vector_length", length)]
+                .into_iter()
+                .filter_map(clause)
+                .collect::<Vec<_>>()
+                .join(" ")
+        };
+        let (asked, used) = (clauses(asked_workers, asked_length), clauses(workers, length));
+        say(format_args!(
+            "warning: the region at {} asks for {asked}, and runs with {used}\n\
+             note: a gang of this kernel holds at most {} threads on this GPU\n\
+             help: ask for {used}, or drop the clauses and use -fopenacc-dim=:{}:{}",
+            region.place(),
+            evaluation.max_threads,
+            workers.max(1),
+            length.max(1),
+        ));
+    }
+    Ok(())
+}

@@ -1,0 +1,292 @@
+//! Blocks of device memory, and the shadows that spare most small copies.
+//!
+//! A small block starts life as a *shadow* on the host, and is written and read there. It reaches the device only
+//! when its address does: see [`Visibility`] and [`publish`]. That is sound because every way for an address to
+//! leave the runtime passes through here as a [`Word`] that names its block. An address with no block must have
+//! come from a kernel or from the program, and so points into memory that has no shadow.
+
+pub mod bulk;
+pub mod pool;
+mod publish;
+pub mod raw;
+mod transfer;
+
+use std::collections::BTreeMap;
+
+use slotmap::SlotMap;
+
+use self::pool::{Allocation, Pool};
+use crate::error::{Error, Result, error};
+use crate::host::{HostRange, POINTER_BYTES};
+use crate::session::Session;
+use crate::source::Origin;
+
+/// Enough for a derived type full of array descriptors.
+const SHADOW_BYTES: usize = 16 << 10;
+/// An out-of-memory error lists this many mappings.
+const LARGEST_LISTED: usize = 5;
+
+slotmap::new_key_type! { pub struct BlockId; }
+
+/// A 64-bit value for the device, and the block that it points into or was derived from.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Word {
+    pub value: u64,
+    pub block: Option<BlockId>,
+}
+
+impl Word {
+    pub fn plain(value: u64) -> Word {
+        Word { value, block: None }
+    }
+
+    pub fn plus(self, bytes: usize) -> Word {
+        Word { value: self.value.wrapping_add(bytes as u64), ..self }
+    }
+
+    pub fn minus(self, bytes: usize) -> Word {
+        self.plus(bytes.wrapping_neg())
+    }
+}
+
+/// Who has had a block's address. It only ever grows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Visibility {
+    /// Nobody. A shadow is the only copy.
+    Hidden,
+    /// Kernels that read and did not keep it. Writes go to both the shadow and the device.
+    Read,
+    /// Someone who may use it at any time. It has no shadow, and nor has anything that it points to.
+    Exposed,
+}
+
+struct Block {
+    address: u64,
+    bytes: usize,
+    /// `None` if the memory belongs to a module or to the program.
+    allocation: Option<Allocation>,
+    visibility: Visibility,
+    shadow: Option<Vec<u8>>,
+    /// Whether the shadow holds anything defined.
+    written: bool,
+    /// The addresses of the pointers that the runtime has put here, and their targets.
+    pointers: Vec<(u64, BlockId)>,
+    /// The directive that made it.
+    directive: u64,
+    users: usize,
+}
+
+impl Block {
+    fn page(&self) -> Option<u64> {
+        self.allocation?.page()
+    }
+
+    /// Where these device bytes are within the block, if they all are.
+    fn span(&self, address: u64, bytes: usize) -> Option<std::ops::Range<usize>> {
+        let start = address.checked_sub(self.address)? as usize;
+        Some(start..start.checked_add(bytes)?).filter(|span| span.end <= self.bytes)
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Lifetime {
+    /// Expected to end with the region that is starting.
+    Region,
+    Longer,
+}
+
+#[derive(Default)]
+pub struct Memory {
+    blocks: SlotMap<BlockId, Block>,
+    pub pool: Pool,
+    bulk: bulk::Bulk,
+    /// What the program allocated for itself, and the sizes that it asked for.
+    owned: BTreeMap<u64, (Allocation, usize)>,
+}
+
+/// A session's unfinished business with memory.
+pub struct Traffic {
+    pub directive: u64,
+    downloads: Vec<transfer::Download>,
+    /// Blocks that kernels are using in the queue's pinned memory, by their place there.
+    loans: Vec<publish::Loan>,
+    /// Whether the device has seen any block that this directive packed.
+    published_packed: bool,
+    /// Device memory read back for the coming launch.
+    windows: Vec<(u64, Vec<u8>)>,
+}
+
+impl Traffic {
+    pub fn new(directive: u64) -> Traffic {
+        Traffic { directive, downloads: vec![], loans: vec![], published_packed: false, windows: vec![] }
+    }
+}
+
+fn touches(pointer: u64, address: u64, bytes: usize) -> bool {
+    pointer < address + bytes as u64 && address < pointer + POINTER_BYTES as u64
+}
+
+impl Session<'_> {
+    /// A new block with one user.
+    pub fn create_block(
+        &mut self,
+        bytes: usize,
+        alignment: usize,
+        lifetime: Lifetime,
+        origin: &Origin,
+    ) -> Result<Word> {
+        let has_shadow = bytes <= SHADOW_BYTES && self.gpu.checker().is_none();
+        // Wide loads want 16, and an empty block still needs an address of its own.
+        let (alignment, size) = (alignment.max(16) as u64, bytes.max(1) as u64);
+        let allocation = if has_shadow && lifetime == Lifetime::Region && alignment <= pool::ALIGNMENT {
+            self.allocate_with(|pool, gpu| pool.allocate_packed(gpu, size, alignment))?
+        } else {
+            self.allocate(size.saturating_add(alignment.saturating_sub(pool::ALIGNMENT)))?
+        };
+        let allocation =
+            allocation.ok_or_else(|| self.out_of_memory(origin.describe(format_args!("{bytes} bytes"))))?;
+        let address = allocation.address.next_multiple_of(alignment);
+        let block = Block { allocation: Some(allocation), ..self.foreign_block(address, bytes) };
+        let shadow = has_shadow.then(|| vec![0; bytes]);
+        let block = self.state.memory.blocks.insert(Block { shadow, visibility: Visibility::Hidden, ..block });
+        Ok(Word { value: address, block: Some(block) })
+    }
+
+    /// A block with one user, for memory that someone else owns.
+    pub fn adopt_block(&mut self, address: u64, bytes: usize) -> Word {
+        let block = self.foreign_block(address, bytes);
+        Word { value: address, block: Some(self.state.memory.blocks.insert(block)) }
+    }
+
+    fn foreign_block(&self, address: u64, bytes: usize) -> Block {
+        Block {
+            address,
+            bytes,
+            allocation: None,
+            visibility: Visibility::Exposed,
+            shadow: None,
+            written: false,
+            pointers: vec![],
+            directive: self.traffic.directive,
+            users: 1,
+        }
+    }
+
+    fn block_of(&mut self, word: Word) -> Option<&mut Block> {
+        self.state.memory.blocks.get_mut(word.block?)
+    }
+
+    pub fn retain_block(&mut self, word: Word) {
+        self.block_of(word).into_iter().for_each(|block| block.users += 1);
+    }
+
+    pub fn release_block(&mut self, word: Word) -> Result<()> {
+        let Some(block) = self.block_of(word) else { return Ok(()) };
+        block.users -= 1;
+        if block.users > 0 {
+            return Ok(());
+        }
+        let untouched = block.shadow.is_some() && block.visibility == Visibility::Hidden;
+        match word.block.and_then(|id| self.state.memory.blocks.remove(id)?.allocation) {
+            Some(allocation) if untouched => self.state.memory.pool.free(self.gpu, allocation)?,
+            Some(allocation) => self.queue.discard(allocation),
+            None => {}
+        }
+        Ok(())
+    }
+
+    /// Copies the host's bytes to `to`.
+    pub fn write(&mut self, to: Word, from: HostRange) -> Result<()> {
+        self.complete_downloads()?;
+        let Some(block) = self.block_of(to) else { return self.upload(to.value, from) };
+        block.pointers.retain(|&(pointer, _)| {
+            !HostRange::new(to.value as usize, from.len()).contains(HostRange::pointer(pointer as usize))
+        });
+        if let (Some(span), Some(shadow)) = (block.span(to.value, from.len()), &mut block.shadow) {
+            let is_news = block.visibility == Visibility::Read && shadow[span.clone()] != *from.bytes();
+            shadow[span].copy_from_slice(from.bytes());
+            block.written = true;
+            if !is_news {
+                return Ok(());
+            }
+        }
+        self.upload(to.value, from)
+    }
+
+    /// Stores a device address.
+    pub fn write_pointer(&mut self, at: Word, pointer: Word) -> Result<()> {
+        self.write(at, HostRange::of(&pointer.value.to_ne_bytes()))?;
+        self.note_pointer(at, pointer)
+    }
+
+    /// Records that `pointer` has been written at `at`.
+    pub fn note_pointer(&mut self, at: Word, pointer: Word) -> Result<()> {
+        let Some(target) = pointer.block else { return Ok(()) };
+        match self.block_of(at) {
+            Some(block) if block.visibility != Visibility::Exposed => block.pointers.push((at.value, target)),
+            _ => self.expose(vec![target])?,
+        }
+        Ok(())
+    }
+
+    /// Copies to the host's memory, by the time that the session closes.
+    pub fn read(&mut self, to: HostRange, from: Word) -> Result<()> {
+        let Some(block) = self.block_of(from) else { return self.download(to, from.value, None) };
+        let leaked = block.pointers.iter().filter(|&&(pointer, _)| touches(pointer, from.value, to.len()));
+        let leaked: Vec<_> = leaked.map(|&(_, target)| target).collect();
+        let page = block.page();
+        match (block.span(from.value, to.len()), &block.shadow) {
+            // Leaving equal bytes alone also spares constants that a region mapped `tofrom` by default.
+            (Some(span), Some(shadow)) if block.written && shadow[span.clone()] != *to.bytes() => {
+                to.store(&shadow[span])
+            }
+            (Some(_), Some(_)) => {}
+            _ => self.download(to, from.value, page)?,
+        }
+        self.expose(leaked)
+    }
+
+    /// `None` if the device is full.
+    pub fn allocate(&mut self, bytes: u64) -> Result<Option<Allocation>> {
+        self.allocate_with(|pool, gpu| pool.allocate(gpu, bytes))
+    }
+
+    fn allocate_with(
+        &mut self,
+        attempt: impl Fn(&mut Pool, &crate::driver::Gpu) -> Result<Option<Allocation>>,
+    ) -> Result<Option<Allocation>> {
+        if let Some(allocation) = attempt(&mut self.state.memory.pool, self.gpu)? {
+            return Ok(Some(allocation));
+        }
+        self.give_back_memory()?;
+        attempt(&mut self.state.memory.pool, self.gpu)
+    }
+
+    /// Returns to the driver all memory that holds nothing of the program's.
+    pub fn give_back_memory(&mut self) -> Result<()> {
+        self.complete_downloads()?;
+        self.wait()?;
+        self.wait_for_async_queues()?;
+        let state = &mut *self.state;
+        state.queues.all().for_each(|queue| queue.discard_buffers());
+        for queue in state.queues.all().chain([&mut self.queue]) {
+            queue.collect_garbage(self.gpu, &mut state.memory.pool)?;
+        }
+        state.memory.pool.give_back(self.gpu)
+    }
+
+    #[cold]
+    pub fn out_of_memory(&self, wanted: String) -> Error {
+        let mut error = error!("device {} has no memory left for {wanted}", self.context.number);
+        if let Ok((free, total)) = self.gpu.free_and_total_bytes() {
+            error = error.note(format_args!("{free} of its {total} bytes are free"));
+        }
+        let mut mappings: Vec<_> = self.state.table.iter().map(|(_, mapping)| mapping).collect();
+        mappings.sort_by_key(|mapping| std::cmp::Reverse(mapping.host.len()));
+        error = mappings.iter().take(LARGEST_LISTED).fold(error, |error, mapping| error.note(mapping));
+        match self.state.memory.owned.values().map(|&(_, bytes)| bytes).sum() {
+            0usize => error,
+            bytes => error.note(format_args!("`omp_target_alloc` and `acc_malloc` hold {bytes} bytes")),
+        }
+    }
+}

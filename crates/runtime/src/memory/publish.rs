@@ -1,0 +1,216 @@
+//! What happens to blocks when their addresses reach a kernel or the program.
+
+use heddle_abi::launch::Access;
+
+use super::transfer::leading_run;
+use super::{BlockId, Visibility, Word, touches};
+use crate::error::Result;
+use crate::host::{HostRange, POINTER_BYTES};
+use crate::queue::RESULT_BYTES;
+use crate::session::Session;
+
+const LOAN_BYTES: usize = 256;
+const MAX_LOANS: usize = RESULT_BYTES / LOAN_BYTES;
+/// Reading back this much costs no more than reading one word, and a descriptor's other fields are wanted next.
+const WINDOW_BYTES: u64 = 4 << 10;
+
+/// A hidden block that kernels use in pinned host memory, so that their results need no copy.
+pub struct Loan {
+    block: BlockId,
+    before: Vec<u8>,
+}
+
+impl Session<'_> {
+    /// The address, for the program to use as it likes.
+    pub fn disclose(&mut self, word: Word) -> Result<u64> {
+        self.expose(word.block.into_iter().collect())?;
+        Ok(word.value)
+    }
+
+    pub(super) fn expose(&mut self, blocks: Vec<BlockId>) -> Result<()> {
+        self.publish(blocks.into_iter().map(|block| (block, Visibility::Exposed)).collect())
+    }
+
+    /// Gives the device what a kernel with these arguments can reach, and returns their values.
+    pub fn publish_arguments(&mut self, arguments: &[(Word, Access)]) -> Result<Vec<u64>> {
+        let (mut wanted, mut room) = (vec![], MAX_LOANS - self.traffic.loans.len());
+        for (block, access) in arguments.iter().filter_map(|&(word, access)| Some((word.block?, access))) {
+            match access {
+                Access::Read if !self.is_also_result(block, arguments) => wanted.push((block, Visibility::Read)),
+                Access::Result if room > 0 && self.can_lend(block) => room -= 1,
+                _ => wanted.push((block, Visibility::Exposed)),
+            }
+        }
+        self.publish(wanted)?;
+        self.traffic.windows.clear();
+        let value = |&(word, access): &(Word, Access)| match word.block {
+            Some(block) if access == Access::Result && self.can_lend(block) => self.lend(block, word.value),
+            _ => Ok(word.value),
+        };
+        arguments.iter().map(value).collect()
+    }
+
+    fn is_also_result(&self, block: BlockId, arguments: &[(Word, Access)]) -> bool {
+        arguments.iter().any(|&(word, access)| access == Access::Result && word.block == Some(block))
+    }
+
+    /// Collecting a loan takes a wait, which an asynchronous region needs anyway only for data of its own.
+    fn can_lend(&self, block: BlockId) -> bool {
+        self.state.memory.blocks.get(block).is_some_and(|block| {
+            block.visibility == Visibility::Hidden
+                && block.shadow.is_some()
+                && block.bytes <= LOAN_BYTES
+                && block.pointers.is_empty()
+                && (!self.is_asynchronous() || block.directive == self.traffic.directive)
+        })
+    }
+
+    /// Where the kernel finds what would have been at `address`.
+    fn lend(&mut self, id: BlockId, address: u64) -> Result<u64> {
+        let pinned = self.queue.pinned(self.gpu)?;
+        let block = &mut self.state.memory.blocks[id];
+        let loans = &mut self.traffic.loans;
+        let place = loans.iter().position(|loan| loan.block == id).unwrap_or_else(|| {
+            let before = block.shadow.clone().unwrap_or_default();
+            pinned.host.part(loans.len() * LOAN_BYTES, before.len()).store(&before);
+            block.written = true;
+            loans.push(Loan { block: id, before });
+            loans.len() - 1
+        });
+        Ok((pinned.device + (place * LOAN_BYTES) as u64).wrapping_add(address.wrapping_sub(block.address)))
+    }
+
+    /// Waits for the kernels that have blocks on loan, and takes in their results.
+    pub fn collect_results(&mut self) -> Result<()> {
+        if self.traffic.loans.is_empty() {
+            return Ok(());
+        }
+        self.wait()?;
+        let pinned = self.queue.pinned(self.gpu)?.host;
+        for (place, Loan { block, before }) in std::mem::take(&mut self.traffic.loans).into_iter().enumerate() {
+            let Some(address) = self.state.memory.blocks.get(block).map(|block| block.address) else { continue };
+            let (start, after) =
+                (Word { value: address, block: Some(block) }, pinned.part(place * LOAN_BYTES, before.len()));
+            // Only what changed: other threads may have written the rest of the block meanwhile.
+            let changed = |at: &usize| after.bytes()[*at] != before[*at];
+            let mut offset = 0;
+            while let Some(first) = (offset..before.len()).find(changed) {
+                offset = first + (first..before.len()).take_while(changed).count();
+                self.write(start.plus(first), after.part(first, offset - first))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn collect_if_lent(&mut self, block: BlockId) -> Result<()> {
+        if self.traffic.loans.iter().any(|loan| loan.block == block) { self.collect_results() } else { Ok(()) }
+    }
+
+    /// Raises the visibility of blocks. Whoever can read a block can do anything with the pointers in it.
+    fn publish(&mut self, mut wanted: Vec<(BlockId, Visibility)>) -> Result<()> {
+        let (mut unsent, mut unshadowed, mut packed) = (vec![], vec![], false);
+        while let Some((id, visibility)) = wanted.pop() {
+            self.collect_if_lent(id)?;
+            let Some(block) = self.state.memory.blocks.get_mut(id) else { continue };
+            wanted.extend(block.pointers.drain(..).map(|(_, target)| (target, Visibility::Exposed)));
+            if block.shadow.is_some() && block.visibility < visibility {
+                // A shadow that stays must match the device even where it is undefined, or a write could be skipped.
+                if block.visibility == Visibility::Hidden && (block.written || visibility == Visibility::Read) {
+                    unsent.push(id);
+                }
+                if visibility == Visibility::Exposed {
+                    unshadowed.push(id);
+                }
+                packed |= block.page().is_some();
+            }
+            block.visibility = block.visibility.max(visibility);
+        }
+        self.send_shadows(unsent)?;
+        self.traffic.published_packed |= packed;
+        unshadowed.into_iter().for_each(|id| self.state.memory.blocks[id].shadow = None);
+        Ok(())
+    }
+
+    fn send_shadows(&mut self, mut ids: Vec<BlockId>) -> Result<()> {
+        if ids.is_empty() {
+            return Ok(());
+        }
+        self.complete_downloads()?;
+        let (blocks, directive) = (&self.state.memory.blocks, self.traffic.directive);
+        ids.sort_by_key(|&id| blocks[id].address);
+        let any_older = ids.iter().any(|&id| blocks[id].directive != directive);
+        // This directive's blocks are adjacent in their page. Until the device sees one, overwriting it is harmless.
+        let may_bridge = !self.traffic.published_packed;
+        let mut rest = &ids[..];
+        while let [first, ..] = *rest {
+            let blocks = rest.iter().map(|&id| &self.state.memory.blocks[id]);
+            let (count, bytes) = leading_run(blocks.map(|block| {
+                (block.page().filter(|_| may_bridge && block.directive == directive), block.address, block.bytes)
+            }));
+            let (staged, start) = (self.stage(bytes)?, self.state.memory.blocks[first].address);
+            for block in rest[..count].iter().map(|&id| &self.state.memory.blocks[id]) {
+                staged
+                    .part((block.address - start) as usize, block.bytes)
+                    .store(block.shadow.as_deref().unwrap_or_default());
+            }
+            if bytes > 0 {
+                self.gpu.upload(start, staged, self.queue.enqueue())?;
+            }
+            rest = &rest[count..];
+        }
+        // The program wrote an older block earlier, and so has no reason to order other queues after this one.
+        if any_older && self.is_asynchronous() { self.wait() } else { Ok(()) }
+    }
+
+    /// What the coming kernel would read at `address`, or 0 if that is not device memory.
+    pub fn load(&mut self, address: Word, bytes: usize) -> Result<Word> {
+        address.block.map_or(Ok(()), |block| self.collect_if_lent(block))?;
+        let mut value = [0; 8];
+        let (mut extent, mut targets) = (None, vec![]);
+        let mut known = false;
+        if let Some(block) = self.block_of(address)
+            && let Some(span) = block.span(address.value, bytes)
+        {
+            extent = Some(block.address..block.address + block.bytes as u64);
+            targets.extend(block.pointers.iter().filter(|&&(pointer, _)| touches(pointer, address.value, bytes)));
+            if let Some(shadow) = &block.shadow {
+                value[..bytes].copy_from_slice(&shadow[span]);
+                known = true;
+            }
+        }
+        if !known {
+            self.read_through_window(address.value, extent, &mut value[..bytes])?;
+        }
+        let value = u64::from_le_bytes(value);
+        match targets[..] {
+            [(pointer, target)] if pointer == address.value && bytes == POINTER_BYTES => {
+                Ok(Word { value, block: Some(target) })
+            }
+            _ => self.expose(targets.into_iter().map(|(_, target)| target).collect()).map(|()| Word::plain(value)),
+        }
+    }
+
+    fn read_through_window(&mut self, address: u64, extent: Option<std::ops::Range<u64>>, to: &mut [u8]) -> Result<()> {
+        let mut look = |windows: &[(u64, Vec<u8>)]| {
+            let find = |(start, bytes): &(u64, Vec<u8>)| {
+                let offset = address.checked_sub(*start)? as usize;
+                bytes.get(offset..)?.get(..to.len()).map(|found| to.copy_from_slice(found))
+            };
+            windows.iter().find_map(find).is_some()
+        };
+        // Null, or a field of a null pointer: an absent optional argument.
+        if address < WINDOW_BYTES || look(&self.traffic.windows) {
+            return Ok(());
+        }
+        let Some(extent) = extent.or_else(|| self.gpu.allocation_at(address)) else { return Ok(()) };
+        // The checker must see no more read than the kernel would have.
+        let (before, after) = if self.gpu.checker().is_some() { (0, 8) } else { (WINDOW_BYTES / 2, WINDOW_BYTES / 2) };
+        let start = extent.start.max(address - before);
+        let mut window = vec![0; (extent.end.min(address + after) - start) as usize];
+        self.download(HostRange::of_mut(&mut window), start, None)?;
+        self.complete_downloads()?;
+        self.traffic.windows.push((start, window));
+        look(&self.traffic.windows);
+        Ok(())
+    }
+}

@@ -1,0 +1,83 @@
+//! Device memory that the program allocates, addresses and copies by itself.
+
+use crate::error::{Result, error};
+use crate::host::HostRange;
+use crate::session::Session;
+
+impl Session<'_> {
+    /// 0 if the device is full.
+    pub fn allocate_for_program(&mut self, bytes: usize) -> Result<u64> {
+        let Some(allocation) = self.allocate(bytes as u64)? else { return Ok(0) };
+        self.state.memory.owned.insert(allocation.address, (allocation, bytes));
+        if let Some(checker) = self.gpu.checker() {
+            checker.describe(allocation.address, HostRange::new(0, bytes), &self.source.slot(0));
+        }
+        Ok(allocation.address)
+    }
+
+    pub fn free_for_program(&mut self, address: u64) -> Result<()> {
+        let Some((allocation, _)) = self.state.memory.owned.remove(&address) else {
+            return Err(error!(
+                "{address:#x} was not allocated on device {}, or is already freed",
+                self.context.number
+            ));
+        };
+        self.gpu.checker().inspect(|checker| checker.forget(address));
+        self.queue.discard(allocation);
+        Ok(())
+    }
+
+    /// The size that the program asked for when it got this address.
+    pub fn allocated_bytes(&self, address: u64) -> Option<usize> {
+        self.state.memory.owned.get(&address).map(|&(_, bytes)| bytes)
+    }
+
+    /// Refuses a range that the program cannot have been given.
+    pub fn check_device_range(&self, address: u64, bytes: usize) -> Result<()> {
+        let owned = self.state.memory.owned.range(..=address).next_back();
+        let extent = match owned.filter(|&(start, (allocation, _))| address - start < allocation.bytes) {
+            Some((&start, &(_, length))) => Some(start..start + length as u64),
+            None => self.gpu.allocation_at(address),
+        };
+        let extent =
+            extent.ok_or_else(|| error!("{address:#x} is not an address on device {}", self.context.number))?;
+        if address.saturating_add(bytes as u64) > extent.end {
+            let length = extent.end - extent.start;
+            return Err(error!("{bytes} bytes at {address:#x} pass the end of their device allocation")
+                .note(format_args!("it has {length} bytes at {:#x}", extent.start)));
+        }
+        Ok(())
+    }
+
+    /// Refuses the commonest mix-ups of the two address spaces.
+    fn check_host_range(&self, host: HostRange) -> Result<()> {
+        let address = host.start as u64;
+        let owned = self.state.memory.owned.range(..=address).next_back();
+        if address == 0 || owned.is_some_and(|(start, (allocation, _))| address - start < allocation.bytes) {
+            return Err(error!("{address:#x} is not an address on the host"));
+        }
+        Ok(())
+    }
+
+    pub fn upload_for_program(&mut self, to: u64, from: HostRange) -> Result<()> {
+        self.check_host_range(from)?;
+        self.check_device_range(to, from.len())?;
+        self.upload(to, from)
+    }
+
+    pub fn download_for_program(&mut self, to: HostRange, from: u64) -> Result<()> {
+        self.check_host_range(to)?;
+        self.check_device_range(from, to.len())?;
+        self.download(to, from, None)
+    }
+
+    pub fn copy_for_program(&mut self, to: u64, from: u64, bytes: usize) -> Result<()> {
+        self.check_device_range(to, bytes)?;
+        self.check_device_range(from, bytes)?;
+        self.gpu.copy(to, from, bytes, self.queue.enqueue())
+    }
+
+    pub fn fill(&mut self, to: u64, byte: u8, bytes: usize) -> Result<()> {
+        self.gpu.fill(to, byte, bytes, self.queue.enqueue())
+    }
+}

@@ -1,0 +1,230 @@
+//! The images that a device has loaded.
+
+use std::collections::BTreeMap;
+use std::collections::hash_map::Entry;
+use std::ptr::NonNull;
+use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, OnceLock};
+
+use heddle_abi::Image;
+use heddle_abi::image::Region;
+use heddle_hostcall::{AttachError, Loader};
+use rustc_hash::FxHashMap;
+
+use crate::device::Context;
+use crate::driver::{self, Function, Gpu, Handle};
+use crate::error::{Error, Result, error, say};
+use crate::host::HostRange;
+use crate::launch::Request;
+use crate::mapping::table::{MappingId, Tenure};
+use crate::queue::QueueName;
+use crate::registry::{self, Binary};
+use crate::session::Session;
+use crate::settings::SETTINGS;
+use crate::source::{Origin, Source};
+
+#[derive(Default)]
+pub struct Modules {
+    /// The registry's, when the device last caught up with it.
+    generation: u64,
+    loaded: Vec<Module>,
+    /// By host function.
+    regions: FxHashMap<usize, Arc<LoadedRegion>>,
+    /// The `link` variables and their pointers on the device, by host address.
+    links: BTreeMap<usize, (u64, HostRange)>,
+    /// How many blocks run at once, by kernel and size.
+    residency: FxHashMap<(Function, u32), u32>,
+}
+
+struct Module {
+    binary: Arc<Binary>,
+    handle: Handle,
+    variables: Vec<MappingId>,
+}
+
+pub struct LoadedRegion {
+    pub code: Region,
+    module: Handle,
+    /// For each kernel of each stage, once it has been chosen.
+    functions: Vec<Vec<OnceLock<Function>>>,
+    /// Whether the user has been told that the launch got less than it asked for.
+    pub reported_fit: AtomicBool,
+}
+
+impl LoadedRegion {
+    fn new(code: &Region, module: Handle) -> Arc<LoadedRegion> {
+        let functions = code.stages.iter().map(|stage| vec![OnceLock::new(); stage.kernels.len()]).collect();
+        Arc::new(LoadedRegion { code: code.clone(), module, functions, reported_fit: AtomicBool::new(false) })
+    }
+
+    pub fn place(&self) -> String {
+        format!("{}:{}", self.code.file, self.code.line)
+    }
+
+    pub fn function(&self, gpu: &Gpu, stage: usize, kernel: usize) -> Result<Function> {
+        let cell = &self.functions[stage][kernel];
+        if let Some(&function) = cell.get() {
+            return Ok(function);
+        }
+        let function = gpu.function(self.module, &self.code.stages[stage].kernels[kernel].symbol)?;
+        Ok(*cell.get_or_init(|| function))
+    }
+}
+
+impl Modules {
+    pub fn region(&self, host_function: usize) -> Result<Arc<LoadedRegion>> {
+        self.regions.get(&host_function).cloned().ok_or_else(|| {
+            error!("the program has no device code for this region")
+                .help("compile and link its file with `heddle`, or set HEDDLE_DEVICE=host")
+        })
+    }
+
+    pub fn resident_blocks(&mut self, gpu: &Gpu, function: Function, threads: u32) -> Result<u32> {
+        match self.residency.entry((function, threads)) {
+            Entry::Occupied(known) => Ok(*known.get()),
+            Entry::Vacant(place) => Ok(*place.insert(gpu.resident_blocks(function, threads)?)),
+        }
+    }
+
+    /// The pointer and the extent of the `link` variable that this memory is part of.
+    pub fn link_for(&self, host: HostRange) -> Option<(u64, HostRange)> {
+        self.links.range(..host.end).next_back().map(|(_, &link)| link).filter(|(_, variable)| variable.overlaps(host))
+    }
+}
+
+impl Context {
+    pub fn unload(&self, binary: &Arc<Binary>, source: &Source) -> Result<()> {
+        self.cleanup(source, QueueName::Default, |session| session.unload(|module| Arc::ptr_eq(&module.binary, binary)))
+    }
+}
+
+impl Session<'_> {
+    pub fn catch_up_with_registry(&mut self) -> Result<()> {
+        let generation = registry::generation();
+        if self.state.modules.generation == generation {
+            return Ok(());
+        }
+        for binary in registry::binaries() {
+            if !self.state.modules.loaded.iter().any(|module| Arc::ptr_eq(&module.binary, &binary)) {
+                self.load_module(binary)?;
+            }
+        }
+        self.state.modules.generation = generation;
+        Ok(())
+    }
+
+    /// Removes all mappings and code. The next use of the device starts afresh.
+    pub fn reset(&mut self) -> Result<()> {
+        self.unload(|_| true)?;
+        self.state.modules.generation = 0;
+        let mappings: Vec<_> = self.state.table.iter().map(|(id, _)| id).collect();
+        mappings.into_iter().try_for_each(|id| self.remove_mapping(id))?;
+        self.give_back_memory()
+    }
+
+    fn load_module(&mut self, binary: Arc<Binary>) -> Result<()> {
+        let (gpu, image) = (self.gpu, binary.image()?);
+        let handle = compile(gpu, image)?;
+        self.context.services.attach(&LoadedModule { gpu, handle }).map_err(|why| match why {
+            AttachError::Device(error) => error,
+            other => error!("{other}"),
+        })?;
+        let regions: FxHashMap<_, _> = image.regions.iter().map(|region| (&region.name, region)).collect();
+        for (name, function) in &binary.regions {
+            if let Some(region) = regions.get(name) {
+                self.state.modules.regions.insert(*function, LoadedRegion::new(region, handle));
+            }
+        }
+        let variables = self.declare_variables(&binary, image, handle)?;
+        if let Some(initializer) = &image.initializer {
+            self.run_in_order(&LoadedRegion::new(initializer, handle), &[], Request::default())?;
+            self.wait()?;
+        }
+        self.state.modules.loaded.push(Module { binary, handle, variables });
+        Ok(())
+    }
+
+    fn declare_variables(&mut self, binary: &Binary, image: &Image, module: Handle) -> Result<Vec<MappingId>> {
+        let variables: FxHashMap<_, _> = image.variables.iter().map(|variable| (&variable.name, variable)).collect();
+        let mut mappings = vec![];
+        for (name, host) in &binary.variables {
+            let Some(variable) = variables.get(name) else { continue };
+            let (address, _) = self.gpu.global(module, &variable.symbol)?;
+            if variable.link {
+                self.state.modules.links.insert(host.start, (address, *host));
+            } else if self.state.table.find(*host).is_none() {
+                let block = self.adopt_block(address, host.len());
+                mappings.push(self.add_mapping(*host, block, Origin::declared(name), Tenure::Declared)?);
+            } else if !host.is_empty() {
+                say(format_args!("warning: `{name}` is on the device already, so a shared library gets its own copy"));
+            }
+        }
+        Ok(mappings)
+    }
+
+    fn unload(&mut self, chosen: impl Fn(&Module) -> bool) -> Result<()> {
+        self.wait_for_async_queues()?;
+        while let Some(position) = self.state.modules.loaded.iter().position(&chosen) {
+            let modules = &mut self.state.modules;
+            let module = modules.loaded.remove(position);
+            modules.residency.clear();
+            modules.regions.retain(|_, region| region.module != module.handle);
+            module.binary.variables.iter().for_each(|(_, host)| _ = modules.links.remove(&host.start));
+            module.variables.iter().try_for_each(|&id| self.remove_mapping(id))?;
+            self.gpu.unload_module(module.handle)?;
+        }
+        Ok(())
+    }
+}
+
+fn compile(gpu: &Gpu, image: &Image) -> Result<Handle> {
+    let (name, isa) = (gpu.name.to_string_lossy(), gpu.isa);
+    if image.isa > isa {
+        let error = error!("the program was built for sm_{}, but the GPU ({name}) is sm_{isa}", image.isa);
+        return Err(error.help(format_args!("rebuild it with -misa=sm_{isa} or lower")));
+    }
+    gpu.load_module(&image.ptx, SETTINGS.jit_level).map_err(|error| match gpu.driver.version() {
+        Ok(driver) if error.driver_code() == Some(driver::UNSUPPORTED_PTX_VERSION) => {
+            let (major, minor) = (image.ptx_version / 10, image.ptx_version % 10);
+            error!("the program was built for PTX {major}.{minor}, which the driver (CUDA {driver}) is too old for")
+                .note(error)
+                .help("rebuild it with a lower -mptx= and -misa=, or upgrade the driver")
+        }
+        _ => error,
+    })
+}
+
+struct LoadedModule<'a> {
+    gpu: &'a Gpu,
+    handle: Handle,
+}
+
+// SAFETY: the driver aligns pinned memory to a page, and this is never freed.
+unsafe impl Loader for LoadedModule<'_> {
+    type Error = Error;
+
+    fn has(&self, symbol: &str) -> bool {
+        self.gpu.global(self.handle, symbol).is_ok()
+    }
+
+    fn write(&self, symbol: &str, bytes: &[u8]) -> Result<()> {
+        self.gpu.upload(self.gpu.global(self.handle, symbol)?.0, HostRange::of(bytes), Handle::default())?;
+        self.gpu.synchronize(Handle::default())
+    }
+
+    fn allocate(&self, bytes: u64, zeroed_prefix: u64) -> Result<u64> {
+        let address = self.gpu.allocate(bytes)?.ok_or_else(|| error!("the device has no memory left"))?;
+        self.gpu.fill(address, 0, zeroed_prefix as usize, Handle::default())?;
+        self.gpu.synchronize(Handle::default()).map(|()| address)
+    }
+
+    fn allocate_pinned(&self, bytes: usize) -> Result<(NonNull<u8>, u64)> {
+        let pinned = self.gpu.allocate_pinned(bytes)?;
+        let host = NonNull::new(pinned.host.start as *mut u8).ok_or_else(|| error!("the driver gave no memory"))?;
+        Ok((host, pinned.device))
+    }
+
+    fn memory_bytes(&self) -> u64 {
+        self.gpu.free_and_total_bytes().map_or(0, |(_, total)| total)
+    }
+}

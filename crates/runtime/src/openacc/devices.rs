@@ -1,0 +1,242 @@
+//! Which device each host thread uses, and the routines that choose and describe devices.
+
+use std::cell::Cell;
+use std::ffi::{CStr, CString};
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use super::directives::in_data_region;
+use crate::device::{self, Context};
+use crate::error::{Result, error};
+use crate::queue::QueueName;
+use crate::settings::{Offload, SETTINGS};
+use crate::source::Source;
+
+/// The values of `acc_device_t`.
+const CURRENT: i32 = -1;
+const NONE: i32 = 0;
+const DEFAULT: i32 = 1;
+const HOST: i32 = 2;
+const NOT_HOST: i32 = 4;
+const NVIDIA: i32 = 5;
+const RADEON: i32 = 8;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Type {
+    Host = HOST as isize,
+    Nvidia = NVIDIA as isize,
+}
+
+#[derive(Clone, Copy)]
+struct Choice {
+    kind: Type,
+    number: usize,
+}
+
+/// The latest choice of any thread, which threads that have made none start with.
+static LATEST: Mutex<Option<Choice>> = Mutex::new(None);
+/// Whether the host and the GPUs have been used since they were last shut down.
+static ACTIVE: [AtomicBool; 2] = [const { AtomicBool::new(false) }; 2];
+thread_local!(static OWN: Cell<Option<Choice>> = const { Cell::new(None) });
+
+impl Type {
+    /// `None` if the program has no such device.
+    fn available(code: i32) -> Result<Option<Type>> {
+        let gpu = || device::all().map(|gpus| (!gpus.is_empty()).then_some(Type::Nvidia));
+        match (code, SETTINGS.acc_device_type.as_deref()) {
+            (CURRENT, _) => choice().map(|choice| Some(choice.kind)),
+            (HOST, _) | (DEFAULT, Some("host")) => Ok(Some(Type::Host)),
+            (NVIDIA | NOT_HOST, _) | (DEFAULT, Some("nvidia" | "not_host")) => gpu(),
+            (DEFAULT, None | Some("default")) if SETTINGS.offload == Offload::Mandatory => gpu(),
+            (DEFAULT, None | Some("default")) => Ok(gpu()?.or(Some(Type::Host))),
+            (DEFAULT, Some(other)) if other != "radeon" => {
+                Err(error!("ACC_DEVICE_TYPE is `{other}`, but must be nvidia or host"))
+            }
+            (DEFAULT | NONE | RADEON, _) => Ok(None),
+            _ => Err(error!("unknown device type {code}")),
+        }
+    }
+
+    fn required(code: i32) -> Result<Type> {
+        Type::available(code)?.ok_or_else(|| match code {
+            RADEON => error!("AMD GPUs are not supported"),
+            NONE => error!("`acc_device_none` names no device"),
+            _ => error!("the program must run on a GPU, but there is none")
+                .help("HEDDLE_DEVICE=virtual runs it on the virtual GPU"),
+        })
+    }
+
+    fn count(self) -> Result<usize> {
+        if self == Type::Host { Ok(1) } else { device::all().map(<[_]>::len) }
+    }
+
+    fn active(self) -> &'static AtomicBool {
+        &ACTIVE[usize::from(self == Type::Nvidia)]
+    }
+
+    /// The number that this thread uses, or would use, among devices of this type.
+    fn number(self) -> usize {
+        let chosen = OWN.get().or_else(|| *LATEST.lock().unwrap()).filter(|choice| choice.kind == self);
+        chosen.map_or(if self == Type::Host { 0 } else { SETTINGS.acc_device_number }, |choice| choice.number)
+    }
+}
+
+impl Choice {
+    fn context(self) -> Result<Option<&'static Context>> {
+        let count = self.kind.count()?;
+        if self.number >= count {
+            return Err(error!("there is no device {}", self.number)
+                .note(format_args!("the program sees {count} of that type")));
+        }
+        (self.kind == Type::Nvidia).then(|| device::all()?[self.number].context()).transpose()
+    }
+
+    fn start(self) -> Result<Option<&'static Context>> {
+        OWN.set(Some(self));
+        if !self.kind.active().load(Ordering::Relaxed) {
+            self.kind.active().store(true, Ordering::Relaxed);
+        }
+        self.context()
+    }
+
+    /// CUDA libraries that the thread calls next use the same device.
+    fn select(self) -> Result<()> {
+        *LATEST.lock().unwrap() = Some(self);
+        self.start()?.map_or(Ok(()), |context| context.gpu.make_current())
+    }
+}
+
+fn choice() -> Result<Choice> {
+    match OWN.get().or_else(|| *LATEST.lock().unwrap()) {
+        Some(choice) => Ok(choice),
+        None => Type::required(DEFAULT).map(|kind| Choice { kind, number: kind.number() }),
+    }
+}
+
+/// The calling thread's device, or `None` for the host.
+pub fn current() -> Result<Option<&'static Context>> {
+    choice()?.start()
+}
+
+/// The same, if it has been started.
+pub fn current_if_active() -> Result<Option<&'static Context>> {
+    if Type::Nvidia.active().load(Ordering::Relaxed) { current() } else { Ok(None) }
+}
+
+/// The body of a region that runs on the host sees the host as its device.
+pub fn on_host(body: impl FnOnce()) {
+    let own = OWN.replace(Some(Choice { kind: Type::Host, number: 0 }));
+    body();
+    OWN.set(own);
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn acc_get_num_devices(code: i32) -> i32 {
+    Source::routine("acc_get_num_devices").run(|| Type::available(code)?.map_or(Ok(0), Type::count)) as i32
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn acc_get_device_type() -> i32 {
+    Source::routine("acc_get_device_type").run(choice).kind as i32
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn acc_get_device_num(code: i32) -> i32 {
+    Source::routine("acc_get_device_num").run(|| Type::required(code)).number() as i32
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn acc_set_device_type(code: i32) {
+    Source::routine("acc_set_device_type").run(|| {
+        let kind = Type::required(code)?;
+        Choice { kind, number: kind.number() }.select()
+    });
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn acc_set_device_num(number: i32, code: i32) {
+    Source::routine("acc_set_device_num").run(|| {
+        let kind = Type::required(if code == NONE { CURRENT } else { code })?;
+        Choice { kind, number: usize::try_from(number).unwrap_or(SETTINGS.acc_device_number) }.select()
+    });
+}
+
+/// Starting a device again does nothing, as OpenACC says.
+#[unsafe(no_mangle)]
+pub extern "C" fn acc_init(code: i32) {
+    Source::routine("acc_init").run(|| {
+        let kind = Type::required(code)?;
+        Choice { kind, number: kind.number() }.select()
+    });
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn acc_shutdown(code: i32) {
+    let source = Source::routine("acc_shutdown");
+    source.run(|| {
+        let kind = Type::required(code)?;
+        if in_data_region() {
+            return Err(error!("the device cannot be shut down within a `data` region"));
+        }
+        if !kind.active().swap(false, Ordering::Relaxed) {
+            return Err(error!("no device initialized that could be shut down"));
+        }
+        let mut contexts = device::in_use().filter(|_| kind == Type::Nvidia);
+        contexts.try_for_each(|context| context.cleanup(&source, QueueName::Default, |session| session.reset()))
+    });
+}
+
+fn described(number: i32, code: i32) -> Result<Option<&'static Context>> {
+    if code == CURRENT { current() } else { Choice { kind: Type::required(code)?, number: number as usize }.context() }
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn acc_get_property(number: i32, code: i32, property: i32) -> u64 {
+    const MEMORY: i32 = 1;
+    const FREE_MEMORY: i32 = 2;
+    let source = Source::routine("acc_get_property");
+    source.run(|| {
+        let Some(context) = described(number, code)? else { return Ok(0) };
+        context.session(&source, QueueName::Default, |session| match property {
+            MEMORY => Ok(session.gpu.free_and_total_bytes()?.1),
+            FREE_MEMORY => Ok(session.gpu.free_and_total_bytes()?.0 + session.state.memory.pool.cached_bytes()),
+            _ => Ok(0),
+        })
+    })
+}
+
+pub fn property_text(number: i32, code: i32, property: i32) -> Option<&'static CStr> {
+    const NAME: i32 = 0x10001;
+    const VENDOR: i32 = 0x10002;
+    const DRIVER: i32 = 0x10003;
+    Source::routine("acc_get_property_string").run(|| {
+        Ok(match (described(number, code)?, property) {
+            (Some(context), NAME) => Some(&*context.gpu.name),
+            (Some(_), VENDOR) => Some(c"Nvidia"),
+            (Some(context), DRIVER) => {
+                let text = CString::new(format!("CUDA Driver {}", context.gpu.driver.version()?)).unwrap_or_default();
+                Some(&**context.driver_text.get_or_init(|| text))
+            }
+            // libgomp runs the host's regions.
+            (None, NAME) => Some(c"GOMP"),
+            (None, VENDOR) => Some(c"GNU"),
+            (None, DRIVER) => Some(c"libgomp"),
+            _ => None,
+        })
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn acc_get_property_string(number: i32, code: i32, property: i32) -> *const std::ffi::c_char {
+    property_text(number, code, property).map_or(std::ptr::null(), CStr::as_ptr)
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn acc_get_current_cuda_device() -> Option<&'static i32> {
+    Source::routine("acc_get_current_cuda_device").run(current_if_active).map(|context| &context.gpu.device)
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn acc_get_current_cuda_context() -> usize {
+    Source::routine("acc_get_current_cuda_context").run(current_if_active).map_or(0, |context| context.gpu.context.0)
+}

@@ -1,0 +1,172 @@
+//! The calls that GCC makes of `target` directives.
+
+use super::devices::{self, Place};
+use super::tasks;
+use crate::device::Context;
+use crate::error::Result;
+use crate::launch::{Call, Request};
+use crate::libgomp::{Dependences, HOST_FALLBACK, HostFunction, LIBGOMP};
+use crate::mapping::enter::Construct;
+use crate::mapping::item::{Clauses, Item};
+use crate::mapping::{Frames, Model};
+use crate::queue::QueueName;
+use crate::session::Session;
+use crate::source::Source;
+
+const NOWAIT: u32 = 1;
+const EXIT_DATA: u32 = 2;
+
+thread_local!(static DATA_REGIONS: Frames = const { Frames::new() });
+
+/// The device and the items, or `None` for the host.
+fn prepare(source: &Source, device: i32, clauses: Clauses) -> Option<(&'static Context, Vec<Item>)> {
+    source.run(|| {
+        let Place::Device(context) = devices::for_directive(device)? else { return Ok(None) };
+        if (LIBGOMP.in_parallel)() != 0 {
+            context.expect_sharing();
+        }
+        Ok(Some((context, clauses.items()?)))
+    })
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn GOMP_target_ext(
+    device: i32,
+    function: HostFunction,
+    count: usize,
+    addresses: *mut usize,
+    sizes: *const usize,
+    kinds: *const u16,
+    flags: u32,
+    dependences: Dependences,
+    arguments: *const isize,
+) {
+    let source = Source::directive("omp target", kinds);
+    let Some((context, mut items)) = prepare(&source, device, Clauses { count, addresses, sizes, kinds }) else {
+        // SAFETY: the arguments are GCC's own.
+        return unsafe {
+            (LIBGOMP.target)(HOST_FALLBACK, function, count, addresses, sizes, kinds, flags, dependences, arguments)
+        };
+    };
+    // SAFETY: as above.
+    let request = unsafe { request(arguments) };
+    let may_start_later = flags & NOWAIT != 0 || !dependences.is_null();
+    let captured = may_start_later.then(|| tasks::capture_firstprivates(&mut items));
+    tasks::schedule(flags & NOWAIT != 0, dependences, move || {
+        let call = Call { host_function: function as usize, items: &items, model: Model::OpenMp, request };
+        source.run(|| context.run_region(&source, QueueName::Private, &call));
+        drop(captured);
+    });
+}
+
+/// # Safety
+/// `arguments` must be null, or the list that GCC passes to `GOMP_target_ext`.
+unsafe fn request(mut arguments: *const isize) -> Request {
+    const DEVICE: isize = 0x7f;
+    const VALUE_FOLLOWS: isize = 0x80;
+    const NUM_TEAMS: isize = 1;
+    const THREAD_LIMIT: isize = 2;
+    let mut next = || {
+        // SAFETY: the caller's promise; reading stops at the 0 that ends the list.
+        let word = unsafe { arguments.as_ref() }.copied();
+        arguments = arguments.wrapping_add(1);
+        word.unwrap_or(0)
+    };
+    let (mut teams, mut threads) = (0, 0);
+    while let Some(tag) = Some(next()).filter(|&tag| tag != 0) {
+        let value = if tag & VALUE_FOLLOWS != 0 { next() } else { tag >> 16 };
+        match (tag & DEVICE, (tag >> 8) & 0xff) {
+            (0, NUM_TEAMS) => teams = value,
+            (0, THREAD_LIMIT) => threads = value,
+            _ => {}
+        }
+    }
+    let or_setting = |value: isize, setting: extern "C" fn() -> i32| {
+        (if value > 0 { value } else { setting() as isize }).clamp(0, i32::MAX as isize) as u32
+    };
+    Request {
+        teams: or_setting(teams, LIBGOMP.max_teams),
+        threads: or_setting(threads, LIBGOMP.teams_thread_limit),
+        lanes: 0,
+    }
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn GOMP_target_data_ext(
+    device: i32,
+    count: usize,
+    addresses: *mut usize,
+    sizes: *const usize,
+    kinds: *const u16,
+) {
+    let (source, clauses) = (Source::directive("omp target data", kinds), Clauses { count, addresses, sizes, kinds });
+    let region = prepare(&source, device, clauses).map(|(context, items)| {
+        let begin = |session: &mut Session| session.begin_data_region(clauses, &items, Model::OpenMp);
+        (context, source.clone(), source.run(|| context.session(&source, QueueName::Private, begin)))
+    });
+    DATA_REGIONS.with(|regions| regions.push(region));
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn GOMP_target_end_data() {
+    if let Some((context, source, mapped)) = DATA_REGIONS.with(Frames::pop) {
+        source.run(|| context.cleanup(&source, QueueName::Private, |session| session.unmap(mapped)));
+    }
+}
+
+fn standalone(
+    source: Source,
+    device: i32,
+    clauses: Clauses,
+    flags: u32,
+    dependences: Dependences,
+    work: fn(&mut Session, &[Item]) -> Result<()>,
+) {
+    let Some((context, items)) = prepare(&source, device, clauses) else {
+        // On the host only the dependences matter.
+        return if !dependences.is_null() {
+            tasks::schedule(flags & NOWAIT != 0, dependences, || ())
+        };
+    };
+    tasks::schedule(flags & NOWAIT != 0, dependences, move || {
+        source.run(|| context.cleanup(&source, QueueName::Private, |session| work(session, &items)))
+    });
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn GOMP_target_update_ext(
+    device: i32,
+    count: usize,
+    addresses: *mut usize,
+    sizes: *const usize,
+    kinds: *const u16,
+    flags: u32,
+    dependences: Dependences,
+) {
+    let (source, clauses) = (Source::directive("omp target update", kinds), Clauses { count, addresses, sizes, kinds });
+    standalone(source, device, clauses, flags, dependences, |session, items| session.update(items, Model::OpenMp));
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn GOMP_target_enter_exit_data(
+    device: i32,
+    count: usize,
+    addresses: *mut usize,
+    sizes: *const usize,
+    kinds: *const u16,
+    flags: u32,
+    dependences: Dependences,
+) {
+    let clauses = Clauses { count, addresses, sizes, kinds };
+    if flags & EXIT_DATA != 0 {
+        let source = Source::directive("omp target exit data", kinds);
+        standalone(source, device, clauses, flags, dependences, |session, items| {
+            session.exit_data(items, Model::OpenMp)
+        });
+    } else {
+        let source = Source::directive("omp target enter data", kinds);
+        standalone(source, device, clauses, flags, dependences, |session, items| {
+            session.map(items, Model::OpenMp, Construct::Dynamic).map(drop)
+        });
+    }
+}

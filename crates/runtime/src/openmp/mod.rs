@@ -1,0 +1,6 @@
+//! OpenMP's entry points.
+
+mod devices;
+mod directives;
+mod memory;
+mod tasks;

@@ -1,0 +1,162 @@
+//! A stream, with the buffers that its work needs and the memory that waits for that work to end.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use crate::driver::{Gpu, Handle, Pinned};
+use crate::error::Result;
+use crate::host::HostRange;
+use crate::memory::pool::{Allocation, Pool};
+use crate::module::LoadedRegion;
+
+/// The start of a queue's pinned memory holds the results of kernels, and the rest stages copies.
+pub const RESULT_BYTES: usize = 8 << 10;
+pub const STAGING_BYTES: usize = 256 << 10;
+/// A fault is blamed on at most this many of the latest regions.
+const SUSPECTS: usize = 8;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum QueueName {
+    /// Any idle queue, so that OpenMP's host threads overlap.
+    Private,
+    /// CUDA's default stream. Programs written for GCC count on its order with OpenACC's asynchronous queues.
+    Default,
+    /// An OpenACC queue, whose work the host does not wait for.
+    Async(i32),
+}
+
+/// Device memory that a queue keeps between launches.
+#[derive(Clone, Copy)]
+pub enum Buffer {
+    Scratch,
+    Carry,
+    Stack,
+    Arguments,
+}
+
+#[derive(Default)]
+pub struct Queue {
+    pub stream: Handle,
+    /// Operations ever enqueued, and how many of them are known to be done.
+    pub issued: u64,
+    completed: u64,
+    pinned: Option<Pinned>,
+    staged_bytes: usize,
+    pub buffers: [Option<Allocation>; 4],
+    /// The most memory that the threads' stacks may take.
+    pub stack_budget: Option<u64>,
+    garbage: Vec<Allocation>,
+    garbage_bytes: u64,
+    /// The latest regions that may still be running.
+    pub running: Vec<Arc<LoadedRegion>>,
+    event: Option<Handle>,
+}
+
+impl Queue {
+    pub fn is_busy(&self) -> bool {
+        self.issued != self.completed
+    }
+
+    /// The stream, for one more operation.
+    pub fn enqueue(&mut self) -> Handle {
+        self.issued += 1;
+        self.stream
+    }
+
+    pub fn note_launch(&mut self, region: &Arc<LoadedRegion>) {
+        self.running.retain(|earlier| !Arc::ptr_eq(earlier, region));
+        if self.running.len() == SUSPECTS {
+            self.running.remove(0);
+        }
+        self.running.push(region.clone());
+    }
+
+    pub fn pinned(&mut self, gpu: &Gpu) -> Result<Pinned> {
+        match self.pinned {
+            Some(pinned) => Ok(pinned),
+            None => Ok(*self.pinned.insert(gpu.allocate_pinned(RESULT_BYTES + STAGING_BYTES)?)),
+        }
+    }
+
+    /// Pinned memory that stays untouched until the next wait, or `None` if a wait must come first.
+    pub fn stage(&mut self, gpu: &Gpu, bytes: usize) -> Result<Option<HostRange>> {
+        if self.staged_bytes + bytes > STAGING_BYTES {
+            return Ok(None);
+        }
+        let space = self.pinned(gpu)?.host.part(RESULT_BYTES + self.staged_bytes, bytes);
+        self.staged_bytes += bytes.next_multiple_of(64);
+        Ok(Some(space))
+    }
+
+    /// Frees memory once the work enqueued so far is done.
+    pub fn discard(&mut self, allocation: Allocation) {
+        self.garbage_bytes += allocation.bytes.max(4096);
+        self.garbage.push(allocation);
+    }
+
+    pub fn garbage_bytes(&self) -> u64 {
+        self.garbage_bytes
+    }
+
+    pub fn discard_buffers(&mut self) {
+        std::mem::take(&mut self.buffers).into_iter().flatten().for_each(|buffer| self.discard(buffer));
+    }
+
+    /// All work enqueued so far is done.
+    pub fn mark_idle(&mut self) {
+        self.completed = self.issued;
+        self.staged_bytes = 0;
+        self.running.clear();
+    }
+
+    pub fn collect_garbage(&mut self, gpu: &Gpu, pool: &mut Pool) -> Result<()> {
+        self.garbage_bytes = 0;
+        self.garbage.drain(..).try_for_each(|allocation| pool.free(gpu, allocation))
+    }
+
+    /// Makes later work on this queue wait for the work now on `other`.
+    pub fn follow(&mut self, gpu: &Gpu, other: Handle) -> Result<()> {
+        let event = match self.event {
+            Some(event) => event,
+            None => *self.event.insert(gpu.create_event(false)?),
+        };
+        gpu.record(event, other)?;
+        gpu.order_after(self.enqueue(), event)
+    }
+}
+
+/// A device's queues. One that a session is using is absent.
+#[derive(Default)]
+#[allow(clippy::vec_box, reason = "a queue moves in and out for every directive")]
+pub struct Queues {
+    private: Vec<Box<Queue>>,
+    default: Vec<Box<Queue>>,
+    pub asynchronous: BTreeMap<i32, Box<Queue>>,
+}
+
+impl Queues {
+    pub fn take(&mut self, gpu: &Gpu, name: QueueName) -> Result<Box<Queue>> {
+        let existing = match name {
+            QueueName::Private => self.private.pop(),
+            QueueName::Default => self.default.pop(),
+            QueueName::Async(number) => self.asynchronous.remove(&number),
+        };
+        match existing {
+            Some(queue) => Ok(queue),
+            None if name == QueueName::Default && gpu.checker().is_none() => Ok(Box::default()),
+            None => Ok(Box::new(Queue { stream: gpu.create_stream()?, ..Queue::default() })),
+        }
+    }
+
+    pub fn put_back(&mut self, name: QueueName, queue: Box<Queue>) {
+        match name {
+            QueueName::Private => self.private.push(queue),
+            QueueName::Default => self.default.push(queue),
+            QueueName::Async(number) => drop(self.asynchronous.insert(number, queue)),
+        }
+    }
+
+    pub fn all(&mut self) -> impl Iterator<Item = &mut Box<Queue>> {
+        self.private.iter_mut().chain(&mut self.default).chain(self.asynchronous.values_mut())
+    }
+}
