@@ -65,7 +65,7 @@ pub fn lower(module: &mut Module, options: &Options) -> Lowered {
     for (kernel, draft) in kernels.zip(drafts).filter(|(kernel, _)| kernel.stack_bytes != 0) {
         kernel.stack_bytes = stack::size(needs[draft.function], &draft.facts, draft.few_threads);
     }
-    let remarks = program.remarks.iter().map(|(at, text)| module.diagnostic(Severity::Remark, *at, text));
+    let remarks = program.remarks.iter().map(|((at, _), text)| module.diagnostic(Severity::Remark, *at, text));
     diagnostics.extend(remarks);
     *module = program.output;
     let initializer = if has_initializer { regions.pop() } else { None };

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use heddle_abi::launch::{Access, Argument, Operator, Query, Value};
-use heddle_ir::{Ambient, FuncId, Function, Kernel, Machine, Op, Operand, Param, Pure, Type};
+use heddle_ir::{Ambient, FuncId, Function, Kernel, Machine, Op, Operand, Param, Pure, Type, Var};
 
 use super::calls::header;
 use super::{Expander, Group, Place, Program};
@@ -21,6 +21,7 @@ pub struct KernelState {
     pub uses_scratch: bool,
     /// Its objects did not fit in the block's memory, and its layout has no stack: the code is of no use.
     pub lacks_stack: bool,
+    added_params: HashMap<Value, Var>,
     pub(super) facts: Facts,
     pub(super) shared_bytes: u64,
     /// Its threads pass data to each other through the program's memory.
@@ -38,6 +39,7 @@ impl KernelState {
             scratch_per_block: 0,
             uses_scratch: false,
             lacks_stack: false,
+            added_params: HashMap::new(),
             facts,
             shared_bytes: 0,
             communicates,
@@ -78,9 +80,13 @@ impl Expander<'_, '_> {
     pub(super) fn argument(&mut self, ty: Type, value: impl FnOnce(&mut HostProgram) -> Value) -> Operand {
         let kernel = self.kernel();
         let value = value(&mut kernel.host);
-        kernel.arguments.push(Argument { value, access: Access::Any });
-        let var = self.function.new_var(if ty == Type::Ptr { ty } else { Type::I64 });
-        self.function.params.push(Param { var, restrict: false });
+        let var = kernel.added_params.get(&value).copied().unwrap_or_else(|| {
+            let var = self.function.new_var(if ty == Type::Ptr { ty } else { Type::I64 });
+            self.function.params.push(Param { var, restrict: false });
+            self.kernel().arguments.push(Argument { value, access: Access::Any });
+            self.kernel().added_params.insert(value, var);
+            var
+        });
         self.convert(var.into(), ty, false)
     }
 

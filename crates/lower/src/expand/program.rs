@@ -1,9 +1,10 @@
 //! The module that expansion builds: it gets only the functions that kernels reach.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, HashMap};
 
 use heddle_ir::{FuncId, Function, Global, GlobalId, GlobalKind, Location, Module, Operand, SecondaryMap};
 
+use super::remarks::Subject;
 use crate::analysis::facts::Survey;
 use crate::library::{self, Library};
 use crate::stack::Overflow;
@@ -25,7 +26,8 @@ pub struct Program<'s> {
     pub library: &'s Library,
     pub cleaner: &'s heddle_simplify::Program<'s>,
     pub isa: u32,
-    pub remarks: BTreeSet<(Location, String)>,
+    /// By place, a region's before its loop's.
+    pub remarks: BTreeMap<(Location, Subject), String>,
     pub output: Module,
     /// What each output function's objects take from the stack.
     pub fixed_stack_bytes: SecondaryMap<FuncId, u64>,
@@ -50,7 +52,7 @@ impl<'s> Program<'s> {
             library,
             cleaner,
             isa,
-            remarks: BTreeSet::new(),
+            remarks: BTreeMap::new(),
             output: Module { files: source.files.clone(), globals: source.globals.clone(), ..Module::default() },
             fixed_stack_bytes: SecondaryMap::new(),
             recursive: Vec::new(),

@@ -5,6 +5,12 @@ use heddle_ir::{Location, Loop, Sharing};
 use super::{Group, Program};
 use crate::launch::layout::Layout;
 
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Subject {
+    Region,
+    Loop,
+}
+
 fn hardware(group: Group) -> &'static str {
     match group {
         Group::Solo => "one GPU thread",
@@ -14,21 +20,24 @@ fn hardware(group: Group) -> &'static str {
 }
 
 impl Program<'_> {
-    /// `is_conditional` says that the kernel serves only some launches.
-    pub fn note_region(&mut self, location: Location, layout: &Layout, has_teams: bool, is_conditional: bool) {
-        let (team, group) = (if layout.is_openmp { "team" } else { "gang" }, hardware(layout.team));
-        let mut text = if has_teams {
-            format!("region runs with {group} for each {team}")
-        } else {
-            format!("region runs on {group}")
+    /// `layouts` are the versions of a stage's kernel, the preferred one first.
+    pub fn note_region(&mut self, location: Location, layouts: &[Layout], has_teams: bool) {
+        let describe = |layout: &Layout| {
+            let team = if layout.is_openmp { "team" } else { "gang" };
+            let teams = if has_teams { format!(" for each {team}") } else { String::new() };
+            let threads = if layout.team > layout.thread && layout.thread == Group::Warp {
+                " and a warp for each thread"
+            } else {
+                ""
+            };
+            format!("{}{teams}{threads}", hardware(layout.team))
         };
-        if layout.team == Group::Block && layout.thread == Group::Warp {
-            text += " and a warp for each thread";
+        let versions: Vec<_> = layouts.iter().map(describe).collect();
+        let text = format!("region runs on {}", versions.join(" where its trip counts suit that, else on "));
+        // A region's parallel stages say more than its serial ones.
+        if has_teams || !self.remarks.contains_key(&(location, Subject::Region)) {
+            self.remarks.insert((location, Subject::Region), text);
         }
-        if is_conditional {
-            text += ", where its trip counts suit that";
-        }
-        self.remarks.insert((location, text));
     }
 
     pub(super) fn note_loop(&mut self, location: Location, it: &Loop, whole: Group, part: Group) {
@@ -54,6 +63,6 @@ impl Program<'_> {
                 format!("loop is shared among {}, with {} for each iteration", names.join(" and "), hardware(part))
             }
         };
-        self.remarks.insert((location, text));
+        self.remarks.entry((location, Subject::Loop)).or_insert(text);
     }
 }

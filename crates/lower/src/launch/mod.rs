@@ -38,7 +38,7 @@ pub fn lower_stage(program: &mut Program, region: &Region, stage: Stage) -> (lau
     let workload = Workload::of(&mut receiver, region.sizes, program);
     let (function, mut host, arguments) = receiver.finish(survey);
 
-    let (mut kernels, mut drafts) = (Vec::new(), Vec::new());
+    let (mut kernels, mut drafts, mut layouts) = (Vec::new(), Vec::new(), Vec::new());
     for mut shape in Shape::choices(region.kind, &workload, &facts, program.isa, &mut host) {
         let name = format!("{}.{}", function.name, program.output.functions.len());
         let (id, state, grid) = loop {
@@ -52,7 +52,7 @@ pub fn lower_stage(program: &mut Program, region: &Region, stage: Stage) -> (lau
             program.output.functions[id] = discarded(&name);
             shape.has_stack = true;
         };
-        program.note_region(region.location, &grid.layout, workload.has_teams, host.known(shape.condition).is_none());
+        layouts.push(grid.layout);
         arguments::spill(&mut program.output.functions[id]);
         let scratch_bytes = if state.uses_scratch {
             let blocks = host.query(Query::Blocks);
@@ -73,6 +73,7 @@ pub fn lower_stage(program: &mut Program, region: &Region, stage: Stage) -> (lau
         });
         drafts.push(Draft { function: id, facts: facts.clone(), few_threads: grid.few_threads });
     }
+    program.note_region(region.location, &layouts, workload.has_teams);
     (launch::Stage { steps: host.into_steps(), kernels, branches: stage.branches }, drafts)
 }
 

@@ -31,3 +31,28 @@ pub fn run(module: &mut Module, library: &Library) -> Vec<Diagnostic> {
     let message = "simd loop runs in order: an iteration may use what another writes";
     serial.into_iter().map(|location| module.diagnostic(Severity::Remark, location, message)).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn files() {
+        heddle_ir::filetest::run(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/passes"), |pass, module| {
+            let run: fn(&mut heddle_ir::Function) = match pass {
+                "acc-levels" => {
+                    acc_levels::run(module);
+                    |_| {}
+                }
+                "axis-order" => axis_order::run,
+                "gang-reductions" => gang_reductions::move_to_teams,
+                "share-in-memory" => shared_state::move_to_memory,
+                "simd-safety" => |function| drop(simd_safety::run(function)),
+                "update-in-place" => array_reductions::update_in_place,
+                _ => panic!("no pass is called {pass}"),
+            };
+            module.functions.values_mut().for_each(run);
+            String::new()
+        });
+    }
+}
