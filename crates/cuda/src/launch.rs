@@ -1,0 +1,119 @@
+//! Kernels: their properties, and launching them.
+
+use heddle_vgpu::{Kernel, Launch, Refusal, chip};
+
+use crate::foreign::Out;
+use crate::handle::{Handle, Table};
+use crate::status::{Result, Status};
+use crate::stream::Stream;
+use crate::{check, lock};
+
+/// Keys in the `extra` list of a launch, which a 0 ends.
+const BUFFER_POINTER: usize = 1;
+const BUFFER_SIZE: usize = 2;
+
+pub(crate) static FUNCTIONS: Table<Kernel> = Table::new();
+
+/// By the numbers of `CUfunction_attribute`.
+fn attribute(kernel: &Kernel, which: i32) -> Option<u64> {
+    Some(match which {
+        0 => kernel.max_threads.into(),
+        1 => kernel.shared_bytes,
+        // Constant memory.
+        2 => 0,
+        3 => kernel.local_bytes,
+        4 => kernel.registers.into(),
+        5 | 6 => (chip::COMPUTE_CAPABILITY.0 * 10 + chip::COMPUTE_CAPABILITY.1).into(),
+        8 => chip::SHARED_BYTES_PER_BLOCK - kernel.shared_bytes,
+        _ => return None,
+    })
+}
+
+/// # Safety
+/// `parameters` or `extra` is as `cuLaunchKernel` asks.
+unsafe fn arguments(kernel: &Kernel, parameters: *const *const u8, extra: *const [usize; 2]) -> Result<Vec<u8>> {
+    let mut bytes = vec![0; kernel.parameters.last().map_or(0, |last| last.end)];
+    // SAFETY: the caller's promise.
+    unsafe {
+        if !parameters.is_null() {
+            for (index, range) in kernel.parameters.iter().enumerate() {
+                bytes[range.clone()].as_mut_ptr().copy_from(*parameters.add(index), range.len());
+            }
+        } else if !bytes.is_empty() {
+            let pairs = (0..).map(|index| extra.wrapping_add(index));
+            let pairs = pairs.take_while(|pair| !extra.is_null() && *pair.cast::<usize>() != 0).map(|pair| *pair);
+            let value =
+                |key| pairs.clone().find(|pair| pair[0] == key).map(|pair| pair[1]).ok_or(Status::INVALID_VALUE);
+            let length = bytes.len().min(*(value(BUFFER_SIZE)? as *const usize));
+            bytes.as_mut_ptr().copy_from(value(BUFFER_POINTER)? as *const u8, length);
+        }
+    }
+    Ok(bytes)
+}
+
+api! {
+    fn cuFuncGetAttribute(value: Out<i32>, which: i32, function: Handle) {
+        value.set(attribute(&*FUNCTIONS.get(function)?, which).ok_or(Status::INVALID_VALUE)? as i32)
+    }
+
+    fn cuOccupancyMaxActiveBlocksPerMultiprocessor(blocks: Out<i32>, function: Handle, threads: i32, shared_bytes: u64) {
+        blocks.set(FUNCTIONS.get(function)?.blocks_per_multiprocessor(threads as u32, shared_bytes) as i32)
+    }
+
+    fn cuOccupancyMaxPotentialBlockSize(
+        blocks: Out<i32>,
+        threads: Out<i32>,
+        function: Handle,
+        shared_bytes_for: Option<extern "C" fn(i32) -> u64>,
+        shared_bytes: u64,
+        limit: i32,
+    ) {
+        let kernel = FUNCTIONS.get(function)?;
+        let largest = if limit > 0 { kernel.max_threads.min(limit as u32) } else { kernel.max_threads };
+        let sizes = (32..largest).step_by(32).chain([largest]).map(|size| {
+            let shared_bytes = shared_bytes_for.map_or(shared_bytes, |bytes_for| bytes_for(size as i32));
+            (kernel.blocks_per_multiprocessor(size, shared_bytes), size)
+        });
+        let (each, size) = sizes.max_by_key(|(each, size)| each * size).unwrap_or_default();
+        blocks.set((each * chip::MULTIPROCESSORS) as i32).and(threads.set(size as i32))
+    }
+
+    fn cuLaunchKernel(
+        function: Handle,
+        grid_x: u32,
+        grid_y: u32,
+        grid_z: u32,
+        block_x: u32,
+        block_y: u32,
+        block_z: u32,
+        shared_bytes: u32,
+        stream: Handle,
+        parameters: *const *const u8,
+        extra: *const [usize; 2],
+    ) {
+        let (kernel, stream) = (FUNCTIONS.get(function)?, Stream::get(stream)?);
+        if kernel.device() != stream.context.device {
+            return Err(Status::INVALID_HANDLE);
+        }
+        let launch = Launch {
+            // SAFETY: the caller's promise.
+            arguments: unsafe { arguments(&kernel, parameters, extra) }?,
+            kernel,
+            grid: [grid_x, grid_y, grid_z],
+            block: [block_x, block_y, block_z],
+            dynamic_shared_bytes: shared_bytes.into(),
+            limits: *lock(&stream.context.limits),
+        };
+        launch.validate().map_err(|refusal| match refusal {
+            Refusal::Dimensions | Refusal::SharedMemory => Status::INVALID_VALUE,
+            Refusal::Threads => Status::LAUNCH_OUT_OF_RESOURCES,
+        })?;
+        let id = stream.queue.id;
+        let job = move |health: Result| {
+            health?;
+            check::run(id, &launch).map_err(|fault| Status::of_fault(&fault))
+        };
+        stream.submit(None, false, Box::new(job));
+        Ok(())
+    }
+}
