@@ -3,6 +3,7 @@
 //! While it listens, every mapping is an allocation of its own and every copy really happens.
 
 use std::ffi::{CString, c_char};
+use std::sync::OnceLock;
 
 use libloading::Library;
 
@@ -10,6 +11,19 @@ use crate::host::HostRange;
 use crate::source::{Origin, Source};
 
 type Text = *const c_char;
+
+type HostAccess = unsafe extern "C" fn(usize, usize, i32, Text, u32);
+
+static HOST_ACCESS: OnceLock<HostAccess> = OnceLock::new();
+
+/// `-fsanitize=offload` calls this before each access of the host.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn __heddle_host_access(address: usize, bytes: usize, writes: i32, file: Text, line: u32) {
+    if let Some(report) = HOST_ACCESS.get() {
+        // SAFETY: the checker takes what the plugin passes.
+        unsafe { report(address, bytes, writes, file, line) }
+    }
+}
 
 pub struct Checker {
     describe: unsafe extern "C" fn(u64, u64, usize, Text, Text, Text, u32),
@@ -24,12 +38,17 @@ impl Checker {
         // SAFETY: only the virtual GPU has these symbols, and these are their types.
         unsafe {
             let enabled = library.get::<extern "C" fn() -> i32>(b"heddleCheckEnabled").ok()?;
-            let checker = Checker {
+            if enabled() != 1 {
+                return None;
+            }
+            if let Ok(report) = library.get(b"heddleCheckHostAccess") {
+                HOST_ACCESS.get_or_init(|| *report);
+            }
+            Some(Checker {
                 describe: *library.get(b"heddleCheckDescribe").ok()?,
                 forget: *library.get(b"heddleCheckForget").ok()?,
                 directive: *library.get(b"heddleCheckDirective").ok()?,
-            };
-            (enabled() == 1).then_some(checker)
+            })
         }
     }
 

@@ -1,6 +1,6 @@
 //! The devices that a program sees, and the state of each.
 
-use std::ffi::{CStr, CString, OsStr, OsString};
+use std::ffi::{CString, OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
@@ -13,7 +13,9 @@ use crate::error::{Result, error, say};
 use crate::mapping::table::Table;
 use crate::memory::Memory;
 use crate::module::Modules;
+use crate::profile::Timers;
 use crate::queue::Queues;
+use crate::registry;
 use crate::settings::{DeviceChoice, Offload, SETTINGS};
 
 const NVIDIA_DRIVER: &str = "libcuda.so.1";
@@ -43,6 +45,7 @@ pub struct State {
     pub memory: Memory,
     pub modules: Modules,
     pub queues: Queues,
+    pub timers: Timers,
 }
 
 static DEVICES: OnceLock<Result<Vec<Device>>> = OnceLock::new();
@@ -105,13 +108,10 @@ fn chosen_gpus(choices: &[DeviceChoice]) -> Result<Gpus> {
 
 fn virtual_driver_path() -> OsString {
     std::env::var_os("HEDDLE_VIRTUAL_DRIVER").filter(|path| !path.is_empty()).unwrap_or_else(|| {
-        // SAFETY: this function lies in a loaded file, so `dladdr` names it.
-        let own_path = unsafe {
-            let mut info: libc::Dl_info = std::mem::zeroed();
-            libc::dladdr(virtual_driver_path as *const _, &mut info);
-            CStr::from_ptr(info.dli_fname)
-        };
-        Path::new(OsStr::from_bytes(own_path.to_bytes())).with_file_name("virtual").join(NVIDIA_DRIVER).into()
+        Path::new(OsStr::from_bytes(registry::own_path().to_bytes()))
+            .with_file_name("virtual")
+            .join(NVIDIA_DRIVER)
+            .into()
     })
 }
 

@@ -23,6 +23,7 @@ mod memory;
 mod module;
 mod openacc;
 mod openmp;
+mod profile;
 mod queue;
 mod registry;
 mod session;

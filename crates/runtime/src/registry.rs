@@ -4,7 +4,7 @@
 //! host never decodes an image.
 
 use std::cell::Cell;
-use std::ffi::{CStr, c_char};
+use std::ffi::{CStr, c_char, c_void};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, LazyLock, OnceLock, RwLock};
 
@@ -70,6 +70,23 @@ pub fn site(kinds: usize) -> Option<Arc<LazySite>> {
     registry.announced.push(key);
     registry.sites.insert(key, site.clone());
     Some(site)
+}
+
+/// The runtime's own function of this name. A shared library calls through these, since the program that loads it
+/// may have put libgomp first in the order of lookup.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn heddle_lookup(name: *const c_char) -> *mut c_void {
+    // SAFETY: the library is loaded, and the caller passes a string.
+    unsafe { libc::dlsym(libc::dlopen(own_path().as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD), name) }
+}
+
+pub fn own_path() -> &'static CStr {
+    // SAFETY: this function lies in a file that stays loaded, so `dladdr` names it.
+    unsafe {
+        let mut info: libc::Dl_info = std::mem::zeroed();
+        libc::dladdr(own_path as *const _, &mut info);
+        CStr::from_ptr(info.dli_fname)
+    }
 }
 
 /// Names this thread's next directive, which a `kinds` array on the stack cannot do.

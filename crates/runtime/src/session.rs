@@ -5,11 +5,13 @@
 //! its uploads first, since others will find its data present, and unmaps only after the kernel has ended.
 
 use std::sync::MutexGuard;
+use std::time::Instant;
 
 use crate::device::{Context, State};
 use crate::driver::{self, Gpu};
 use crate::error::{Error, Result};
 use crate::memory::Traffic;
+use crate::profile;
 use crate::queue::{Queue, QueueName};
 use crate::source::Source;
 
@@ -26,6 +28,8 @@ pub struct Session<'a> {
     pub traffic: Traffic,
     /// Whether the lock will be given up while a kernel runs.
     pub overlaps: bool,
+    /// Set only while profiling.
+    pub began: Option<Instant>,
 }
 
 impl Context {
@@ -64,9 +68,10 @@ impl<'a> Session<'a> {
         let mut state = context.state.lock().unwrap();
         let queue = state.queues.take(gpu, queue_name)?;
         let traffic = Traffic::new(state.table.begin_directive());
-        let mut session = Session { context, gpu, state, queue, queue_name, source, traffic, overlaps };
+        let mut session = Session { context, gpu, state, queue, queue_name, source, traffic, overlaps, began: None };
         session.step(Session::catch_up_with_registry)?;
         gpu.checker().inspect(|checker| checker.begin(source));
+        session.began = profile::begin_directive();
         Ok(session)
     }
 
@@ -77,6 +82,7 @@ impl<'a> Session<'a> {
 
     pub fn close(mut self) -> Result<()> {
         self.step(Session::finish)?;
+        self.observe_end();
         self.state.queues.put_back(self.queue_name, self.queue);
         Ok(())
     }

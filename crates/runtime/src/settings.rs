@@ -1,5 +1,6 @@
 //! The environment variables, read once. A value that makes no sense ends the program.
 
+use std::path::PathBuf;
 use std::sync::LazyLock;
 
 use crate::error::error;
@@ -28,6 +29,35 @@ pub struct Settings {
     pub acc_dimensions: [u32; 3],
     pub acc_device_type: Option<String>,
     pub acc_device_number: usize,
+    pub log: bool,
+    pub profile: ProfileSettings,
+}
+
+#[derive(Clone)]
+pub struct ProfileSettings {
+    pub table: bool,
+    pub json: Option<PathBuf>,
+    pub trace: Option<PathBuf>,
+}
+
+impl ProfileSettings {
+    pub fn read() -> ProfileSettings {
+        // Absolute, since the program may change its folder.
+        let path = |name| std::path::absolute(std::env::var_os(name)?).ok();
+        ProfileSettings {
+            table: is_set("HEDDLE_PROFILE"),
+            json: path("HEDDLE_PROFILE_JSON"),
+            trace: path("HEDDLE_PROFILE_TRACE"),
+        }
+    }
+
+    pub fn is_on(&self) -> bool {
+        self.table || self.json.is_some() || self.trace.is_some()
+    }
+}
+
+fn is_set(name: &str) -> bool {
+    std::env::var_os(name).is_some_and(|value| !value.is_empty() && value != "0")
 }
 
 pub static SETTINGS: LazyLock<Settings> = LazyLock::new(|| Settings {
@@ -39,6 +69,8 @@ pub static SETTINGS: LazyLock<Settings> = LazyLock::new(|| Settings {
     acc_dimensions: read("GOMP_OPENACC_DIM", "gangs:workers:vector_length", dimensions).unwrap_or_default(),
     acc_device_type: read("ACC_DEVICE_TYPE", "a name", |text| Some(text.to_lowercase())),
     acc_device_number: read("ACC_DEVICE_NUM", "a number from 0", |text| text.parse().ok()).unwrap_or(0),
+    log: is_set("HEDDLE_LOG") || is_set("GOMP_DEBUG"),
+    profile: ProfileSettings::read(),
 });
 
 fn read<T>(name: &str, expected: &str, parse: fn(&str) -> Option<T>) -> Option<T> {

@@ -13,7 +13,7 @@ use crate::session::Session;
 pub struct Evaluation<'a, 's> {
     pub session: &'a mut Session<'s>,
     pub region: &'a LoadedRegion,
-    pub request: Request,
+    request: Request,
     pub max_threads: u32,
     steps: &'a [Step],
     slots: &'a [Word],

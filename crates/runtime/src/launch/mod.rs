@@ -10,6 +10,7 @@ use heddle_abi::launch::{Access, Fitted, MAX_DIRECT_ARGUMENTS};
 
 use self::evaluate::Evaluation;
 use crate::device::Context;
+use crate::driver::Function;
 use crate::error::{Result, error, say};
 use crate::host::HostRange;
 use crate::mapping::Model;
@@ -38,10 +39,11 @@ pub struct Call<'a> {
 }
 
 /// A kernel that is ready to start.
-struct Launch {
-    function: crate::driver::Function,
-    blocks: u32,
-    threads: u32,
+pub struct Launch {
+    pub stage: usize,
+    pub function: Function,
+    pub blocks: u32,
+    pub threads: u32,
     parameters: Vec<u64>,
 }
 
@@ -71,13 +73,10 @@ impl Session<'_> {
                 self.wait()?;
             }
             self.queue.note_launch(region);
-            self.gpu.launch(
-                launch.function,
-                launch.blocks,
-                launch.threads,
-                &launch.parameters,
-                self.queue.enqueue(),
-            )?;
+            self.observe_launch(region, &launch, |session| {
+                let stream = session.queue.enqueue();
+                session.gpu.launch(launch.function, launch.blocks, launch.threads, &launch.parameters, stream)
+            })?;
             index += 1;
             if stage.branches {
                 let (carry, mut next) = (self.buffer(Buffer::Carry, region.code.carry_bytes)?, [0; 4]);
@@ -111,13 +110,14 @@ impl Session<'_> {
             self.upload(address, HostRange::of(&rest))?;
             parameters.push(address);
         }
-        Ok(Launch { function, blocks, threads, parameters })
+        Ok(Launch { stage: index, function, blocks, threads, parameters })
     }
 }
 
 fn report_fit(evaluation: &mut Evaluation, fitted: Fitted) -> Result<()> {
-    let (asked_workers, asked_length) = (u64::from(evaluation.request.threads), u64::from(evaluation.request.lanes));
-    let (workers, length) = (evaluation.word(fitted.workers)?.value, evaluation.word(fitted.vector_length)?.value);
+    let mut value = |value| evaluation.word(value).map(|word| word.value);
+    let (asked_workers, asked_length) = (value(fitted.asked_workers)?, value(fitted.asked_vector_length)?);
+    let (workers, length) = (value(fitted.workers)?, value(fitted.vector_length)?);
     let falls_short = |used, asked| used != 0 && used < asked;
     let region = evaluation.region;
     if (falls_short(workers, asked_workers) || falls_short(length, asked_length))

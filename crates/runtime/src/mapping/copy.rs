@@ -32,7 +32,11 @@ impl Session<'_> {
 
     /// `host` lies within the mapping.
     pub(super) fn copy(&mut self, id: MappingId, host: HostRange, direction: Direction, slot: usize) -> Result<()> {
-        let _ = slot;
+        let is_fresh = self.state.table[id].created_by == self.traffic.directive;
+        self.observe_copy(slot, host, direction, is_fresh, |session| session.copy_around_pointers(id, host, direction))
+    }
+
+    fn copy_around_pointers(&mut self, id: MappingId, host: HostRange, direction: Direction) -> Result<()> {
         let mapping = &self.state.table[id];
         let device = mapping.translate(host.start);
         let pointers = mapping.pointers.range(host.start.saturating_sub(POINTER_BYTES - 1)..host.end);

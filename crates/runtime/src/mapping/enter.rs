@@ -103,7 +103,13 @@ impl Session<'_> {
             Some(mapping) => {
                 self.refer(mapped, item, Reference { mapping, slot, host: item.range(), motion: Motion::NONE })
             }
-            None if item.kind == Kind::EmptySection => mapped.slots[slot] = self.unmapped_pointer(item.address),
+            None if item.kind == Kind::EmptySection => {
+                let pointer = self.unmapped_pointer(item.address);
+                if let Some(checker) = self.gpu.checker().filter(|_| pointer.value == 0) {
+                    checker.describe(pointer.value, item.range(), &self.source.slot(slot));
+                }
+                mapped.slots[slot] = pointer;
+            }
             None => {}
         }
     }
@@ -212,7 +218,7 @@ impl Session<'_> {
         self.gpu.checker().inspect(|checker| checker.describe(block.value, HostRange::new(0, item.size), &origin));
         mapped.slots[slot] = block;
         mapped.private.push(block);
-        self.write(block, item.range())
+        self.observe_copy(slot, item.range(), Direction::ToDevice, false, |session| session.write(block, item.range()))
     }
 
     /// OpenMP counts a mapping once for each directive, and OpenACC once for each item.

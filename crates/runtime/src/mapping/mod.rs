@@ -37,6 +37,7 @@ impl Session<'_> {
         if let Some((pointer, variable)) = self.state.modules.link_for(host) {
             self.write_pointer(Word::plain(pointer), mapping.translate(variable.start))?;
         }
+        self.observe_mapping(&mapping, true);
         Ok(self.state.table.insert(mapping))
     }
 
@@ -48,6 +49,7 @@ impl Session<'_> {
             self.write_pointer(Word::plain(pointer), Word::default())?;
         }
         self.gpu.checker().inspect(|checker| checker.forget(mapping.device.value));
+        self.observe_mapping(&mapping, false);
         self.release_block(mapping.device)
     }
 

@@ -1,5 +1,6 @@
 //! Device memory that the program allocates, addresses and copies by itself.
 
+use super::bulk::Direction;
 use crate::error::{Result, error};
 use crate::host::HostRange;
 use crate::session::Session;
@@ -62,13 +63,13 @@ impl Session<'_> {
     pub fn upload_for_program(&mut self, to: u64, from: HostRange) -> Result<()> {
         self.check_host_range(from)?;
         self.check_device_range(to, from.len())?;
-        self.upload(to, from)
+        self.observe_copy(0, from, Direction::ToDevice, false, |session| session.upload(to, from))
     }
 
     pub fn download_for_program(&mut self, to: HostRange, from: u64) -> Result<()> {
         self.check_host_range(to)?;
         self.check_device_range(from, to.len())?;
-        self.download(to, from, None)
+        self.observe_copy(0, to, Direction::ToHost, false, |session| session.download(to, from, None))
     }
 
     pub fn copy_for_program(&mut self, to: u64, from: u64, bytes: usize) -> Result<()> {
