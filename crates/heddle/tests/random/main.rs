@@ -1,0 +1,116 @@
+//! Random regions must give on a device what the same source gives without its directives.
+//!
+//! `SEEDS=100..500 cargo test --test random` tries other programs, and `HEDDLE_DEVICE=cuda` a real GPU. A region that
+//! fails is left in a file of its own.
+
+mod accumulator;
+mod axis;
+mod case;
+mod kernels;
+mod nest;
+mod openacc;
+mod openmp;
+mod syntax;
+
+use std::ops::Range;
+use std::path::Path;
+use std::process::Command;
+use std::{env, fs};
+
+use case::Case;
+use syntax::Language;
+
+const DEFAULT_SEEDS: Range<u64> = 0..10;
+const REGIONS_IN_A_PROGRAM: usize = 10;
+
+struct Family {
+    name: &'static str,
+    flag: &'static str,
+    language: Language,
+    generate: fn(Case) -> String,
+}
+
+fn output_of(command: &mut Command) -> Result<String, String> {
+    let output = command.output().map_err(|error| format!("{command:?}: {error}"))?;
+    if !output.status.success() {
+        return Err(format!("{}\n{}", output.status, String::from_utf8_lossy(&output.stderr)));
+    }
+    Ok(String::from_utf8_lossy(&output.stdout).into_owned())
+}
+
+fn run(program: &Path) -> Result<String, String> {
+    let device = env::var_os("HEDDLE_DEVICE").unwrap_or("virtual".into());
+    output_of(
+        Command::new("timeout")
+            .arg("120")
+            .arg(program)
+            .env("HEDDLE_DEVICE", device)
+            .env("OMP_TARGET_OFFLOAD", "mandatory"),
+    )
+}
+
+impl Family {
+    fn source(&self, seeds: &[u64]) -> String {
+        let cases = Vec::from_iter(seeds.iter().map(|&seed| Case::new(self.language, seed)));
+        let names = Vec::from_iter(cases.iter().map(|case| case.name.clone()));
+        self.language.program(&cases.into_iter().map(self.generate).collect::<String>(), &names)
+    }
+
+    fn compare(&self, seeds: &[u64], level: &str) -> Result<(), String> {
+        let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("{}-{}+{}", self.name, seeds[0], seeds.len()));
+        fs::create_dir_all(&folder).unwrap();
+        let source = folder.join(self.language.pick("random.c", "random.f90"));
+        fs::write(&source, self.source(seeds)).unwrap();
+        let compiler = self.language.pick("gcc", "gfortran");
+        let build = |command: &mut Command, name: &str| {
+            command.args(self.language.pick(None, Some("-ffree-line-length-none")));
+            output_of(command.arg(&source).args(["-w", "-o", name]).current_dir(&folder)).map(|_| folder.join(name))
+        };
+        let expected = build(&mut Command::new(compiler), "sequential").and_then(|program| run(&program));
+        let expected = expected.unwrap_or_else(|error| panic!("{} is wrong: {error}", source.display()));
+        let offloaded =
+            build(Command::new(env!("CARGO_BIN_EXE_heddle")).args([compiler, self.flag, level]), "offloaded");
+        let failure = match offloaded.and_then(|program| run(&program)) {
+            Ok(actual) if actual == expected => return fs::remove_dir_all(&folder).map_err(|error| error.to_string()),
+            Ok(actual) => {
+                format!("wrong: {:?}", Vec::from_iter(expected.lines().filter(|line| !actual.contains(line))))
+            }
+            Err(error) => error,
+        };
+        Err(format!("{} at {level}: {failure}", source.display()))
+    }
+
+    fn test(&self) {
+        let seeds = env::var("SEEDS").map_or(DEFAULT_SEEDS, |text| {
+            let (start, end) = text.split_once("..").expect("SEEDS=FIRST..END");
+            start.parse().unwrap()..end.parse().unwrap()
+        });
+        let mut failures = Vec::new();
+        for seeds in Vec::from_iter(seeds).chunks(REGIONS_IN_A_PROGRAM) {
+            let level = ["-O2", "-O0", "-O3"][seeds[0] as usize / REGIONS_IN_A_PROGRAM % 3];
+            if let Err(of_all) = self.compare(seeds, level) {
+                let alone = Vec::from_iter(seeds.iter().filter_map(|&seed| self.compare(&[seed], level).err()));
+                failures.extend(if alone.is_empty() { vec![of_all] } else { alone });
+            }
+        }
+        assert!(failures.is_empty(), "{}", failures.join("\n"));
+    }
+}
+
+macro_rules! families {
+    ($($name:ident: $module:ident, $flag:literal, $language:ident;)*) => {$(
+        #[test]
+        fn $name() {
+            Family { name: stringify!($name), flag: $flag, language: Language::$language, generate: $module::generate }.test();
+        }
+    )*};
+}
+
+families! {
+    openmp_c: openmp, "-fopenmp", C;
+    openmp_fortran: openmp, "-fopenmp", Fortran;
+    openacc_c: openacc, "-fopenacc", C;
+    openacc_fortran: openacc, "-fopenacc", Fortran;
+    kernels_c: kernels, "-fopenacc", C;
+    kernels_fortran: kernels, "-fopenacc", Fortran;
+}
