@@ -7,11 +7,16 @@ use crate::parser::Parser;
 use crate::variable::Element;
 use crate::{Error, Function, Guard, Instruction, Linkage, Operand, Result, SourceLine, Space, Type, Variable, limits};
 
+enum Family {
+    Registers(Element),
+    Variables(Box<Variable>),
+}
+
 #[derive(Default)]
 struct Scope<'a> {
     names: FxHashMap<&'a str, Operand>,
-    /// `%r<9>`. Its members get a register when first mentioned, so that the count costs nothing.
-    families: FxHashMap<&'a str, (Element, u32)>,
+    /// `%r<9>`. Its members are made when first mentioned, so that the count costs nothing.
+    families: FxHashMap<&'a str, (Family, u32)>,
     labels: FxHashMap<&'a str, u32>,
     first_instruction: usize,
 }
@@ -45,12 +50,18 @@ impl<'a> Body<'a> {
             if let Some(operand) = scope.names.get(name) {
                 return Some(operand.clone());
             }
-            if let Some(&(element, count)) = scope.families.get(stem)
-                && number.parse().is_ok_and(|number: u32| number < count)
+            if let Some((family, count)) = scope.families.get(stem)
+                && number.parse().is_ok_and(|number: u32| number < *count)
             {
-                let register = new_register(&mut self.function.registers, element);
-                scope.names.insert(name, register.clone());
-                return Some(register);
+                let member = match family {
+                    Family::Registers(element) => new_register(&mut self.function.registers, *element),
+                    Family::Variables(pattern) => {
+                        self.function.variables.push(Variable { name: name.into(), ..Variable::clone(pattern) });
+                        Operand::Variable(self.function.variables.len() as u32 - 1)
+                    }
+                };
+                scope.names.insert(name, member.clone());
+                return Some(member);
             }
         }
         None
@@ -200,19 +211,27 @@ impl<'a> Parser<'a> {
             ("file", _) => self.file(line),
             ("pragma", _) => self.skip_past(b';'),
             (_, Some(space @ (Space::Local | Space::Shared | Space::Param))) => {
-                for variable in self.variables(space, Linkage::Internal)? {
-                    body.add_variable(variable);
-                }
-                Ok(())
+                let element = self.element()?;
+                self.list(b';', |parser| parser.declare_variable(body, element, space)).map(drop)
             }
             _ => Err(Error { line, message: format!("`.{directive:.60}` is not supported in a function") }),
         }
     }
 
+    fn declare_variable(&mut self, body: &mut Body<'a>, element: Element, space: Space) -> Result<()> {
+        let (name, variable) = self.variable(element, space, Linkage::Internal)?;
+        if self.accept(b'<')? {
+            body.scope.families.insert(name, (Family::Variables(Box::new(variable)), self.count()?));
+            return self.expect(b'>');
+        }
+        body.add_variable((name, variable));
+        Ok(())
+    }
+
     fn declare_register(&mut self, body: &mut Body<'a>, element: Element) -> Result<()> {
         let name = self.name()?;
         if self.accept(b'<')? {
-            body.scope.families.insert(name, (element, self.count()?));
+            body.scope.families.insert(name, (Family::Registers(element), self.count()?));
             return self.expect(b'>');
         }
         body.scope.names.insert(name, new_register(&mut body.function.registers, element));
