@@ -21,6 +21,10 @@ pub fn runtime_dir() -> Result<PathBuf> {
     store::ensure(&store::data_dir()?, &name, |folder| Folder::embedded(files::RUNTIME).unpack(folder))
 }
 
+pub fn runtime_library() -> &'static [u8] {
+    files::RUNTIME.iter().find(|(name, _)| *name == RUNTIME_LIBRARY).map_or(&[], |(_, contents)| contents)
+}
+
 /// The virtual GPU's libcuda, as the runtime finds it.
 pub fn virtual_driver() -> Result<PathBuf> {
     match env::var_os("HEDDLE_VIRTUAL_DRIVER") {

@@ -34,7 +34,6 @@ const DEVICE_LIBRARY_FLAGS: &[&str] = &[
     "-fcf-protection=none",
     "-fplugin-arg-heddle-library",
 ];
-const REGISTRATION_SOURCE: &str = include_str!("link/register.c");
 /// Variables that configure the user's own compilation, or that GCC's driver passes to its subprograms.
 const FOREIGN_VARIABLES: &[&str] = &["DEPENDENCIES_OUTPUT", "SUNPRO_DEPENDENCIES", "COLLECT_GCC_OPTIONS"];
 
@@ -77,13 +76,13 @@ impl Toolchain {
         store::read(&folder.join("records"))
     }
 
-    /// The object whose constructor hands a program's image to the runtime.
-    pub fn registration_object(&self) -> Result<PathBuf> {
-        let folder = self.cached("registration", REGISTRATION_SOURCE, |folder| {
-            store::write(&folder.join("register.c"), REGISTRATION_SOURCE)?;
-            stdout_of(self.command().args(["-O2", "-fPIC", "-c", "register.c"]).current_dir(folder)).map(drop)
+    /// The object made of this C source.
+    pub fn object(&self, source: &str) -> Result<PathBuf> {
+        let folder = self.cached("object", source, |folder| {
+            store::write(&folder.join("heddle.c"), source)?;
+            stdout_of(self.command().args(["-O2", "-fPIC", "-c", "heddle.c"]).current_dir(folder)).map(drop)
         })?;
-        Ok(folder.join("register.o"))
+        Ok(folder.join("heddle.o"))
     }
 
     /// One of the binutils that go with this compiler.

@@ -1,19 +1,19 @@
 //! Reads linked programs, and writes the object that holds an image.
 
+use std::collections::{BTreeSet, HashSet};
 use std::fs::File;
 use std::path::Path;
 
 use anyhow::{Context, Result};
 use heddle_abi::{Image, host_table, image};
-use object::elf::DT_NEEDED;
-use object::read::elf::{Dyn, ElfFile64};
+use object::read::elf::ElfFile64;
 use object::write::{self, SymbolSection};
 use object::{
     Architecture, BinaryFormat, Endianness, Object, ObjectSection, ReadCache, SectionKind, SymbolFlags, SymbolKind,
     SymbolScope,
 };
 
-use crate::embedded::RUNTIME_LIBRARY;
+use super::runtime;
 
 type Elf<'a> = ElfFile64<'a, Endianness, &'a ReadCache<File>>;
 
@@ -23,8 +23,8 @@ pub struct HostProgram {
     /// The exported records of all its objects.
     pub records: Vec<u8>,
     pub has_table: bool,
-    pub needs_runtime: bool,
-    pub launches_regions: bool,
+    /// The names that it leaves to shared libraries.
+    imports: Vec<String>,
     /// None if it is not a 64-bit program.
     pub machine: Option<(Architecture, Endianness)>,
 }
@@ -33,15 +33,26 @@ impl HostProgram {
     pub fn read(path: &Path) -> Result<HostProgram> {
         let file = open(path)?;
         let Ok(elf) = Elf::parse(&file) else { return Ok(HostProgram::default()) };
-        let is_launch = |name: &[u8]| name == b"GOMP_target_ext" || name == b"GOACC_parallel_keyed";
         Ok(HostProgram {
             records: section(&elf, heddle_gimple::SECTION)?.unwrap_or_default().to_vec(),
             has_table: elf.section_by_name(host_table::SECTION).is_some(),
-            needs_runtime: needs_runtime(&elf)?,
-            launches_regions: elf.imports()?.iter().any(|import| is_launch(import.name())),
+            imports: elf.imports()?.iter().map(|import| String::from_utf8_lossy(import.name()).into()).collect(),
             machine: Some((elf.architecture(), elf.endianness())),
         })
     }
+
+    pub fn launches_regions(&self) -> bool {
+        self.imports.iter().any(|name| name == "GOMP_target_ext" || name == "GOACC_parallel_keyed")
+    }
+
+    pub fn runtime_calls(&self) -> Result<BTreeSet<&str>> {
+        runtime::functions_among(self.imports.iter().map(String::as_str))
+    }
+}
+
+/// The names that a shared library defines.
+pub fn exports(library: &[u8]) -> Result<HashSet<&[u8]>> {
+    Ok(ElfFile64::<Endianness>::parse(library)?.exports()?.iter().map(|export| export.name()).collect())
 }
 
 pub fn read_image(program: &Path) -> Result<Image> {
@@ -82,14 +93,4 @@ fn open(path: &Path) -> Result<ReadCache<File>> {
 
 fn section<'a>(elf: &Elf<'a>, name: &str) -> Result<Option<&'a [u8]>> {
     Ok(elf.section_by_name(name).map(|section| section.data()).transpose()?)
-}
-
-fn needs_runtime(elf: &Elf) -> Result<bool> {
-    let (endian, sections) = (elf.endian(), elf.elf_section_table());
-    let Some((entries, strings)) = sections.dynamic(endian, elf.data())? else { return Ok(false) };
-    let strings = sections.strings(endian, elf.data(), strings)?;
-    let needed = entries.iter().filter(|entry| entry.tag32(endian) == Some(DT_NEEDED));
-    Ok(needed
-        .flat_map(|entry| strings.get(entry.d_val(endian) as u32))
-        .any(|name| name.ends_with(RUNTIME_LIBRARY.as_bytes())))
 }

@@ -35,35 +35,31 @@ impl Linker {
 
     /// It cannot use a 64-bit shared library.
     pub fn is_static_or_narrow(&self) -> bool {
-        self.has(&["-static", "elf_i386", "elf32_x86_64"]) && !self.has(&["-shared"])
+        self.has(&["-static", "elf_i386", "elf32_x86_64"]) && !self.makes_shared_library()
     }
 
-    pub fn has_libgomp(&self) -> bool {
-        self.arguments.iter().any(|word| is_libgomp(word))
+    pub fn makes_shared_library(&self) -> bool {
+        self.has(&["-shared", "--shared", "-Bshareable"])
     }
 
-    /// With libgomp at the end, as the last resort for undefined symbols.
-    pub fn with_libgomp(&self) -> Linker {
-        self.with(["--push-state", "--as-needed", "-lgomp", "--pop-state"])
-    }
-
-    /// With the runtime before each mention of libgomp, so that it gets the calls that both define.
-    pub fn with_runtime(&self, runtime: &Path, need: &str) -> Linker {
-        let words = ["--push-state".as_ref(), "-Bdynamic".as_ref(), need.as_ref(), runtime, "--pop-state".as_ref()];
-        let mut linker = Linker { arguments: Vec::new(), program: self.program.clone(), ..*self };
-        for word in &self.arguments {
-            if is_libgomp(word) {
-                linker.arguments.extend(words.map(OsString::from));
-            }
-            linker.arguments.push(word.clone());
+    /// With the runtime before libgomp, so that it gets the calls that both define.
+    pub fn with_runtime(&self, runtime: &Path) -> Linker {
+        let mut linker = self.clone();
+        if self.place_of_libgomp().is_none() {
+            linker = self.with(["--push-state", "--as-needed", "-lgomp", "--pop-state"]);
         }
+        let place = linker.place_of_libgomp().unwrap_or_default();
+        let words = ["--push-state", "-Bdynamic", "--no-as-needed"].map(Path::new);
+        let words = words.into_iter().chain([runtime, Path::new("--pop-state")]);
+        linker.arguments.splice(place..place, words.map(OsString::from));
         linker
     }
 
     /// With more objects, which must come before the C runtime's closing ones.
     pub fn with_objects(&self, objects: &[PathBuf]) -> Linker {
+        let is_closing = |word: &OsString| word.to_string_lossy().contains("/crtend");
         let mut linker = self.clone();
-        let place = self.arguments.iter().position(|word| is_libgomp(word)).unwrap_or(self.arguments.len());
+        let place = self.arguments.iter().position(is_closing).unwrap_or(self.arguments.len());
         linker.arguments.splice(place..place, objects.iter().map(OsString::from));
         linker
     }
@@ -100,6 +96,10 @@ impl Linker {
         let file = tempfile::NamedTempFile::new()?;
         store::write(file.path(), response::join(&self.arguments))?;
         process::capture(command.arg([OsStr::new("@"), file.path().as_os_str()].into_iter().collect::<OsString>()))
+    }
+
+    fn place_of_libgomp(&self) -> Option<usize> {
+        self.arguments.iter().position(|word| is_libgomp(word))
     }
 
     fn has(&self, options: &[&str]) -> bool {

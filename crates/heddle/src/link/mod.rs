@@ -8,6 +8,7 @@ mod dump;
 pub mod elf;
 mod host;
 pub mod llvm;
+mod runtime;
 pub mod wrapper;
 
 use std::collections::BTreeSet;
@@ -57,6 +58,8 @@ struct Link {
     settings: Settings,
     output: PathBuf,
     scratch: TempDir,
+    /// Whether `linker` links it.
+    has_runtime: bool,
 }
 
 impl Link {
@@ -67,7 +70,7 @@ impl Link {
             output = scratch.path().join("discarded");
             linker = linker.with([Path::new("-o"), &output]);
         }
-        Ok(Link { linker, settings, output, scratch })
+        Ok(Link { linker, settings, output, scratch, has_runtime: false })
     }
 
     fn run(&mut self) -> Result<ExitCode> {
@@ -77,52 +80,52 @@ impl Link {
             return Ok(status);
         }
         let program = HostProgram::read(&self.output)?;
-        let offloads = program.has_table || has_entries(&program)?;
-        if !offloads && !program.needs_runtime {
-            return Ok(status);
-        }
-        // Were the link interrupted now, make must not find a program without its device code.
-        self.remove_output();
-        if !offloads && program.launches_regions {
+        if program.has_table || has_entries(&program)? {
+            self.link_with_device_code(program)?;
+        } else if program.launches_regions() && !self.has_runtime {
             eprintln!(
                 "heddle: warning: the regions were compiled without Heddle's offloading and will run on the host"
             );
-            return relink(&self.linker).map(|()| status);
-        }
-        ensure!(!self.linker.is_static_or_narrow(), "a program that offloads cannot be linked with -static");
-        if offloads {
-            self.link_with_device_code(program)?
-        } else {
-            self.link_with_runtime(&[])?
+        } else if !program.runtime_calls()?.is_empty() {
+            self.link_with_runtime(&program, Vec::new())?;
         }
         Ok(status)
     }
 
-    /// Links with the runtime on offer: whether the linker takes it tells whether the program calls it.
+    /// Links as GCC would. If that lacks a function of the runtime, as without `-fopenmp`, links again with it.
     fn link_host(&mut self) -> Result<Output> {
-        if self.linker.is_static_or_narrow() {
-            return self.linker.run();
+        let output = self.linker.run()?;
+        if output.status.success() || self.has_runtime || self.linker.is_static_or_narrow() {
+            return Ok(output);
         }
-        if self.linker.has_libgomp() {
-            return self.linker.with_runtime(&embedded::runtime_dir()?.join(RUNTIME_LIBRARY), "--as-needed").run();
+        let messages = String::from_utf8_lossy(&output.stderr);
+        if runtime::functions_among(messages.split(|c: char| !c.is_alphanumeric() && c != '_'))?.is_empty() {
+            return Ok(output);
         }
-        let plain = self.linker.run()?;
-        self.linker = self.linker.with_libgomp();
-        let lacks = |prefix: &&str| String::from_utf8_lossy(&plain.stderr).contains(prefix);
-        if !plain.status.success() && ["GOMP_target", "GOACC_", "heddle_"].iter().any(lacks) {
-            self.link_host()
-        } else {
-            Ok(plain)
-        }
+        self.add_runtime()?;
+        self.linker.run()
     }
 
-    fn link_with_device_code(&mut self, program: HostProgram) -> Result<()> {
-        let toolchain = Toolchain::of(&env::var_os("COLLECT_GCC").context("GCC did not say which driver it is")?)?;
+    fn add_runtime(&mut self) -> Result<()> {
+        if !std::mem::replace(&mut self.has_runtime, true) {
+            let folder = embedded::runtime_dir()?;
+            let linker = self.linker.with_runtime(&folder.join(RUNTIME_LIBRARY));
+            // A RUNPATH yields to LD_LIBRARY_PATH, unlike an RPATH.
+            self.linker = linker.with_default("--enable-new-dtags").with([Path::new("-rpath"), &folder]);
+        }
+        Ok(())
+    }
+
+    fn link_with_device_code(&mut self, mut program: HostProgram) -> Result<()> {
+        // Were the link interrupted now, make must not find a program without its device code.
+        self.remove_output();
+        ensure!(!self.linker.is_static_or_narrow(), "a program that offloads cannot be linked with -static or -m32");
+        let toolchain = toolchain()?;
         let machine = program.machine.context("only 64-bit programs can offload")?;
-        let image = self.compile_device_code(&toolchain, program)?;
+        let image = self.compile_device_code(&toolchain, &mut program)?;
         let image_object = self.scratch.path().join("image.o");
         store::write(&image_object, elf::image_object(&image, machine)?)?;
-        self.link_with_runtime(&[toolchain.registration_object()?, image_object])?;
+        self.link_with_runtime(&program, vec![toolchain.object(include_str!("register.c"))?, image_object])?;
         // The exported code has served its purpose. It does no harm where there is no objcopy to remove it.
         let mut objcopy = Command::new(toolchain.tool("objcopy")?);
         let _ =
@@ -131,7 +134,7 @@ impl Link {
     }
 
     /// A function that only the device calls may be in an archive member that the host's link had no use for.
-    fn compile_device_code(&mut self, toolchain: &Toolchain, mut program: HostProgram) -> Result<Image> {
+    fn compile_device_code(&mut self, toolchain: &Toolchain, program: &mut HostProgram) -> Result<Image> {
         let mut device = DeviceLink::new(toolchain, &self.output)?;
         let mut requested = BTreeSet::new();
         loop {
@@ -142,7 +145,7 @@ impl Link {
             let wanted: Vec<&String> = failure.missing.iter().filter(|&name| requested.insert(name.clone())).collect();
             self.linker = self.linker.with(wanted.iter().flat_map(|name| ["-u", name]));
             if !wanted.is_empty() && self.link_host()?.status.success() {
-                program = HostProgram::read(&self.output)?;
+                *program = HostProgram::read(&self.output)?;
                 self.remove_output();
             } else {
                 report::show(&failure.diagnostics, !self.settings.no_warnings)?;
@@ -151,11 +154,18 @@ impl Link {
         }
     }
 
-    fn link_with_runtime(&self, objects: &[PathBuf]) -> Result<()> {
-        let folder = embedded::runtime_dir()?;
-        let linker = self.linker.with_objects(objects).with_runtime(&folder.join(RUNTIME_LIBRARY), "--no-as-needed");
-        // A RUNPATH yields to LD_LIBRARY_PATH, unlike an RPATH.
-        relink(&linker.with_default("--enable-new-dtags").with([Path::new("-rpath"), &folder]))
+    fn link_with_runtime(&mut self, program: &HostProgram, mut objects: Vec<PathBuf>) -> Result<()> {
+        if self.linker.makes_shared_library() {
+            objects.push(toolchain()?.object(&runtime::forwarders(&program.runtime_calls()?))?);
+        }
+        self.add_runtime()?;
+        let messages = self.linker.with_objects(&objects).run()?;
+        // The first link has shown the warnings already.
+        if !messages.status.success() {
+            relay(&messages);
+            return Err(Reported.into());
+        }
+        Ok(())
     }
 
     fn remove_output(&self) {
@@ -169,14 +179,8 @@ fn has_entries(program: &HostProgram) -> Result<bool> {
     Ok(heddle_gimple::read_units(&program.records)?.iter().any(|unit| unit.index.has_entries))
 }
 
-/// The first link has shown the warnings already.
-fn relink(linker: &Linker) -> Result<()> {
-    let messages = linker.run()?;
-    if !messages.status.success() {
-        relay(&messages);
-        return Err(Reported.into());
-    }
-    Ok(())
+fn toolchain() -> Result<Toolchain> {
+    Toolchain::of(&env::var_os("COLLECT_GCC").context("GCC did not say which driver it is")?)
 }
 
 fn relay(output: &Output) -> ExitCode {

@@ -6,7 +6,7 @@ use crate::{ON_DEVICE, Project, builds};
 fn a_parallel_make_builds_the_plugin_on_first_use() {
     let project = Project::new();
     project.run("XDG_CACHE_HOME=$PWD/cache make -s -j3 CC='heddle gcc'; ./main").is(ON_DEVICE);
-    project.run("ls cache/heddle | cut -d- -f1; stat -c %a cache/heddle").is("device\nplugin\nregistration\n700");
+    project.run("ls cache/heddle | cut -d- -f1; stat -c %a cache/heddle").is("device\nobject\nplugin\n700");
     project.run("cat scale.d").is("scale.o: scale.c");
 }
 
