@@ -18,14 +18,14 @@ macro_rules! functions {
     ($($field:ident = $symbol:literal: $type:ty;)*) => {
         pub struct Libgomp {
             $(pub $field: $type,)*
-            _library: Library,
+            library: Library,
         }
 
         fn load() -> Result<Libgomp, libloading::Error> {
             // SAFETY: the program links libgomp already, and these are the types of its functions.
             unsafe {
                 let library = Library::new("libgomp.so.1")?;
-                Ok(Libgomp { $($field: *library.get($symbol.as_bytes())?,)* _library: library })
+                Ok(Libgomp { $($field: *library.get($symbol.as_bytes())?,)* library })
             }
         }
     };
@@ -39,9 +39,20 @@ functions! {
     wait_for_dependences = "GOMP_taskwait_depend": unsafe extern "C" fn(Dependences);
     default_device = "omp_get_default_device": extern "C" fn() -> i32;
     in_parallel = "omp_in_parallel": extern "C" fn() -> i32;
+    level = "omp_get_level": extern "C" fn() -> i32;
     max_teams = "omp_get_max_teams": extern "C" fn() -> i32;
     teams_thread_limit = "omp_get_teams_thread_limit": extern "C" fn() -> i32;
     pause_host = "omp_pause_resource_all": extern "C" fn(i32) -> i32;
+}
+
+impl Libgomp {
+    /// # Safety
+    /// `F` must be the function's type.
+    pub unsafe fn function<F: Copy>(&self, name: &str) -> F {
+        // SAFETY: the caller's promise.
+        let found = unsafe { self.library.get(name.as_bytes()) };
+        *found.unwrap_or_else(|why| error!("libgomp is older than the program's compiler: {why}").end_process())
+    }
 }
 
 pub static LIBGOMP: LazyLock<Libgomp> = LazyLock::new(|| {

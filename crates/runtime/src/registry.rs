@@ -16,6 +16,7 @@ use rustc_hash::FxHashMap;
 use crate::device;
 use crate::error::{self, Result, error};
 use crate::host::{self, HostRange};
+use crate::openmp;
 use crate::source::{LazySite, Source};
 
 /// One executable or shared library.
@@ -131,6 +132,7 @@ extern "C" fn heddle_unregister_image(image: usize) {
     if error::is_ending() {
         return;
     }
+    openmp::complete_all();
     let Some(binary) = REGISTRY.write().unwrap().remove(image) else { return };
     let source = Source::routine("the unloading of device code");
     source.run(|| device::in_use().try_for_each(|context| context.unload(&binary, &source)));

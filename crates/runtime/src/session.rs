@@ -28,6 +28,8 @@ pub struct Session<'a> {
     pub traffic: Traffic,
     /// Whether the lock will be given up while a kernel runs.
     pub overlaps: bool,
+    /// What the queue had been given before the uploads for the next kernel.
+    pub issued_before: u64,
     /// Set only while profiling.
     pub began: Option<Instant>,
 }
@@ -62,13 +64,25 @@ impl Context {
 
 impl<'a> Session<'a> {
     pub fn open(context: &'a Context, source: &'a Source, queue_name: QueueName) -> Result<Session<'a>> {
+        Session::open_on(context, source, queue_name, None)
+    }
+
+    /// The same, with the queue of a suspended session if there is one.
+    pub fn open_on(
+        context: &'a Context,
+        source: &'a Source,
+        queue_name: QueueName,
+        queue: Option<Box<Queue>>,
+    ) -> Result<Session<'a>> {
         let gpu = &context.gpu;
         let overlaps = context.is_shared() && !matches!(queue_name, QueueName::Async(_));
         gpu.make_current()?;
         let mut state = context.state.lock().unwrap();
-        let queue = state.queues.take(gpu, queue_name)?;
+        let queue = queue.map_or_else(|| state.queues.take(gpu, queue_name), Ok)?;
+        let issued_before = queue.issued;
         let traffic = Traffic::new(state.table.begin_directive());
-        let mut session = Session { context, gpu, state, queue, queue_name, source, traffic, overlaps, began: None };
+        let mut session =
+            Session { context, gpu, state, queue, queue_name, source, traffic, overlaps, issued_before, began: None };
         session.step(Session::catch_up_with_registry)?;
         gpu.checker().inspect(|checker| checker.begin(source));
         session.began = profile::begin_directive();
@@ -85,6 +99,12 @@ impl<'a> Session<'a> {
         self.observe_end();
         self.state.queues.put_back(self.queue_name, self.queue);
         Ok(())
+    }
+
+    /// Gives up the lock without waiting for the queue.
+    pub fn suspend(self) -> (Box<Queue>, Traffic) {
+        self.observe_end();
+        (self.queue, self.traffic)
     }
 
     pub fn is_asynchronous(&self) -> bool {

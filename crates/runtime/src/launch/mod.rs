@@ -1,6 +1,7 @@
 //! Runs a region: maps its data, launches its stages, and unmaps.
 
 mod buffers;
+mod chain;
 mod evaluate;
 
 use std::sync::Arc;
@@ -8,6 +9,7 @@ use std::sync::atomic::Ordering;
 
 use heddle_abi::launch::{Access, Fitted, MAX_DIRECT_ARGUMENTS};
 
+pub use self::chain::Chain;
 use self::evaluate::Evaluation;
 use crate::device::Context;
 use crate::driver::Function;
@@ -31,9 +33,9 @@ pub struct Request {
 }
 
 /// One execution of a region.
-pub struct Call<'a> {
+pub struct Call {
     pub host_function: usize,
-    pub items: &'a [Item],
+    pub items: Vec<Item>,
     pub model: Model,
     pub request: Request,
 }
@@ -51,7 +53,7 @@ impl Context {
     pub fn run_region(&self, source: &Source, queue: QueueName, call: &Call) -> Result<()> {
         let mut session = Session::open(self, source, queue)?;
         let region = session.state.modules.region(call.host_function)?;
-        let mapped = session.step(|session| session.map(call.items, call.model, Construct::Compute))?;
+        let mapped = session.step(|session| session.map(&call.items, call.model, Construct::Compute))?;
         session.step(|session| session.run_in_order(&region, &mapped.slots, call.request))?;
         if session.overlaps {
             let stream = session.queue.stream;
@@ -67,9 +69,8 @@ impl Session<'_> {
     pub fn run_in_order(&mut self, region: &Arc<LoadedRegion>, slots: &[Word], request: Request) -> Result<()> {
         let mut index = 0;
         while let Some(stage) = region.code.stages.get(index) {
-            let uploads_before = self.queue.issued;
             let launch = self.prepare(region, index, slots, request)?;
-            if self.overlaps && (index == 0 || self.queue.issued != uploads_before) {
+            if self.overlaps && self.queue.issued != self.issued_before {
                 self.wait()?;
             }
             self.queue.note_launch(region);
@@ -77,6 +78,7 @@ impl Session<'_> {
                 let stream = session.queue.enqueue();
                 session.gpu.launch(launch.function, launch.blocks, launch.threads, &launch.parameters, stream)
             })?;
+            self.issued_before = self.queue.issued;
             index += 1;
             if stage.branches {
                 let (carry, mut next) = (self.buffer(Buffer::Carry, region.code.carry_bytes)?, [0; 4]);

@@ -5,28 +5,59 @@ use std::mem::ManuallyDrop;
 
 use super::enter::{Mapped, Reference};
 use super::item::{Item, Kind, Motion};
-use super::table::Mapping;
+use super::table::{Mapping, Tenure};
 use super::{Direction, Model};
 use crate::device::Context;
 use crate::error::{Result, error};
+use crate::host;
+use crate::memory::Word;
 use crate::session::Session;
 use crate::source::Source;
 
 impl Session<'_> {
     pub fn unmap(&mut self, mapped: Mapped) -> Result<()> {
         self.collect_results()?;
-        let Mapped { model, mut references, attached, private, .. } = mapped;
+        let Mapped { model, references, attached, private, .. } = mapped;
         for (slot, pointer) in attached {
             if !self.detach(pointer, false)? && model == Model::OpenAcc {
                 let pointer = self.source.slot(slot).describe(format_args!("a pointer at {pointer:#x}"));
                 return Err(error!("{pointer} was detached more often than it was attached"));
             }
         }
+        self.release(references, private, model)
+    }
+
+    /// Undoes the part of a region's mapping that stands for nothing that the program named.
+    pub fn unmap_accessories(&mut self, mapped: &mut Mapped) -> Result<()> {
+        let table = &self.state.table;
+        let is_accessory = |reference: &mut Reference| table[reference.mapping].tenure == Tenure::Accessory;
+        let references = mapped.references.extract_if(.., is_accessory).collect();
+        self.release(references, std::mem::take(&mut mapped.private), mapped.model)
+    }
+
+    /// Whether the end of the region that has just started will do no more than drop references.
+    pub fn ends_quietly(&self, mapped: &Mapped) -> bool {
+        let is_quiet = |reference: &Reference| {
+            let mapping = &self.state.table[reference.mapping];
+            let was_present = mapping.created_by != self.traffic.directive || mapping.tenure == Tenure::Accessory;
+            was_present && !(reference.motion.always && reference.motion.from)
+        };
+        !self.traffic.awaits_results() && mapped.attached.is_empty() && mapped.references.iter().all(is_quiet)
+    }
+
+    fn release(&mut self, mut references: Vec<Reference>, private: Vec<Word>, model: Model) -> Result<()> {
         // The region's body may have deleted them.
         references.retain(|reference| self.state.table.get(reference.mapping).is_some());
         let directive = self.state.table.begin_directive();
         for reference in &references {
-            self.drop_reference(reference, model, directive, |mapping| mapping.references.saturating_sub(1));
+            let table = &mut self.state.table;
+            if model == Model::OpenAcc || table[reference.mapping].counted_by != directive {
+                table.count(reference.mapping, |mapping| {
+                    mapping.references = mapping.references.saturating_sub(1);
+                    mapping.dynamic_references = mapping.dynamic_references.min(mapping.references);
+                    mapping.counted_by = directive;
+                });
+            }
         }
         self.settle(&references)?;
         for block in private {
@@ -82,23 +113,6 @@ impl Session<'_> {
         self.settle(&references)
     }
 
-    fn drop_reference(
-        &mut self,
-        reference: &Reference,
-        model: Model,
-        directive: u64,
-        remaining: fn(&Mapping) -> usize,
-    ) {
-        let table = &mut self.state.table;
-        if model == Model::OpenAcc || table[reference.mapping].counted_by != directive {
-            table.count(reference.mapping, |mapping| {
-                mapping.references = remaining(mapping);
-                mapping.dynamic_references = mapping.dynamic_references.min(mapping.references);
-                mapping.counted_by = directive;
-            });
-        }
-    }
-
     /// Copies back and removes what has lost its last reference.
     fn settle(&mut self, references: &[Reference]) -> Result<()> {
         for &Reference { mapping, slot, host, motion } in references {
@@ -113,6 +127,14 @@ impl Session<'_> {
             }
         }
         Ok(())
+    }
+}
+
+impl Mapped {
+    pub fn copy_nothing_to_stack(&mut self) {
+        self.references
+            .iter_mut()
+            .for_each(|reference| reference.motion.from &= !host::is_on_stack(reference.host.start));
     }
 }
 

@@ -117,6 +117,10 @@ pub struct Traffic {
 }
 
 impl Traffic {
+    pub fn awaits_results(&self) -> bool {
+        !self.loans.is_empty()
+    }
+
     pub fn new(directive: u64) -> Traffic {
         Traffic { directive, downloads: vec![], loans: vec![], published_packed: false, windows: vec![] }
     }

@@ -82,7 +82,7 @@ unsafe extern "C" fn compute(
     source.run(|| {
         queues::wait(context, &source, queue, Awaited::of_clause(&waits))?;
         let (items, request) = (Clauses { count, addresses, sizes, kinds }.items()?, Request { teams, threads, lanes });
-        let call = Call { host_function: function as usize, items: &items, model: Model::OpenAcc, request };
+        let call = Call { host_function: function as usize, items, model: Model::OpenAcc, request };
         context.run_region(&source, queues::name(queue)?, &call)
     });
 }

@@ -1,7 +1,7 @@
 //! The calls that GCC makes of `target` directives.
 
 use super::devices::{self, Place};
-use super::tasks;
+use super::{overlap, tasks};
 use crate::device::Context;
 use crate::error::Result;
 use crate::launch::{Call, Request};
@@ -43,6 +43,7 @@ unsafe extern "C" fn GOMP_target_ext(
 ) {
     let source = Source::directive("omp target", kinds);
     let Some((context, mut items)) = prepare(&source, device, Clauses { count, addresses, sizes, kinds }) else {
+        overlap::complete_predecessors(dependences);
         // SAFETY: the arguments are GCC's own.
         return unsafe {
             (LIBGOMP.target)(HOST_FALLBACK, function, count, addresses, sizes, kinds, flags, dependences, arguments)
@@ -52,9 +53,13 @@ unsafe extern "C" fn GOMP_target_ext(
     let request = unsafe { request(arguments) };
     let may_start_later = flags & NOWAIT != 0 || !dependences.is_null();
     let captured = may_start_later.then(|| tasks::capture_firstprivates(&mut items));
+    let call = move |items| Call { host_function: function as usize, items, model: Model::OpenMp, request };
+    if flags & NOWAIT != 0 && overlap::is_possible() {
+        tasks::wait_for(dependences);
+        return overlap::start(context, &source, &call(items), dependences);
+    }
     tasks::schedule(flags & NOWAIT != 0, dependences, move || {
-        let call = Call { host_function: function as usize, items: &items, model: Model::OpenMp, request };
-        source.run(|| context.run_region(&source, QueueName::Private, &call));
+        source.run(|| context.run_region(&source, QueueName::Private, &call(items)));
         drop(captured);
     });
 }
@@ -110,6 +115,8 @@ extern "C" fn GOMP_target_data_ext(
 #[unsafe(no_mangle)]
 extern "C" fn GOMP_target_end_data() {
     if let Some((context, source, mapped)) = DATA_REGIONS.with(Frames::pop) {
+        // Programs that GCC built get away without a `taskwait` here.
+        overlap::complete_all();
         source.run(|| context.cleanup(&source, QueueName::Private, |session| session.unmap(mapped)));
     }
 }
@@ -160,6 +167,9 @@ extern "C" fn GOMP_target_enter_exit_data(
     let clauses = Clauses { count, addresses, sizes, kinds };
     if flags & EXIT_DATA != 0 {
         let source = Source::directive("omp target exit data", kinds);
+        if flags & NOWAIT == 0 && dependences.is_null() {
+            overlap::complete_all();
+        }
         standalone(source, device, clauses, flags, dependences, |session, items| {
             session.exit_data(items, Model::OpenMp)
         });

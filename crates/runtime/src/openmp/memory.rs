@@ -3,7 +3,7 @@
 use libc::EINVAL;
 
 use super::devices::{self, Place};
-use super::tasks;
+use super::{overlap, tasks};
 use crate::error::Result;
 use crate::host::{self, HostRange};
 use crate::mapping::table::Tenure;
@@ -41,6 +41,7 @@ extern "C" fn omp_target_alloc(bytes: usize, number: i32) -> u64 {
 #[unsafe(no_mangle)]
 extern "C" fn omp_target_free(address: u64, number: i32) {
     let source = Source::routine("omp_target_free");
+    overlap::complete_all();
     source.run(|| match devices::for_routine(number)?.filter(|_| address != 0) {
         Some(Place::Host) => {
             host::free(address);

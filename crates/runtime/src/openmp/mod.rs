@@ -3,4 +3,7 @@
 mod devices;
 mod directives;
 mod memory;
+mod overlap;
 mod tasks;
+
+pub use overlap::complete_all;

@@ -2,6 +2,7 @@
 
 use std::ffi::c_void;
 
+use super::overlap;
 use crate::libgomp::{Dependences, LIBGOMP, TASK_HAS_DEPENDENCES};
 use crate::mapping::item::{Item, Kind};
 
@@ -13,6 +14,7 @@ pub fn schedule(nowait: bool, dependences: Dependences, work: impl FnOnce() + 's
         // SAFETY: libgomp passes its copy of the pointer below, once.
         unsafe { Box::from_raw(data.cast::<*mut Work>().read())() }
     }
+    overlap::complete_predecessors(dependences);
     if !nowait {
         wait_for(dependences);
         return work();
@@ -24,7 +26,7 @@ pub fn schedule(nowait: bool, dependences: Dependences, work: impl FnOnce() + 's
     unsafe { (LIBGOMP.task)(start, data, none, bytes, bytes, true, flags, dependences, 0, none) }
 }
 
-fn wait_for(dependences: Dependences) {
+pub fn wait_for(dependences: Dependences) {
     if !dependences.is_null() {
         // SAFETY: they are as GCC passed them.
         unsafe { (LIBGOMP.wait_for_dependences)(dependences) }
