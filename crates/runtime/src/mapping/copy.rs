@@ -20,6 +20,11 @@ impl Session<'_> {
             let table = &self.state.table;
             match table.containing(host) {
                 Some(id) if motion.to => self.copy(id, host, Direction::ToDevice, slot)?,
+                // Naming an attached pointer and nothing else is how a program looks at its device address.
+                Some(id) if motion.from && model == Model::OpenAcc && host.len() == POINTER_BYTES => {
+                    let from = table[id].translate(host.start);
+                    self.observe_copy(slot, host, Direction::ToHost, false, |session| session.read(host, from))?
+                }
                 Some(id) if motion.from => self.copy(id, host, Direction::ToHost, slot)?,
                 None if motion.present || motion.forced || model == Model::OpenMp && table.find(host).is_some() => {
                     return Err(self.not_present(&self.source.slot(slot), host));

@@ -118,9 +118,9 @@ pub fn current() -> Result<Option<&'static Context>> {
     choice()?.start()
 }
 
-/// The same, if it has been started.
-pub fn current_if_active() -> Result<Option<&'static Context>> {
-    if Type::Nvidia.active().load(Ordering::Relaxed) { current() } else { Ok(None) }
+/// The same, if the thread has started it.
+fn current_if_active() -> Result<Option<&'static Context>> {
+    if OWN.get().is_some() && Type::Nvidia.active().load(Ordering::Relaxed) { current() } else { Ok(None) }
 }
 
 /// The body of a region that runs on the host sees the host as its device.

@@ -44,6 +44,8 @@ unsafe extern "C" fn GOMP_target_ext(
     let source = Source::directive("omp target", kinds);
     let Some((context, mut items)) = prepare(&source, device, Clauses { count, addresses, sizes, kinds }) else {
         overlap::complete_predecessors(dependences);
+        // libgomp would read the caller's temporaries after it has returned.
+        let flags = flags & !NOWAIT;
         // SAFETY: the arguments are GCC's own.
         return unsafe {
             (LIBGOMP.target)(HOST_FALLBACK, function, count, addresses, sizes, kinds, flags, dependences, arguments)
@@ -51,13 +53,12 @@ unsafe extern "C" fn GOMP_target_ext(
     };
     // SAFETY: as above.
     let request = unsafe { request(arguments) };
-    let may_start_later = flags & NOWAIT != 0 || !dependences.is_null();
-    let captured = may_start_later.then(|| tasks::capture_firstprivates(&mut items));
     let call = move |items| Call { host_function: function as usize, items, model: Model::OpenMp, request };
     if flags & NOWAIT != 0 && overlap::is_possible() {
-        tasks::wait_for(dependences);
         return overlap::start(context, &source, &call(items), dependences);
     }
+    let may_start_later = flags & NOWAIT != 0 || !dependences.is_null();
+    let captured = may_start_later.then(|| tasks::capture(&mut items));
     tasks::schedule(flags & NOWAIT != 0, dependences, move || {
         source.run(|| context.run_region(&source, QueueName::Private, &call(items)));
         drop(captured);
@@ -129,12 +130,16 @@ fn standalone(
     dependences: Dependences,
     work: fn(&mut Session, &[Item]) -> Result<()>,
 ) {
-    let Some((context, items)) = prepare(&source, device, clauses) else {
+    let Some((context, mut items)) = prepare(&source, device, clauses) else {
         // On the host only the dependences matter.
         return if !dependences.is_null() {
             tasks::schedule(flags & NOWAIT != 0, dependences, || ())
         };
     };
+    if flags & NOWAIT != 0 && flags & EXIT_DATA == 0 {
+        // Each region that needs them maps them again.
+        tasks::temporaries(&items).into_iter().for_each(|slot| items[slot].address = 0);
+    }
     tasks::schedule(flags & NOWAIT != 0, dependences, move || {
         source.run(|| context.cleanup(&source, QueueName::Private, |session| work(session, &items)))
     });

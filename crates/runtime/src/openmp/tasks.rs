@@ -3,6 +3,7 @@
 use std::ffi::c_void;
 
 use super::overlap;
+use crate::host::{self, HostRange};
 use crate::libgomp::{Dependences, LIBGOMP, TASK_HAS_DEPENDENCES};
 use crate::mapping::item::{Item, Kind};
 
@@ -26,19 +27,58 @@ pub fn schedule(nowait: bool, dependences: Dependences, work: impl FnOnce() + 's
     unsafe { (LIBGOMP.task)(start, data, none, bytes, bytes, true, flags, dependences, 0, none) }
 }
 
-pub fn wait_for(dependences: Dependences) {
+fn wait_for(dependences: Dependences) {
     if !dependences.is_null() {
         // SAFETY: they are as GCC passed them.
         unsafe { (LIBGOMP.wait_for_dependences)(dependences) }
     }
 }
 
-/// Points the `firstprivate` items to copies of their values, which last as long as the result.
-pub fn capture_firstprivates(items: &mut [Item]) -> Vec<Box<[u8]>> {
-    let capture = |item: &mut Item| {
-        let copy: Box<[u8]> = item.range().bytes().into();
-        item.address = copy.as_ptr() as usize;
-        copy
+/// Points the items whose memory may be gone when the task runs to copies, which last as long as the result.
+pub fn capture(items: &mut [Item]) -> Vec<Box<[u8]>> {
+    let mut copies: Vec<(HostRange, Box<[u8]>)> = vec![];
+    let moved = |copies: &[(HostRange, Box<[u8]>)], address: usize| {
+        let (original, copy) = copies.iter().find(|(original, _)| original.contains(HostRange::new(address, 1)))?;
+        Some(copy.as_ptr() as usize + (address - original.start))
     };
-    items.iter_mut().filter(|item| item.kind == Kind::Firstprivate && item.address != 0).map(capture).collect()
+    for slot in temporaries(items) {
+        let item = &mut items[slot];
+        if moved(&copies, item.address).is_none() {
+            copies.push((item.range(), item.range().bytes().into()));
+        }
+        item.address = moved(&copies, item.address).unwrap_or(item.address);
+        // An assumed-shape dummy argument is a pointer to its descriptor.
+        if let Kind::Pointer { .. } = item.kind
+            && let Some(target) = moved(&copies, host::load_pointer(item.address))
+        {
+            item.range().store(&target.to_ne_bytes());
+        }
+    }
+    for item in items.iter_mut().filter(|item| item.kind == Kind::Firstprivate && item.address != 0) {
+        copies.push((item.range(), item.range().bytes().into()));
+        item.address = copies[copies.len() - 1].1.as_ptr() as usize;
+    }
+    copies.into_iter().map(|(_, copy)| copy).collect()
+}
+
+/// The slots of descriptors and pointers that gfortran has made in the frame of the calling procedure.
+pub fn temporaries(items: &[Item]) -> Vec<usize> {
+    let (mut slots, mut end_of_members) = (vec![], 0);
+    let mut kept = vec![];
+    for (slot, item) in items.iter().enumerate() {
+        let is_within = |others: &[HostRange]| others.iter().any(|other| other.contains(item.range()));
+        let is_in_temporary = || slots.iter().any(|&other: &usize| items[other].range().contains(item.range()));
+        let is_attached = matches!(items.get(slot + 1), Some(Item { kind: Kind::Attach { .. }, .. }));
+        match item.kind {
+            Kind::Members => end_of_members = slot + 1 + item.size,
+            Kind::Data(_) => kept.push(item.range()),
+            Kind::Descriptor if slot < end_of_members || is_attached => kept.push(item.range()),
+            Kind::Descriptor | Kind::Pointer { .. } if host::is_on_stack(item.address) && !is_within(&kept) => {
+                slots.push(slot)
+            }
+            Kind::AlwaysPointer if is_in_temporary() => slots.push(slot),
+            _ => {}
+        }
+    }
+    slots
 }
