@@ -42,16 +42,16 @@ impl Linker {
         self.has(&["-shared", "--shared", "-Bshareable"])
     }
 
-    /// With the runtime before libgomp, so that it gets the calls that both define.
+    /// With the runtime before libgomp, so that it gets the calls that both define. The runtime uses libgomp even if the
+    /// program does not.
     pub fn with_runtime(&self, runtime: &Path) -> Linker {
+        let place = self.arguments.iter().position(|word| is_libgomp(word)).unwrap_or(self.arguments.len());
+        let libgomp = self.arguments.get(place).map_or(Path::new("-lgomp"), Path::new);
+        let words = ["--push-state", "-Bdynamic", "--no-as-needed"].map(Path::new).into_iter();
         let mut linker = self.clone();
-        if self.place_of_libgomp().is_none() {
-            linker = self.with(["--push-state", "--as-needed", "-lgomp", "--pop-state"]);
-        }
-        let place = linker.place_of_libgomp().unwrap_or_default();
-        let words = ["--push-state", "-Bdynamic", "--no-as-needed"].map(Path::new);
-        let words = words.into_iter().chain([runtime, Path::new("--pop-state")]);
-        linker.arguments.splice(place..place, words.map(OsString::from));
+        linker
+            .arguments
+            .splice(place..place, words.chain([runtime, libgomp, Path::new("--pop-state")]).map(OsString::from));
         linker
     }
 
@@ -96,10 +96,6 @@ impl Linker {
         let file = tempfile::NamedTempFile::new()?;
         store::write(file.path(), response::join(&self.arguments))?;
         process::capture(command.arg([OsStr::new("@"), file.path().as_os_str()].into_iter().collect::<OsString>()))
-    }
-
-    fn place_of_libgomp(&self) -> Option<usize> {
-        self.arguments.iter().position(|word| is_libgomp(word))
     }
 
     fn has(&self, options: &[&str]) -> bool {

@@ -8,7 +8,7 @@ use super::elf;
 use crate::embedded;
 
 /// The runtime defines these only to watch them on their way to libgomp, so they alone are no reason to link it.
-const HOOKS: [&str; 4] = ["GOMP_task", "GOMP_barrier", "GOMP_loop", "GOMP_sections"];
+const HOOKS: [&str; 5] = ["GOMP_task", "GOMP_teams", "GOMP_barrier", "GOMP_loop", "GOMP_sections"];
 
 /// The runtime's functions among `names`.
 pub fn functions_among<'a>(names: impl IntoIterator<Item = &'a str>) -> Result<BTreeSet<&'a str>> {
