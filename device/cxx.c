@@ -32,58 +32,47 @@ int fputc(int character, void *stream);
 extern void *stderr;
 
 NOINLINE NORETURN void _ZSt24__throw_out_of_range_fmtPKcz(const char *format, ...) {
-    __builtin_va_list arguments;
-    __builtin_va_start(arguments, format);
-    __heddle_void_vfprintf(stderr, format, arguments);
-    fputc('\n', stderr);
-    __heddle_fault("std::out_of_range was thrown");
+  __builtin_va_list arguments;
+  __builtin_va_start(arguments, format);
+  __heddle_void_vfprintf(stderr, format, arguments);
+  fputc('\n', stderr);
+  __heddle_fault("std::out_of_range was thrown");
 }
 
 NORETURN void __assert_fail(const char *condition, const char *file, unsigned line, const char *function);
 
 NORETURN void _ZSt21__glibcxx_assert_failPKciS0_S0_(const char *file, int line, const char *function,
                                                     const char *condition) {
-    __assert_fail(condition, file, line, function);
+  __assert_fail(condition, file, line, function);
 }
 
-NORETURN void _ZSt9terminatev(void) {
-    __heddle_fault("std::terminate was called");
-}
+NORETURN void _ZSt9terminatev(void) { __heddle_fault("std::terminate was called"); }
 
-NORETURN void __cxa_pure_virtual(void) {
-    __heddle_fault("a pure virtual function was called");
-}
+NORETURN void __cxa_pure_virtual(void) { __heddle_fault("a pure virtual function was called"); }
 
-NORETURN void __cxa_deleted_virtual(void) {
-    __heddle_fault("a deleted virtual function was called");
-}
+NORETURN void __cxa_deleted_virtual(void) { __heddle_fault("a deleted virtual function was called"); }
 
 // The compiler itself tests `initialized`, before it calls these.
 struct guard {
-    u8 initialized;
-    int lock;
+  u8 initialized;
+  int lock;
 };
 
 int __cxa_guard_acquire(struct guard *guard) {
-    __heddle_lock(&guard->lock);
-    if (!guard->initialized)
-        return true;
-    __heddle_unlock(&guard->lock);
-    return false;
+  __heddle_lock(&guard->lock);
+  if (!guard->initialized) return true;
+  __heddle_unlock(&guard->lock);
+  return false;
 }
 
 void __cxa_guard_release(struct guard *guard) {
-    __atomic_store_n(&guard->initialized, true, __ATOMIC_RELEASE);
-    __heddle_unlock(&guard->lock);
+  __atomic_store_n(&guard->initialized, true, __ATOMIC_RELEASE);
+  __heddle_unlock(&guard->lock);
 }
 
-void __cxa_guard_abort(struct guard *guard) {
-    __heddle_unlock(&guard->lock);
-}
+void __cxa_guard_abort(struct guard *guard) { __heddle_unlock(&guard->lock); }
 
 char __dso_handle;
 
 // The device's globals go with its memory, and their destructors never run.
-int __cxa_atexit(void *destructor UNUSED, void *object UNUSED, void *library UNUSED) {
-    return 0;
-}
+int __cxa_atexit(void *destructor UNUSED, void *object UNUSED, void *library UNUSED) { return 0; }

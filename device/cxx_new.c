@@ -7,34 +7,27 @@ NORETURN void _ZSt17__throw_bad_allocv(void);
 const char _ZSt7nothrow = 0;
 
 void *_ZnwmSt11align_val_tRKSt9nothrow_t(size_t bytes, size_t alignment, const void *nothrow UNUSED) {
-    return aligned_alloc(alignment, bytes);
+  return aligned_alloc(alignment, bytes);
 }
 
-void *_ZnwmRKSt9nothrow_t(size_t bytes, const void *nothrow UNUSED) {
-    return malloc(bytes);
-}
+void *_ZnwmRKSt9nothrow_t(size_t bytes, const void *nothrow UNUSED) { return malloc(bytes); }
 
 void *_ZnwmSt11align_val_t(size_t bytes, size_t alignment) {
-    void *memory = aligned_alloc(alignment, bytes);
-    if (!memory)
-        _ZSt17__throw_bad_allocv();
-    return memory;
+  void *memory = aligned_alloc(alignment, bytes);
+  if (!memory) _ZSt17__throw_bad_allocv();
+  return memory;
 }
 
-void *_Znwm(size_t bytes) {
-    return _ZnwmSt11align_val_t(bytes, 1);
-}
+void *_Znwm(size_t bytes) { return _ZnwmSt11align_val_t(bytes, 1); }
 
 ALIAS(_ZnamSt11align_val_tRKSt9nothrow_t, _ZnwmSt11align_val_tRKSt9nothrow_t);
 ALIAS(_ZnamRKSt9nothrow_t, _ZnwmRKSt9nothrow_t);
 ALIAS(_ZnamSt11align_val_t, _ZnwmSt11align_val_t);
 ALIAS(_Znam, _Znwm);
 
-#define DELETE(suffix, parameters) \
-    void _ZdlPv##suffix parameters { \
-        free(memory); \
-    } \
-    ALIAS(_ZdaPv##suffix, _ZdlPv##suffix)
+#define DELETE(suffix, parameters)                                                                                     \
+  void _ZdlPv##suffix parameters { free(memory); }                                                                     \
+  ALIAS(_ZdaPv##suffix, _ZdlPv##suffix)
 
 DELETE(, (void *memory));
 DELETE(m, (void *memory, size_t bytes UNUSED));

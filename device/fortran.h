@@ -7,34 +7,34 @@ enum { MAX_RANK = 15 };
 enum type { TYPE_INTEGER = 1, TYPE_LOGICAL, TYPE_REAL, TYPE_COMPLEX, TYPE_DERIVED, TYPE_CHARACTER };
 
 struct dimension {
-    // In elements.
-    long stride;
-    long lower;
-    long upper;
+  // In elements.
+  long stride;
+  long lower;
+  long upper;
 };
 
 struct array {
-    // The first element.
-    char *data;
-    long offset;
-    size_t element_bytes;
-    int version;
-    signed char rank;
-    signed char type;
-    short attribute;
-    long span;
-    struct dimension dimensions[];
+  // The first element.
+  char *data;
+  long offset;
+  size_t element_bytes;
+  int version;
+  signed char rank;
+  signed char type;
+  short attribute;
+  long span;
+  struct dimension dimensions[];
 };
 
 NORETURN void _gfortran_runtime_error(const char *format, ...);
 
 static inline long extent(const struct array *array, int axis) {
-    long count = array->dimensions[axis].upper - array->dimensions[axis].lower + 1;
-    return count > 0 ? count : 0;
+  long count = array->dimensions[axis].upper - array->dimensions[axis].lower + 1;
+  return count > 0 ? count : 0;
 }
 
 static inline long stride_bytes(const struct array *array, int axis) {
-    return array->dimensions[axis].stride * (long)array->element_bytes;
+  return array->dimensions[axis].stride * (long)array->element_bytes;
 }
 
 long _gfortran_size0(const struct array *array);
@@ -55,6 +55,4 @@ void __heddle_store_integer(void *at, size_t bytes, long value);
 void __heddle_copy(void *to, const void *from, size_t bytes);
 
 // A logical of any kind has its value in its first byte.
-static inline bool is_true(const void *logical) {
-    return *(const char *)logical;
-}
+static inline bool is_true(const void *logical) { return *(const char *)logical; }

@@ -1,22 +1,15 @@
 // The functions of <math.h> that NVIDIA's libdevice or the hardware has.
 #include "heddle.h"
 
-
-#define WRAP(result, name, parameters, arguments) \
-    result __nv_##name parameters; \
-    result name parameters { \
-        return __nv_##name arguments; \
-    }
-#define LIBDEVICE(name, parameters, arguments) \
-    WRAP(double, name, parameters(double), arguments) \
-    WRAP(float, name##f, parameters(float), arguments)
-#define HARDWARE(name, parameters, arguments) \
-    double name parameters(double) { \
-        return __builtin_##name arguments; \
-    } \
-    float name##f parameters(float) { \
-        return __builtin_##name##f arguments; \
-    }
+#define WRAP(result, name, parameters, arguments)                                                                      \
+  result __nv_##name parameters;                                                                                       \
+  result name parameters { return __nv_##name arguments; }
+#define LIBDEVICE(name, parameters, arguments)                                                                         \
+  WRAP(double, name, parameters(double), arguments)                                                                    \
+  WRAP(float, name##f, parameters(float), arguments)
+#define HARDWARE(name, parameters, arguments)                                                                          \
+  double name parameters(double) { return __builtin_##name arguments; }                                                \
+  float name##f parameters(float) { return __builtin_##name##f arguments; }
 
 #define X(real) (real x)
 #define XY(real) (real x, real y)
@@ -106,11 +99,7 @@ ALIAS(drem, remainder);
 ALIAS(dremf, remainderf);
 
 void __nv_sincos(double x, double *sine, double *cosine);
-void sincos(double x, double *sine, double *cosine) {
-    __nv_sincos(x, sine, cosine);
-}
+void sincos(double x, double *sine, double *cosine) { __nv_sincos(x, sine, cosine); }
 
 void __nv_sincosf(float x, float *sine, float *cosine);
-void sincosf(float x, float *sine, float *cosine) {
-    __nv_sincosf(x, sine, cosine);
-}
+void sincosf(float x, float *sine, float *cosine) { __nv_sincosf(x, sine, cosine); }

@@ -4,11 +4,11 @@
 #include <stdarg.h>
 
 struct message {
-    u32 id;
-    bool has_id;
-    // Words written, or words of the reply read.
-    u16 used;
-    u64 words[CELL_WORDS];
+  u32 id;
+  bool has_id;
+  // Words written, or words of the reply read.
+  u16 used;
+  u64 words[CELL_WORDS];
 };
 
 void __heddle_open(struct message *message, enum message_kind kind);

@@ -14,14 +14,12 @@ QUERY(omp_get_max_teams, __atomic_load_n(&max_teams, __ATOMIC_RELAXED));
 QUERY(omp_get_teams_thread_limit, __atomic_load_n(&teams_thread_limit, __ATOMIC_RELAXED));
 
 void omp_set_num_teams(int count) {
-    if (count >= 0)
-        __atomic_store_n(&max_teams, count, __ATOMIC_RELAXED);
+  if (count >= 0) __atomic_store_n(&max_teams, count, __ATOMIC_RELAXED);
 }
 FORTRAN_FORMS(void, , omp_set_num_teams)
 
 void omp_set_teams_thread_limit(int limit) {
-    if (limit >= 0)
-        __atomic_store_n(&teams_thread_limit, limit, __ATOMIC_RELAXED);
+  if (limit >= 0) __atomic_store_n(&teams_thread_limit, limit, __ATOMIC_RELAXED);
 }
 FORTRAN_FORMS(void, , omp_set_teams_thread_limit)
 
@@ -30,9 +28,7 @@ QUERY(omp_get_num_places, 0);
 QUERY(omp_get_place_num, -1);
 QUERY(omp_get_partition_num_places, 0);
 
-int omp_get_place_num_procs(int place UNUSED) {
-    return 0;
-}
+int omp_get_place_num_procs(int place UNUSED) { return 0; }
 FORTRAN_FORMS(int, return, omp_get_place_num_procs)
 
 void omp_get_place_proc_ids(int place UNUSED, int *ids UNUSED) {}
