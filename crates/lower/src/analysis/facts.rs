@@ -13,6 +13,7 @@ use super::memory::{Effects, Pointers};
 /// A larger object goes on the stack in device memory, because the driver reserves a thread's local memory for
 /// every thread that the chip can hold.
 pub const LARGEST_LOCAL_OBJECT: u64 = 16 << 10;
+const STACK: [Ambient; 3] = [Ambient::StackTop, Ambient::StackEnd, Ambient::StackBytes];
 /// A shorter loop would leave most of a warp idle.
 pub const FEWEST_ITERATIONS: i64 = 16;
 
@@ -67,8 +68,13 @@ impl Facts {
         self.worker_loop || self.vector_loop
     }
 
+    /// Whether it asks about the constructs around it.
+    pub fn knows_its_place(&self) -> bool {
+        self.ambients.iter().any(|ambient| !STACK.contains(ambient))
+    }
+
     fn need_stack(&mut self) {
-        self.ambients.extend([Ambient::StackTop, Ambient::StackEnd, Ambient::StackBytes]);
+        self.ambients.extend(STACK);
     }
 
     fn need_barrier(&mut self) {

@@ -12,7 +12,7 @@ use heddle_ir::{Function, Region, Stage, symbol};
 
 use crate::analysis::facts::Facts;
 use crate::expand::{KernelState, Program};
-use crate::prepare::{array_reductions, gang_reductions};
+use crate::prepare::{array_reductions, gang_reductions, lone_parallel};
 use arguments::Receiver;
 use shape::Shape;
 use workload::Workload;
@@ -30,10 +30,10 @@ pub fn lower_stage(program: &mut Program, region: &Region, stage: Stage) -> (lau
     let mut receiver = Receiver::new(module.functions[stage.function].clone(), region);
     receiver.move_loads_to_host(program.cleaner, survey);
     gang_reductions::move_to_teams(&mut receiver.function);
-    let sizes = receiver.known_sizes();
-    let facts = survey.of_function(module, &receiver.function);
+    read_only::mark_loads(&mut receiver.function, &survey.facts[stage.function], survey);
+    lone_parallel::spread(&mut receiver.function, module, survey);
+    let (sizes, facts) = (receiver.known_sizes(), survey.of_function(module, &receiver.function));
     array_reductions::run_in_stage(&mut receiver.function, &facts, &sizes);
-    read_only::mark_loads(&mut receiver.function, &facts, survey);
     let facts = survey.of_function(module, &receiver.function);
     let workload = Workload::of(&mut receiver, region.sizes, program);
     let (function, mut host, arguments) = receiver.finish(survey);

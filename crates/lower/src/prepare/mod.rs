@@ -5,6 +5,7 @@ pub mod array_reductions;
 mod axis_order;
 mod function_pointers;
 pub mod gang_reductions;
+pub mod lone_parallel;
 mod schedules;
 mod shared_state;
 mod simd_safety;

@@ -1,0 +1,79 @@
+//! Spreads a `target parallel for` without `teams` over the whole device, where nothing can tell.
+//!
+//! That holds if the region is one worksharing loop whose threads neither ask who they are nor wait for each other.
+
+use heddle_ir::{Function, Module, Op, Operand, Reduction, Schedule, Sharing, Stmt, Target, Teams, walk};
+
+use crate::analysis::facts::Survey;
+
+/// Needs the loads of unchanging memory to be marked.
+pub fn spread(function: &mut Function, module: &Module, survey: &Survey) {
+    let body = function.body.as_deref().unwrap_or_default();
+    let Some(position) = body.iter().position(Stmt::is_construct) else { return };
+    let is_inert = |list: &[Stmt]| {
+        let facts = survey.of_block(module, list);
+        !(facts.reads || facts.effects || facts.constructs || facts.loops) && facts.ambients.is_empty()
+    };
+    let (before, after) = (&body[..position], &body[position + 1..]);
+    let runs_once = after.iter().all(|stmt| stmt.targets().is_empty());
+    if !(runs_once && is_inert(before) && is_inert(after) && may_spread(&body[position], module, survey)) {
+        return;
+    }
+    let mut body = function.body.take().unwrap_or_default();
+    let mut parallel = body.remove(position);
+    // 0 leaves the number of teams free, though the host asks for one.
+    let mut teams = Teams { at_most: Some(Operand::i32(0)), ..Teams::default() };
+    for reduction in parallel.reductions_mut() {
+        let mut outer = reduction.clone();
+        match (reduction, &mut outer) {
+            (Reduction::Scalar { target, .. }, Reduction::Scalar { private, .. }) => {
+                *private = function.new_var(function.vars[*private].ty);
+                *target = Target::Var(*private);
+            }
+            (Reduction::Array { target, .. }, Reduction::Array { private, .. }) => {
+                *private = function.new_var(function.vars[*private].ty);
+                *target = (*private).into();
+            }
+            _ => unreachable!("there are no custom reductions"),
+        }
+        teams.reductions.push(outer);
+    }
+    for stmt in parallel.blocks_mut().into_iter().flatten() {
+        if let Op::Loop(it) = &mut stmt.op
+            && let Sharing::OpenMp(clauses) = &mut it.sharing
+            && clauses.workshare.is_some()
+        {
+            (clauses.distribute, clauses.workshare) = (Some(Schedule::Any), Some(Schedule::Any));
+        }
+    }
+    let location = parallel.location;
+    teams.body.push(parallel);
+    body.insert(position, Stmt::new(Vec::new(), Op::Teams(Box::new(teams)), Vec::new(), location));
+    function.body = Some(body);
+}
+
+fn may_spread(construct: &Stmt, module: &Module, survey: &Survey) -> bool {
+    let Op::Parallel(parallel) = &construct.op else { return false };
+    let is_workshare = |stmt: &Stmt| matches!(&stmt.op, Op::Loop(it) if matches!(&it.sharing, Sharing::OpenMp(clauses) if clauses.workshare.is_some()));
+    let (mut loops, mut can_tell) = (0, false);
+    walk(std::slice::from_ref(construct), &mut |stmt| {
+        loops += usize::from(is_workshare(stmt));
+        can_tell |= match &stmt.op {
+            Op::Ambient(_) => true,
+            Op::Loop(it) => {
+                matches!(&it.sharing, Sharing::OpenMp(clauses) if clauses.ordered || clauses.distribute.is_some())
+            }
+            _ => stmt.callee().is_some_and(|callee| survey.facts[callee].knows_its_place()),
+        };
+    });
+    let facts = survey.of_stmt(module, construct);
+    let is_plain = |reduction: &Reduction| {
+        matches!(reduction, Reduction::Scalar { target: Target::Memory(_), .. } | Reduction::Array { .. })
+    };
+    loops == 1
+        && parallel.body.iter().any(is_workshare)
+        && parallel.num_threads.is_none()
+        && parallel.shared.iter().all(|local| matches!(local, heddle_ir::Local::Var(_)))
+        && parallel.reductions.iter().all(is_plain)
+        && !(can_tell || facts.barrier || facts.spins || facts.orders_memory || facts.block_memory)
+}
