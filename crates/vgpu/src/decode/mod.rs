@@ -17,6 +17,7 @@ use rustc_hash::FxHashMap;
 use self::modifiers::Modifiers;
 use self::operands::Home;
 use crate::allocate::{Virtual, allocate};
+use crate::chip;
 use crate::code::{Code, Edge, Guard, Kind, Op, Origin, Slot};
 use crate::flow::{Graph, thread_jumps};
 use crate::lanes::{Lanewise, Row, lanewise};
@@ -97,6 +98,10 @@ pub fn decode(program: &Program, index: u32) -> Result<Code, Error> {
     let graph = Graph::new(&mut code);
     graph.rank(&mut code);
     allocate(&mut code, &graph, &virtuals);
+    if 8 * code.rows as u64 > chip::LOCAL_BYTES_PER_THREAD {
+        let message = format!("`{}` holds more values at once than a thread has room for", function.syntax.name);
+        return Err(Error { line: function.syntax.line, message });
+    }
     Ok(code)
 }
 

@@ -245,6 +245,7 @@ impl Turn<'_, '_> {
     #[inline(always)]
     fn note_write(&mut self, strength: Strength) {
         self.warp.watch.write();
+        self.warp.lingered = 0;
         self.worker.activity.wrote = true;
         // This may be what others spin for, and the sooner they run the sooner the lanes meet again.
         if strength != Strength::Plain && self.warp.lanes_in(State::Yielded) != 0 {

@@ -48,6 +48,11 @@ impl SpinWatch {
         (self.repeats, self.iterations_since_write) = (0, 0);
     }
 
+    /// Makes the next iteration count as spinning.
+    pub fn lose_patience(&mut self) {
+        self.iterations_since_write = PATIENCE;
+    }
+
     /// Ends an iteration, and gives whether the path should give way.
     #[inline(always)]
     pub fn is_spinning(&mut self) -> bool {

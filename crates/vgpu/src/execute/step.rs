@@ -45,6 +45,9 @@ impl Frame<'_> {
 
 impl<'t, 'a> Turn<'t, 'a> {
     pub fn new(worker: &'t mut Worker<'a>, block: &'t mut BlockState, warp: &'t mut Warp<'a>) -> Self {
+        if worker.is_stuck {
+            warp.watch.lose_patience();
+        }
         let iterations_left = worker.turn_iterations() + ITERATIONS_PER_PATH * (warp.paths.len() as u32 - 1);
         Turn { worker, block, warp, rival_rank: u32::MAX, iterations_left }
     }
@@ -118,9 +121,7 @@ impl<'t, 'a> Turn<'t, 'a> {
                     }
                     frame.compute::<WIDE>(function, op, mask);
                 }
-                Kind::Special(Special::ActiveLanes) if self.should_linger() => {
-                    path.state = State::Lingering;
-                    self.warp.add(Path { rank: code.ranks[path.pc as usize], ..*path });
+                Kind::Special(Special::ActiveLanes) if !self.warp.paths.is_empty() && self.lingers(path) => {
                     return Ok(());
                 }
                 Kind::Special(special) => self.special(special, op, &here),
@@ -223,13 +224,24 @@ impl<'t, 'a> Turn<'t, 'a> {
     }
 
     /// Shuffles without `.sync` count on lanes having met again, even if some had to spin on the way.
-    fn should_linger(&mut self) -> bool {
-        if self.warp.lanes_in(State::Yielded) == 0 {
-            self.warp.lingered = 0;
+    /// Gives whether the path has gone back to the warp.
+    fn lingers(&mut self, path: &mut Path) -> bool {
+        path.rank = self.frame(path).code.ranks[path.pc as usize];
+        if self.warp.lanes_in(State::Yielded) != 0 {
+            self.warp.lingered += u32::from(!self.worker.activity.polled_host);
+            if self.warp.lingered < LINGERING_TURNS {
+                path.state = State::Lingering;
+                self.warp.add(*path);
+                return true;
+            }
             return false;
         }
-        self.warp.lingered += u32::from(!self.worker.activity.polled_host);
-        self.warp.lingered < LINGERING_TURNS
+        self.warp.wake();
+        let lets_others_first = self.warp.has_path_behind(path);
+        if lets_others_first {
+            self.warp.add(*path);
+        }
+        lets_others_first
     }
 
     fn special(&mut self, special: Special, op: &Op, path: &Path) {

@@ -112,7 +112,7 @@ pub struct Warp<'a> {
     pub paths: Vec<Path>,
     pub local: Local,
     pub watch: SpinWatch,
-    /// The turns for which paths have lingered.
+    /// The turns for which paths have lingered since the warp last wrote.
     pub lingered: u32,
 }
 
@@ -136,12 +136,20 @@ impl<'a> Warp<'a> {
         }
     }
 
-    /// Takes the ready path that is furthest behind: in the deepest call, and there of the lowest rank.
+    /// Least for the path that is furthest behind: in the deepest call, and there of the lowest rank.
+    fn order(&self, path: &Path) -> impl Ord + use<> {
+        (Reverse(self.frames[path.frame as usize].depth), path.frame, path.rank, path.pc)
+    }
+
     pub fn take_next(&mut self) -> Option<Path> {
         let ready = self.paths.iter().enumerate().filter(|(_, path)| path.state == State::Ready);
-        let order = |path: &Path| (Reverse(self.frames[path.frame as usize].depth), path.frame, path.rank, path.pc);
-        let (position, _) = ready.min_by_key(|(_, path)| order(path))?;
+        let (position, _) = ready.min_by_key(|(_, path)| self.order(path))?;
         Some(self.paths.swap_remove(position))
+    }
+
+    /// Whether a ready path is behind this one, or level with it.
+    pub fn has_path_behind(&self, path: &Path) -> bool {
+        self.paths.iter().any(|other| other.state == State::Ready && self.order(other) <= self.order(path))
     }
 
     /// The rank at which a path of this frame must let another run.

@@ -40,6 +40,8 @@ pub struct Worker<'a> {
     pub regions: Regions,
     /// Of the current round.
     pub activity: Activity,
+    /// Its blocks keep returning to the same state.
+    pub is_stuck: bool,
     random: Option<fastrand::Rng>,
     grid: &'a Grid,
 }
@@ -49,7 +51,6 @@ struct Waiting {
     polling_rounds: u32,
     idle_rounds: u32,
     recurrence: Recurrence,
-    is_stuck: bool,
     naps_with_all_stuck: u32,
 }
 
@@ -62,6 +63,7 @@ impl<'a> Worker<'a> {
             listener,
             regions: Regions::default(),
             activity: Activity::default(),
+            is_stuck: false,
             random: (seed != 0).then(|| fastrand::Rng::with_seed(seed)),
             grid,
         }
@@ -168,7 +170,7 @@ impl<'a> Worker<'a> {
                 sum.wrapping_add(hasher.finish())
             })
         });
-        if is_stuck != std::mem::replace(&mut waiting.is_stuck, is_stuck) {
+        if is_stuck != std::mem::replace(&mut self.is_stuck, is_stuck) {
             self.grid.active_workers.fetch_add(if is_stuck { u32::MAX } else { 1 }, Relaxed);
         }
         let all_are_stuck = is_stuck && self.grid.active_workers.load(Relaxed) == 0;
