@@ -1,0 +1,191 @@
+//! How values get from one stage of a region to the next.
+//!
+//! What follows from unwritten memory by arithmetic is computed again, which lets the host see trip counts. Other
+//! variables have a home in memory between stages: their mapped original, or a place in the carried memory.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use heddle_ir::analysis::VarSet;
+use heddle_ir::{Block, Builder, Function, Op, Operand, Stmt, Type, Var, walk_mut};
+
+use crate::facts::{Facts, assigned, object_mentions};
+use crate::memory::{Memory, Root};
+use crate::plan::as_loop;
+use crate::promote::Place;
+use crate::settle::is_parallel;
+
+/// The memory that lasts through the stages. It starts with the number of the next stage.
+pub struct Carry {
+    pub var: Var,
+    pub bytes: u64,
+    /// An address may reach a later stage through it, behind the back of `restrict`.
+    pub holds_addresses: bool,
+}
+
+impl Carry {
+    pub fn new(function: &mut Function) -> Carry {
+        Carry { var: function.new_var(Type::Ptr), bytes: 0, holds_addresses: false }
+    }
+
+    pub fn reserve_branch(&mut self) {
+        self.bytes = self.bytes.max(Type::I32.bytes());
+    }
+
+    fn reserve(&mut self, bytes: u64, align: u64) -> i64 {
+        self.reserve_branch();
+        let offset = self.bytes.next_multiple_of(align);
+        self.bytes = offset + bytes;
+        offset as i64
+    }
+
+    /// Moves in the objects that are not one parallel loop's own.
+    pub fn take_objects(&mut self, function: &mut Function, body: &mut Block) {
+        let facts = Facts::of(function, body);
+        let own: BTreeSet<_> =
+            body.iter().filter(|stmt| is_parallel(stmt)).flat_map(|stmt| facts.objects_within(stmt)).collect();
+        let objects: BTreeSet<_> =
+            object_mentions(body.iter()).into_keys().filter(|object| !own.contains(object)).collect();
+        let mut out = Builder::new(function);
+        let mut addresses = BTreeMap::new();
+        for object in objects {
+            let heddle_ir::Object { bytes, align, .. } = out.function.objects[object];
+            let offset = self.reserve(bytes, align.into());
+            addresses.insert(Operand::Object(object), out.offset(self.var.into(), offset));
+            self.holds_addresses = true;
+        }
+        walk_mut(body, &mut |stmt| {
+            stmt.operands_mut().into_iter().for_each(|it| *it = *addresses.get(it).unwrap_or(it))
+        });
+        body.splice(0..0, out.block);
+    }
+}
+
+pub struct Values {
+    pub carry: Carry,
+    /// With their positions in the region.
+    recomputed: BTreeMap<Var, (usize, Stmt)>,
+    homes: BTreeMap<Var, (Operand, i64)>,
+    /// Those whose home is their mapped original.
+    pub mapped: VarSet,
+    /// Those that serial code or a loop's results assign.
+    pub set: VarSet,
+}
+
+/// What a parallel loop leaves for the code after it.
+pub fn outputs(stmt: &Stmt) -> VarSet {
+    let mut vars = as_loop(stmt).map(|it| assigned(&it.last)).unwrap_or_default();
+    vars.extend(stmt.target_vars());
+    vars
+}
+
+impl Values {
+    /// Takes out the loads and stores of the scalars that are at home in their originals.
+    pub fn new(memory: &Memory, function: &Function, body: &mut Block, promoted: &[Place], carry: Carry) -> Values {
+        let mut values = Values {
+            carry,
+            recomputed: BTreeMap::new(),
+            homes: BTreeMap::new(),
+            mapped: VarSet::default(),
+            set: VarSet::default(),
+        };
+        for stmt in body.iter() {
+            values.set.union_with(&if is_parallel(stmt) {
+                outputs(stmt)
+            } else {
+                assigned(std::slice::from_ref(stmt))
+            });
+        }
+        values.find_recomputed(memory, body, promoted);
+        for place in promoted {
+            values.leave_at_home(memory, function, body, place);
+        }
+        values
+    }
+
+    fn find_recomputed(&mut self, memory: &Memory, body: &Block, promoted: &[Place]) {
+        let writes = memory.writes_in(body);
+        // A promoted scalar is written only as the region ends.
+        let is_steady = |stmt: &Stmt| match stmt.op {
+            Op::Load(_) => {
+                !memory.conflicts(stmt, &writes)
+                    || memory.place(stmt.args[0]).is_some_and(|place| promoted.contains(&place))
+            }
+            _ => matches!(stmt.op, Op::Pure(_)),
+        };
+        let mut pending: Vec<&Stmt> =
+            body.iter().filter(|stmt| is_steady(stmt) && memory.facts.is_steady(stmt.results[0])).collect();
+        loop {
+            let length = pending.len();
+            pending.retain(|stmt| {
+                let is_ready = stmt.args.iter().filter_map(|arg| arg.as_var()).all(|var| !self.is_carried(var));
+                if is_ready {
+                    self.recomputed.insert(stmt.results[0], (self.recomputed.len(), (*stmt).clone()));
+                }
+                !is_ready
+            });
+            if pending.len() == length {
+                return;
+            }
+        }
+    }
+
+    fn leave_at_home(&mut self, memory: &Memory, function: &Function, body: &mut Block, place: &Place) {
+        let &(Root::Param(index), offset) = place else { return };
+        let is_there = |stmt: &Stmt| {
+            matches!(stmt.op, Op::Load(_) | Op::Store(_)) && memory.place(stmt.args[0]).as_ref() == Some(place)
+        };
+        let value = |stmt: &Stmt| stmt.results.first().copied().or_else(|| stmt.args[1].as_var());
+        let accesses: Vec<&Stmt> = body.iter().filter(|stmt| is_there(stmt)).collect();
+        let Some(var) = accesses.last().and_then(|store| value(store)) else { return };
+        let is_plain =
+            |stmt: &&Stmt| value(stmt) == Some(var) && crate::guarded::unguarded(memory.facts, stmt.args[0]).is_none();
+        if self.is_carried(var) && !self.mapped.contains(var) && accesses.iter().all(is_plain) {
+            self.homes.insert(var, (function.params[index].var.into(), offset));
+            self.mapped.insert(var);
+            body.retain(|stmt| !is_there(stmt));
+        }
+    }
+
+    pub fn is_carried(&self, var: Var) -> bool {
+        self.set.contains(var) && !self.recomputed.contains_key(&var)
+    }
+
+    pub fn home(&mut self, out: &mut Builder, var: Var) -> Operand {
+        let ty = out.function.vars[var].ty;
+        self.carry.holds_addresses |= ty == Type::Ptr;
+        let (base, offset) = *self
+            .homes
+            .entry(var)
+            .or_insert_with(|| (self.carry.var.into(), self.carry.reserve(ty.bytes(), ty.bytes())));
+        out.offset(base, offset)
+    }
+
+    pub fn save(&mut self, out: &mut Builder, var: Var) {
+        let home = self.home(out, var);
+        out.store(home, var.into());
+    }
+
+    /// The statements that compute again those of the variables that allow it.
+    pub fn recomputation(&self, vars: &VarSet) -> Block {
+        let (mut needed, mut pending) = (BTreeMap::new(), Vec::from_iter(vars.iter()));
+        while let Some(var) = pending.pop() {
+            if let Some((position, stmt)) = self.recomputed.get(&var)
+                && needed.insert(position, stmt).is_none()
+            {
+                pending.extend(stmt.args.iter().filter_map(|arg| arg.as_var()));
+            }
+        }
+        needed.into_values().cloned().collect()
+    }
+
+    pub fn restore(&mut self, out: &mut Builder, vars: &VarSet) {
+        out.block.extend(self.recomputation(vars));
+        for var in vars.iter() {
+            if self.is_carried(var) {
+                let home = self.home(out, var);
+                let value = out.load(out.function.vars[var].ty, home);
+                out.assign(var, value);
+            }
+        }
+    }
+}

@@ -1,0 +1,64 @@
+//! Loads and stores that have moved to where their address may be invalid.
+//!
+//! Until [`expand`], such an access has the address `select(condition, address, null)`, and null stands for no
+//! access at all. So it stays one statement that the other passes can move and merge.
+
+use heddle_ir::{Block, Builder, Function, Op, Operand, Pure, Type};
+
+use crate::facts::Facts;
+
+pub const NULL: Operand = Operand::Const(Type::Ptr, 0);
+
+pub fn guard(out: &mut Builder, condition: Operand, address: Operand) -> Operand {
+    out.select(condition, address, NULL)
+}
+
+pub fn guard_against_null(out: &mut Builder, base: Operand, address: Operand) -> Operand {
+    let present = out.binary(Pure::Ne, base, NULL);
+    guard(out, present, address)
+}
+
+/// The condition and the address proper.
+pub fn unguarded(facts: &Facts, address: Operand) -> Option<(Operand, Operand)> {
+    match facts.definition(address).map(|it| (&it.op, &it.args[..])) {
+        Some((Op::Pure(Pure::Select), &[condition, address, NULL])) => Some((condition, address)),
+        _ => None,
+    }
+}
+
+/// Turns guards into branches. Each variable keeps one assignment, so that the host can still compute it.
+pub fn expand(function: &mut Function, body: &mut Block) {
+    let facts = Facts::of(function, body);
+    expand_list(&facts, function, body);
+}
+
+fn expand_list(facts: &Facts, function: &mut Function, list: &mut Block) {
+    let mut out = Builder::new(function);
+    for mut stmt in list.drain(..) {
+        stmt.blocks_mut().into_iter().for_each(|inner| expand_list(facts, out.function, inner));
+        out.location = stmt.location;
+        let is_access = matches!(stmt.op, Op::Load(access) | Op::Store(access) if !access.volatile);
+        let Some(condition) = is_access.then(|| strip_guards(facts, &mut out, &mut stmt.args[0])).flatten() else {
+            out.block.push(stmt);
+            continue;
+        };
+        let result = stmt.results.pop();
+        let loaded = result.map(|result| out.function.new_var(out.function.vars[result].ty));
+        stmt.results.extend(loaded);
+        out.when(condition, |out| out.block.push(stmt));
+        if let (Some(result), Some(loaded)) = (result, loaded) {
+            let zero = Operand::Const(out.function.vars[result].ty, 0);
+            out.emit(&[result], Op::Pure(Pure::Select), &[condition, loaded.into(), zero]);
+        }
+    }
+    *list = out.block;
+}
+
+fn strip_guards(facts: &Facts, out: &mut Builder, address: &mut Operand) -> Option<Operand> {
+    let (condition, inner) = unguarded(facts, *address)?;
+    if !facts.is_stable(condition) || !facts.is_stable(inner) {
+        return Some(out.binary(Pure::Ne, *address, NULL));
+    }
+    *address = inner;
+    Some(strip_guards(facts, out, address).map_or(condition, |more| out.binary(Pure::And, condition, more)))
+}

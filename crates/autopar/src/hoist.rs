@@ -1,0 +1,194 @@
+//! Moves invariants out of loops, and computes final values after them, so that nests become perfect.
+
+use std::collections::HashMap;
+
+use heddle_ir::analysis::{Dominators, FlowGraph, Liveness, VarSet, live_inside};
+use heddle_ir::{Block, Builder, Function, Loop, Op, Operand, Pure, Sharing, Stmt, Var};
+
+use crate::facts::{any_stmt, assigned, is_in, replace_var, twin};
+use crate::guarded::{guard, guard_against_null};
+use crate::induction::value_after;
+use crate::memory::Memory;
+
+/// Works on `auto` loops, and on all where `wanted`. Returns whether anything moved. A loop waits for fresh facts
+/// if something inside it has changed.
+pub fn tighten(memory: &Memory, function: &mut Function, list: &mut Block, live_at_end: &VarSet, wanted: bool) -> bool {
+    if !list.iter().any(Stmt::is_construct) {
+        return false;
+    }
+    let liveness = Liveness::of(function, list, live_at_end);
+    let mut out = Builder::new(function);
+    let mut changed = false;
+    for (at, mut stmt) in std::mem::take(list).into_iter().enumerate() {
+        let mut after = Block::new();
+        if stmt.is_construct() {
+            let wanted = wanted || matches!(&stmt.op, Op::Loop(it) if matches!(it.sharing, Sharing::Auto(_)));
+            let live_after = liveness.after(at);
+            let inside = live_inside(out.function, &stmt, &live_after);
+            let mut changed_inside = false;
+            for (inner, live) in stmt.blocks_mut().into_iter().zip(&inside.at_ends) {
+                changed_inside |= tighten(memory, out.function, inner, live, wanted);
+            }
+            out.location = stmt.location;
+            if wanted && !changed_inside {
+                changed |=
+                    hoist(memory, &mut out, &mut stmt) || sink(memory, &mut out, &mut stmt, &live_after, &mut after);
+            }
+            changed |= changed_inside;
+        }
+        out.block.push(stmt);
+        out.block.append(&mut after);
+    }
+    *list = out.block;
+    changed
+}
+
+/// For each statement, whether every run of the list comes to it.
+pub fn always_run(list: &[Stmt]) -> Vec<bool> {
+    let graph = FlowGraph::new(list);
+    let dominators = Dominators::new(&graph);
+    let never_stops = !any_stmt(list, |stmt| matches!(stmt.op, Op::Trap | Op::Unreachable));
+    let always = |block| if never_stops { dominators.dominates(block, graph.end()) } else { block == 0 };
+    (0..list.len()).map(|at| always(graph.block_of(at))).collect()
+}
+
+pub fn has_iterations(out: &mut Builder, axes: &[heddle_ir::Axis]) -> Operand {
+    axes.iter().fold(Operand::bool(true), |all, axis| {
+        let any = out.binary(Pure::Ne, axis.count, Operand::i64(0));
+        out.binary(Pure::And, all, any)
+    })
+}
+
+fn is_division(stmt: &Stmt) -> bool {
+    matches!(stmt.op, Op::Pure(Pure::Div | Pure::Rem | Pure::DivUnsigned | Pure::RemUnsigned))
+        && !matches!(stmt.args[1], Operand::Const(..) if stmt.args[1].as_int().is_none_or(|divisor| divisor > 0))
+}
+
+fn hoist(memory: &Memory, out: &mut Builder, construct: &mut Stmt) -> bool {
+    let whole = std::slice::from_ref(&*construct);
+    let (mut varying, writes) = (assigned(whole), memory.writes_in(whole));
+    let Op::Loop(it) = &mut construct.op else { return false };
+    let (always, length) = (always_run(&it.body), it.body.len());
+    for (mut stmt, always) in std::mem::take(&mut it.body).into_iter().zip(always) {
+        // An object belongs to the construct that mentions it.
+        let stays = |&arg: &Operand| is_in(&varying, arg) || matches!(arg, Operand::Object(_));
+        let is_invariant = matches!(stmt.op, Op::Pure(_) | Op::Load(_))
+            && memory.facts.is_steady(stmt.results[0])
+            && !stmt.args.iter().any(stays)
+            && !memory.conflicts(&stmt, &writes);
+        if is_invariant && make_harmless(memory, out, &mut stmt, always.then_some(it)) {
+            varying.remove(stmt.results[0]);
+            out.block.push(stmt);
+        } else {
+            it.body.push(stmt);
+        }
+    }
+    it.body.len() != length
+}
+
+/// `always_in` is the loop, if each of its iterations runs the statement.
+fn make_harmless(memory: &Memory, out: &mut Builder, stmt: &mut Stmt, always_in: Option<&Loop>) -> bool {
+    let ty = out.function.vars[stmt.results[0]].ty;
+    if let Op::Load(_) = stmt.op {
+        let address = stmt.args[0];
+        stmt.args[0] = match (memory.is_speculable(address, ty.bytes()), always_in) {
+            (Some(None), _) => address,
+            (Some(Some(base)), _) => {
+                let address = out.offset(base, memory.facts.base_and_offset(address).1);
+                guard_against_null(out, base, address)
+            }
+            (None, Some(it)) => {
+                let runs = has_iterations(out, &it.axes);
+                guard(out, runs, address)
+            }
+            (None, None) => return false,
+        };
+    } else if is_division(stmt) && ty.is_integer() {
+        let Some(it) = always_in else { return false };
+        let runs = has_iterations(out, &it.axes);
+        stmt.args[1] = out.select(runs, stmt.args[1], Operand::int(ty, 1));
+    }
+    true
+}
+
+/// Gives a variable its value from the last iteration after the loop, where arithmetic alone can say it.
+fn sink(memory: &Memory, out: &mut Builder, construct: &mut Stmt, live_after: &VarSet, after: &mut Block) -> bool {
+    let varying = assigned(std::slice::from_ref(construct));
+    let bound = construct.bound_vars();
+    let Op::Loop(it) = &mut construct.op else { return false };
+    if !(it.start.is_empty() && it.last.is_empty() && it.finish.is_empty()) {
+        return false;
+    }
+    let carried = Liveness::of(out.function, &it.body, &VarSet::default()).before(0);
+    let before = std::mem::take(&mut out.block);
+    for var in varying.iter().filter(|&var| live_after.contains(var) && !bound.contains(&var)) {
+        let Some(stmt) = last_assignment(&it.body, var).cloned() else { continue };
+        // This is what the same step leaves of an inner loop's variable.
+        let keeps = stmt.op == Op::Pure(Pure::Select) && stmt.args[2] == var.into() && !is_in(&varying, stmt.args[0]);
+        let mentions = |other: &Stmt| {
+            crate::facts::reads(std::slice::from_ref(other), var) || assigned(std::slice::from_ref(other)).contains(var)
+        };
+        let keeps = keeps && stmt.args[1] != var.into() && it.body.iter().filter(|other| mentions(other)).count() == 1;
+        if carried.contains(var) && !keeps {
+            continue;
+        }
+        let mut last = LastIteration { memory, it, varying: &varying, values: HashMap::new() };
+        last.values.extend(keeps.then_some((var, var.into())));
+        let length = out.block.len();
+        let Some(value) = last.repeat(out, &stmt) else {
+            out.block.truncate(length);
+            continue;
+        };
+        let runs = has_iterations(out, &it.axes);
+        out.emit(&[var], Op::Pure(Pure::Select), &[runs, value, var.into()]);
+        replace_var(&mut it.body, var, twin(out.function, var));
+    }
+    *after = std::mem::replace(&mut out.block, before);
+    !after.is_empty()
+}
+
+/// The assignment that always has the last word, if it comes after all jumps or is the only one.
+fn last_assignment(body: &[Stmt], var: Var) -> Option<&Stmt> {
+    let assigns = |stmt: &Stmt| assigned(std::slice::from_ref(stmt)).contains(var);
+    let at = body.iter().rposition(assigns)?;
+    let is_final = body[at..].iter().all(Stmt::falls_through) || !body[..at].iter().any(assigns);
+    (is_final && always_run(body)[at]).then(|| &body[at])
+}
+
+struct LastIteration<'a> {
+    memory: &'a Memory<'a>,
+    it: &'a Loop,
+    varying: &'a VarSet,
+    values: HashMap<Var, Operand>,
+}
+
+impl LastIteration<'_> {
+    fn repeat(&mut self, out: &mut Builder, stmt: &Stmt) -> Option<Operand> {
+        if !matches!(stmt.op, Op::Pure(_)) || is_division(stmt) {
+            return None;
+        }
+        let args: Vec<Operand> = stmt.args.iter().map(|&arg| self.value(out, arg)).collect::<Option<_>>()?;
+        Some(out.value(out.function.vars[stmt.results[0]].ty, stmt.op.clone(), &args))
+    }
+
+    fn value(&mut self, out: &mut Builder, operand: Operand) -> Option<Operand> {
+        let var = match operand {
+            Operand::Object(_) => return None,
+            Operand::Var(var) if self.varying.contains(var) => var,
+            _ => return Some(operand),
+        };
+        if let Some(&value) = self.values.get(&var) {
+            return Some(value);
+        }
+        let axis = self.it.axes.iter().find(|axis| axis.var == var && self.memory.facts.is_stable(operand));
+        let value = match axis {
+            Some(axis) => {
+                let last = out.binary(Pure::Sub, axis.count, Operand::i64(1));
+                value_after(out, axis.first, axis.step, last)
+            }
+            None => self.repeat(out, self.memory.facts.definition(operand)?)?,
+        };
+        self.values.insert(var, value);
+        Some(value)
+    }
+}

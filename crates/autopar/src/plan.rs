@@ -1,0 +1,195 @@
+//! Decides which loops of a nest run in parallel.
+
+use heddle_ir::analysis::{Liveness, VarSet};
+use heddle_ir::{AccLevels, Function, Loop, Op, Operand, Reduction, Sharing, Stmt, Target, Var};
+
+use crate::dependence::{Dependence, independence};
+use crate::facts::{assigned, is_in, reads};
+use crate::memory::{Memory, Root};
+use crate::poly::Poly;
+use crate::scalars::{Scalars, classify};
+use crate::subscripts::{Use, uses};
+
+/// How much more an access counts if it is in an inner loop.
+const INNER_WEIGHT: usize = 8;
+/// Fewer iterations than this leave most of a GPU idle.
+const FEW_ITERATIONS: i128 = 4096;
+
+pub enum Obstacle {
+    Memory(Box<Dependence>),
+    Carried(Var),
+    UsedLater(Var),
+}
+
+pub struct Plan {
+    /// How many loops become one.
+    pub depth: usize,
+    /// For each of their axes, why it runs in order, if it does.
+    pub obstacles: Vec<Option<Obstacle>>,
+    /// So many of the first axes are `independent`.
+    pub asserted: usize,
+    /// The other axes run in order unless this holds.
+    pub condition: Poly,
+    pub scalars: Scalars,
+    /// Loops further in would put the lanes to better use.
+    pub leaves_lanes: bool,
+}
+
+/// What variables may take out of a loop.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Results {
+    None,
+    Reductions,
+    Any,
+}
+
+pub struct Planner<'a> {
+    pub memory: &'a Memory<'a>,
+    pub function: &'a Function,
+    pub live_after: &'a VarSet,
+    pub results: Results,
+}
+
+pub fn as_loop(stmt: &Stmt) -> Option<&Loop> {
+    if let Op::Loop(it) = &stmt.op { Some(it) } else { None }
+}
+
+/// Those that it names, unless it is sequential.
+pub fn levels(it: &Loop) -> Option<AccLevels> {
+    if let Sharing::OpenAcc(levels) | Sharing::Auto(levels) = it.sharing { Some(levels) } else { None }
+}
+
+/// The number of iterations, counting those of inner loops, if it is constant.
+pub fn constant_work(it: &Loop) -> Option<i128> {
+    let inner =
+        it.body.iter().filter_map(as_loop).try_fold(1i128, |most, inner| Some(most.max(constant_work(inner)?)))?;
+    it.axes.iter().try_fold(inner, |work, axis| work.checked_mul(axis.count.as_int()?))
+}
+
+/// The loops of a nest, from the outside in.
+pub fn chain(nest: &Stmt) -> impl Iterator<Item = &Stmt> {
+    std::iter::successors(Some(nest), |stmt| as_loop(stmt)?.body.last()).take_while(|stmt| as_loop(stmt).is_some())
+}
+
+impl Planner<'_> {
+    /// Fails with what keeps the outermost loop serial.
+    pub fn plan(&self, nest: &Stmt) -> Result<Plan, Obstacle> {
+        let uses = uses(self.memory, self.function, nest);
+        let loops: Vec<&Stmt> = chain(nest).take(self.perfect_depth(nest)).collect();
+        let deeper = (2..=loops.len()).rev().find_map(|depth| self.attempt(&loops[..depth], &uses).ok());
+        deeper.map_or_else(|| self.attempt(&loops[..1], &uses), Ok)
+    }
+
+    /// How many loops hold nothing but the next one and values for it, and all have invariant bounds.
+    fn perfect_depth(&self, nest: &Stmt) -> usize {
+        let whole = std::slice::from_ref(nest);
+        let (varying, writes) = (assigned(whole), self.memory.writes_in(whole));
+        let is_plain = |it: &Loop| {
+            levels(it) == Some(AccLevels::default())
+                && it.start.is_empty()
+                && it.last.is_empty()
+                && it.finish.is_empty()
+        };
+        let can_sink = |stmt: &Stmt| {
+            matches!(stmt.op, Op::Pure(_) | Op::Load(_))
+                && self.memory.facts.is_steady(stmt.results[0])
+                && stmt.args.iter().all(|&arg| !matches!(arg, Operand::Object(_)))
+                && stmt.args.iter().all(|&arg| self.memory.facts.is_stable(arg) || !is_in(&varying, arg))
+                && !self.memory.conflicts(stmt, &writes)
+        };
+        let joins = |(outer, inner): (&Stmt, &Stmt)| {
+            let (Some(it), Some(next)) = (as_loop(outer), as_loop(inner)) else { return false };
+            is_plain(it)
+                && is_plain(next)
+                && it.body[..it.body.len() - 1].iter().all(can_sink)
+                && inner.operands().into_iter().all(|&operand| !is_in(&varying, operand))
+                && next.reductions.iter().all(|reduction| can_merge(nest, it, reduction))
+        };
+        1 + chain(nest).zip(chain(nest).skip(1)).take_while(|&pair| joins(pair)).count()
+    }
+
+    fn attempt(&self, stmts: &[&Stmt], uses: &[Use]) -> Result<Plan, Obstacle> {
+        let loops: Vec<&Loop> = stmts.iter().filter_map(|stmt| as_loop(stmt)).collect();
+        let asserts = |it: &&Loop| vec![matches!(it.sharing, Sharing::OpenAcc(_)); it.axes.len()];
+        let asserts: Vec<bool> = loops.iter().flat_map(asserts).collect();
+        let asserted = asserts.iter().take_while(|&&it| it).count();
+        let scalars = self.scalars(stmts, asserted == asserts.len())?;
+
+        let innermost = stmts[stmts.len() - 1];
+        let (objects, made) = (self.memory.facts.objects_within(innermost), assigned(std::slice::from_ref(innermost)));
+        let is_private = |it: &Use| match it.reference.root {
+            Root::Object(object) => objects.contains(&object),
+            Root::Fresh(var) => made.contains(var),
+            _ => false,
+        };
+        let shared: Vec<&Use> = uses.iter().filter(|it| !is_private(it)).collect();
+        let (mut obstacles, mut condition) = (Vec::<Option<Obstacle>>::new(), Poly::from(1));
+        for (axis, is_asserted) in asserts.into_iter().enumerate() {
+            let keeps_order = obstacles.iter().all(Option::is_none);
+            let verdict =
+                if is_asserted && keeps_order { Ok(1.into()) } else { independence(self.memory, &shared, &[axis]) };
+            obstacles.push(match (verdict, scalars.sometimes_set.first()) {
+                (Err(dependence), _) => Some(Obstacle::Memory(dependence)),
+                (Ok(_), Some(&var)) if !keeps_order => Some(Obstacle::UsedLater(var)),
+                (Ok(more), _) => {
+                    condition = condition.and(&more);
+                    None
+                }
+            });
+        }
+        let first_of_last = obstacles.len() - loops[loops.len() - 1].axes.len();
+        if obstacles[first_of_last..].iter().all(Option::is_some) {
+            return Err(obstacles.swap_remove(first_of_last).expect("each of them has an obstacle"));
+        }
+        let is_parallel = |counter: usize| obstacles.get(counter).is_some_and(Option::is_none);
+        let counts = loops.iter().flat_map(|it| &it.axes).map(|axis| axis.count.as_int());
+        let total = counts.fold(Some(1i128), |total, count| total?.checked_mul(count?));
+        let leaves_lanes = total.is_some_and(|total| total < FEW_ITERATIONS) || runs_across_rows(&shared, is_parallel);
+        Ok(Plan { depth: loops.len(), obstacles, asserted, condition, scalars, leaves_lanes })
+    }
+
+    fn scalars(&self, stmts: &[&Stmt], is_asserted: bool) -> Result<Scalars, Obstacle> {
+        let it = as_loop(stmts[stmts.len() - 1]).expect("a nest is made of loops");
+        let mut own = assigned(&it.start);
+        own.extend(stmts.iter().flat_map(|stmt| stmt.bound_vars()));
+        let live = Liveness::of(self.function, &it.finish, self.live_after).before(0);
+        let scalars = classify(self.function, self.memory.facts, &it.body, &own, &live, is_asserted)
+            .map_err(Obstacle::Carried)?;
+        match (scalars.accumulations.first(), scalars.always_set.first().or(scalars.sometimes_set.first())) {
+            (Some(it), _) if self.results < Results::Reductions => Err(Obstacle::Carried(it.var)),
+            (_, Some(&var)) if self.results < Results::Any => Err(Obstacle::UsedLater(var)),
+            _ => Ok(scalars),
+        }
+    }
+}
+
+/// Whether an inner loop's reduction can become one of the whole nest.
+fn can_merge(nest: &Stmt, outer: &Loop, reduction: &Reduction) -> bool {
+    let &Reduction::Scalar { combiner, target, .. } = reduction else { return false };
+    let Target::Var(var) = target else { return true };
+    let agrees = |other: &Reduction| !matches!(*other, Reduction::Scalar { combiner: other, private, .. } if private == var && other != combiner);
+    let Some((inner, before)) = outer.body.split_last() else { return false };
+    let touches = |list: &[Stmt]| reads(list, var) || assigned(list).contains(var);
+    chain(nest).flat_map(Stmt::reductions).all(agrees)
+        && !touches(before)
+        && !inner.blocks().into_iter().any(|list| touches(list))
+}
+
+/// Whether neighbouring elements are mostly reached by an inner loop, and not by neighbouring iterations.
+fn runs_across_rows(uses: &[&Use], is_parallel: impl Fn(usize) -> bool) -> bool {
+    let (mut along, mut across) = (0, 0);
+    for it in uses {
+        let Some(footprint) = &it.footprint else {
+            across += 1;
+            continue;
+        };
+        let dimensions = &footprint.dimensions;
+        let weight = if dimensions.iter().all(|it| is_parallel(it.counter)) { 1 } else { INNER_WEIGHT };
+        match dimensions.iter().min_by_key(|it| it.stride.rank()) {
+            Some(finest) if is_parallel(finest.counter) => along += weight,
+            Some(_) if dimensions.iter().any(|it| is_parallel(it.counter)) => across += weight,
+            _ => {}
+        }
+    }
+    across > along
+}

@@ -1,0 +1,133 @@
+//! Keeps the scalars that a `kernels` region assigns in variables: loaded as it starts, and stored as it ends.
+//!
+//! GCC maps them all, loop indices included, so until then no loop has an index.
+
+use std::collections::BTreeMap;
+
+use heddle_ir::{Access, Block, Builder, Function, Op, Operand, Pure, Reduction, Stmt, Target, Type, Var, Variable};
+use heddle_ir::{walk, walk_mut};
+
+use crate::guarded::guard_against_null;
+use crate::memory::{Memory, Reference, Root};
+
+pub type Place = (Root, i64);
+
+struct Scalar {
+    ty: Type,
+    access: Access,
+    may_be_null: bool,
+    reference: Reference,
+}
+
+/// Returns the places, which nothing else reads or writes.
+pub fn promote(memory: &Memory, function: &mut Function, body: &mut Block) -> Vec<Place> {
+    let scalars = scalars(memory, function, body);
+    let mut vars = BTreeMap::new();
+    for (place, scalar) in &scalars {
+        let name = memory.name(function, &place.0).unwrap_or_default();
+        vars.insert(place.clone(), function.vars.push(Variable { ty: scalar.ty, name }));
+    }
+    let end = function.new_label();
+    walk_mut(body, &mut |stmt| {
+        rewrite(stmt, |address| vars.get(&memory.place(address)?).copied());
+        if stmt.op == Op::Return {
+            stmt.op = Op::Jump(end);
+        }
+    });
+    let mut out = Builder::new(function);
+    let mut stores = Block::new();
+    for (place, scalar) in &scalars {
+        let base = address_of(&mut out, &place.0);
+        let address = out.offset(base, place.1);
+        let address = if scalar.may_be_null { guard_against_null(&mut out, base, address) } else { address };
+        out.emit(&[vars[place]], Op::Load(scalar.access), &[address]);
+        stores.push(Stmt::new(Vec::new(), Op::Store(scalar.access), vec![address, vars[place].into()], out.location));
+    }
+    out.block.append(body);
+    out.place(end);
+    out.block.append(&mut stores);
+    *body = out.block;
+    scalars.into_keys().collect()
+}
+
+fn scalars(memory: &Memory, function: &Function, body: &Block) -> BTreeMap<Place, Scalar> {
+    let mut scalars = BTreeMap::new();
+    let mut consider = |stmt: &Stmt, address: Operand, ty: Type, access: Access| {
+        let reference = memory.references(stmt).into_iter().find(|it| it.address == Some(address));
+        if let (Some(place), Some(null), Some(reference)) =
+            (memory.place(address), memory.is_speculable(address, ty.bytes()), reference)
+        {
+            scalars.insert(place, Scalar { ty, access, may_be_null: null.is_some(), reference });
+        }
+    };
+    // What only the reduction of an outermost loop writes may as well stay in memory.
+    for outermost in body {
+        walk(std::slice::from_ref(outermost), &mut |stmt| {
+            if let Op::Store(access) = stmt.op {
+                consider(stmt, stmt.args[0], function.type_of(stmt.args[1]), access);
+            }
+            for (address, ty) in reduced(function, stmt).filter(|_| !std::ptr::eq(stmt, outermost)) {
+                consider(stmt, address, ty, Access::aligned(ty.bytes() as u32));
+            }
+        });
+    }
+    let writes = memory.writes_in(body);
+    scalars.retain(|(root, _), _| match root {
+        Root::Loaded { from, .. } => writes.iter().all(|write| write.root != **from),
+        _ => true,
+    });
+    walk(body, &mut |stmt| {
+        for reference in memory.references(stmt) {
+            let place = reference.address.and_then(|address| memory.place(address));
+            let ty = match stmt.op {
+                Op::Load(access) if !access.volatile => Some(function.vars[stmt.results[0]].ty),
+                Op::Store(access) if !access.volatile => Some(function.type_of(stmt.args[1])),
+                _ => reduced(function, stmt).find(|it| Some(it.0) == reference.address).map(|it| it.1),
+            };
+            scalars.retain(|own, scalar| {
+                (Some(own) == place.as_ref() && ty == Some(scalar.ty))
+                    || !memory.may_overlap(&scalar.reference, &reference)
+            });
+        }
+    });
+    scalars
+}
+
+fn reduced<'a>(function: &'a Function, stmt: &'a Stmt) -> impl Iterator<Item = (Operand, Type)> + 'a {
+    stmt.reductions().iter().filter_map(|reduction| match *reduction {
+        Reduction::Scalar { private, target: Target::Memory(address), .. } => {
+            Some((address, function.vars[private].ty))
+        }
+        _ => None,
+    })
+}
+
+fn rewrite(stmt: &mut Stmt, var_at: impl Fn(Operand) -> Option<Var>) {
+    for reduction in stmt.reductions_mut() {
+        if let Reduction::Scalar { target, .. } = reduction
+            && let Target::Memory(address) = *target
+            && let Some(var) = var_at(address)
+        {
+            *target = Target::Var(var);
+        }
+    }
+    match (&stmt.op, stmt.args.first().and_then(|&address| var_at(address))) {
+        (Op::Load(_), Some(var)) => (stmt.op, stmt.args) = (Op::Pure(Pure::Move), vec![var.into()]),
+        (Op::Store(_), Some(var)) => {
+            *stmt = Stmt::new(vec![var], Op::Pure(Pure::Move), vec![stmt.args[1]], stmt.location)
+        }
+        _ => {}
+    }
+}
+
+fn address_of(out: &mut Builder, root: &Root) -> Operand {
+    match root {
+        &Root::Param(index) => out.function.params[index].var.into(),
+        &Root::Global(global) => Operand::Global(global),
+        Root::Loaded { from, restrict, .. } => {
+            let pointer = address_of(out, from);
+            out.value(Type::Ptr, Op::Load(Access { restrict: *restrict, ..Access::aligned(8) }), &[pointer])
+        }
+        Root::Object(_) | Root::Fresh(_) | Root::Unknown => unreachable!("such a place is not speculable"),
+    }
+}

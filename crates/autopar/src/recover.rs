@@ -1,0 +1,235 @@
+//! Turns cycles of jumps into counted loops.
+//!
+//! A cycle qualifies if it has one way in, one way back and one way out, and leaves by comparing an induction
+//! variable with an invariant, either before all its work or after it.
+
+use std::collections::{BTreeSet, HashMap};
+
+use heddle_ir::analysis::{Dominators, FlowGraph, VarSet};
+use heddle_ir::{Axis, Block, Builder, Function, Label, Location, Loop, Op, Operand, Pure, Sharing, Stmt, Type};
+
+use crate::facts::{assigned, is_in, object_mentions, twin};
+use crate::induction::{Inductions, value_after};
+use crate::memory::Memory;
+
+/// A natural loop.
+pub struct Cycle {
+    header: usize,
+    latches: Vec<usize>,
+    pub blocks: BTreeSet<usize>,
+}
+
+/// Inner ones first.
+pub fn cycles(graph: &FlowGraph, dominators: &Dominators) -> Vec<Cycle> {
+    let mut cycles = Vec::new();
+    for &header in &dominators.order {
+        let mut latches = graph.blocks[header].predecessors.clone();
+        latches.retain(|&from| dominators.dominates(header, from));
+        let (mut blocks, mut pending) = (BTreeSet::from([header]), latches.clone());
+        while let Some(block) = pending.pop() {
+            if dominators.is_reached(block) && blocks.insert(block) {
+                pending.extend(&graph.blocks[block].predecessors);
+            }
+        }
+        if !latches.is_empty() {
+            cycles.push(Cycle { header, latches, blocks });
+        }
+    }
+    cycles.sort_by_key(|cycle| cycle.blocks.len());
+    cycles
+}
+
+impl Cycle {
+    pub fn location(&self, graph: &FlowGraph, list: &[Stmt]) -> Location {
+        let stmts = &list[graph.blocks[self.header].stmts.clone()];
+        stmts.iter().rev().map(|stmt| stmt.location).find(|location| location.line != 0).unwrap_or_default()
+    }
+}
+
+/// Recovers cycles that do not hold each other, and returns whether there were any. New loops get `sharing`;
+/// with `None`, only the insides of `auto` loops are searched.
+pub fn recover(memory: &Memory, function: &mut Function, list: &mut Block, sharing: Option<&Sharing>) -> bool {
+    let mut changed = false;
+    for stmt in list.iter_mut() {
+        let is_auto = matches!(&stmt.op, Op::Loop(it) if matches!(it.sharing, Sharing::Auto(_)));
+        let sharing = sharing.or(is_auto.then_some(&Sharing::Sequential));
+        for inner in stmt.blocks_mut() {
+            changed |= recover(memory, function, inner, sharing);
+        }
+    }
+    let Some(sharing) = sharing.filter(|_| !changed) else { return changed };
+    let graph = FlowGraph::new(list);
+    let dominators = Dominators::new(&graph);
+    let cycles = cycles(&graph, &dominators);
+    let (mut replaced, mut replacements) = (BTreeSet::new(), HashMap::new());
+    for cycle in &cycles {
+        let recovery = Recovery { memory, list, graph: &graph, dominators: &dominators, cycles: &cycles, cycle };
+        if cycle.blocks.is_disjoint(&replaced)
+            && let Some(block) = recovery.attempt(function, sharing)
+        {
+            replaced.extend(&cycle.blocks);
+            replacements.insert(cycle.header, block);
+        }
+    }
+    for (at, stmt) in std::mem::take(list).into_iter().enumerate() {
+        let block = graph.block_of(at);
+        list.extend(replacements.remove(&block).into_iter().flatten());
+        if !replaced.contains(&block) {
+            list.push(stmt);
+        }
+    }
+    !replaced.is_empty()
+}
+
+struct Recovery<'a> {
+    memory: &'a Memory<'a>,
+    list: &'a [Stmt],
+    graph: &'a FlowGraph,
+    dominators: &'a Dominators,
+    cycles: &'a [Cycle],
+    cycle: &'a Cycle,
+}
+
+struct Exit<'a> {
+    block: usize,
+    branch: &'a Stmt,
+    stays: Label,
+    leaves: Label,
+    stays_if: bool,
+}
+
+impl<'a> Recovery<'a> {
+    fn stmts(&self, block: usize) -> &'a [Stmt] {
+        &self.list[self.graph.blocks[block].stmts.clone()]
+    }
+
+    fn label(&self, block: usize) -> Option<Label> {
+        if let Op::Label(label) = self.stmts(block).first()?.op { Some(label) } else { None }
+    }
+
+    fn exit(&self) -> Option<Exit<'a>> {
+        let leaves =
+            |block: &&usize| self.graph.blocks[**block].successors.iter().any(|to| !self.cycle.blocks.contains(to));
+        let [&block] = self.cycle.blocks.iter().filter(leaves).collect::<Vec<_>>()[..] else { return None };
+        let branch = self.stmts(block).last()?;
+        let Op::Branch(yes, no) = branch.op else { return None };
+        let stays_if = self.cycle.blocks.iter().any(|&block| self.label(block) == Some(yes));
+        let (stays, leaves) = if stays_if { (yes, no) } else { (no, yes) };
+        Some(Exit { block, branch, stays, leaves, stays_if })
+    }
+
+    /// The blocks that run exactly once in each iteration, in order.
+    fn spine(&self, latch: usize) -> Vec<usize> {
+        let inner =
+            self.cycles.iter().filter(|it| it.header != self.cycle.header && self.cycle.blocks.contains(&it.header));
+        let repeated: BTreeSet<usize> = inner.flat_map(|it| &it.blocks).copied().collect();
+        let once = |block: &usize| self.cycle.blocks.contains(block) && !repeated.contains(block);
+        self.dominators.order.iter().copied().filter(once).filter(|&it| self.dominators.dominates(it, latch)).collect()
+    }
+
+    fn is_reducible(&self) -> bool {
+        let rank: HashMap<usize, usize> = self.dominators.order.iter().copied().zip(0..).collect();
+        let is_regular = |from: usize, to: usize| rank[&to] > rank[&from] || self.dominators.dominates(to, from);
+        self.cycle.blocks.iter().all(|&from| self.graph.blocks[from].successors.iter().all(|&to| is_regular(from, to)))
+    }
+
+    fn attempt(&self, function: &mut Function, sharing: &Sharing) -> Option<Block> {
+        let (header, exit) = (self.cycle.header, self.exit()?);
+        let [latch] = self.cycle.latches[..] else { return None };
+        let spine = self.spine(latch);
+        let is_plain = |stmt: &Stmt| matches!(stmt.op, Op::Label(_) | Op::Pure(_) | Op::Branch(..) | Op::Load(_));
+        let tests_last = exit.block == latch && Some(exit.stays) == self.label(header);
+        let tests_first = exit.block == header && self.stmts(header).iter().all(is_plain);
+        if !(tests_first || tests_last) || !spine.contains(&latch) || !self.is_reducible() {
+            return None;
+        }
+        let mut out = Builder::new(function);
+        out.location = self.cycle.location(self.graph, self.list);
+        out.place(self.label(header)?);
+        let (mut body, mut after) = (self.body(&mut out, &exit)?, Block::new());
+        let mut varying = assigned(&body);
+        self.hoist_bound(&mut out, &mut body, &mut varying);
+        if !tests_last {
+            let is_kept = |stmt: &&Stmt| stmt.results.iter().any(|&var| varying.contains(var));
+            after.extend(self.stmts(header).iter().filter(is_kept).cloned());
+        }
+        let elsewhere = self.cycle.blocks.iter().filter(|block| !spine.contains(block)).flat_map(|&it| self.stmts(it));
+        let once = spine.iter().flat_map(|&block| self.stmts(block));
+        let inductions = Inductions::of(out.function, once, elsewhere, &varying, exit.branch);
+        let mut count = inductions.count(&mut out, exit.stays_if)?;
+        if tests_last {
+            count = out.binary(Pure::Add, count, Operand::i64(1));
+        }
+        let mut objects: Vec<_> = object_mentions(&body).into_keys().collect();
+        objects.sort();
+        for object in objects {
+            // Keeps the object from becoming the loop's own.
+            out.pure(Pure::Move, &[Operand::Object(object)]);
+        }
+        emit_loop(&mut out, &inductions, count, body, sharing);
+        out.block.append(&mut after);
+        out.jump(exit.leaves);
+        Some(out.block)
+    }
+
+    /// The cycle's statements from the header on, with the way back and the way out both leading to the end.
+    fn body(&self, out: &mut Builder, exit: &Exit) -> Option<Block> {
+        let (head, end) = (self.label(self.cycle.header)?, out.new_label());
+        let blocks = &self.cycle.blocks;
+        let mut body = Block::new();
+        for &block in blocks.range(self.cycle.header..).chain(blocks.range(..self.cycle.header)) {
+            body.extend(self.stmts(block).iter().filter(|stmt| stmt.op != Op::Label(head)).cloned());
+            let jump = |label| Stmt::new(Vec::new(), Op::Jump(label), Vec::new(), out.location);
+            if block == exit.block {
+                *body.last_mut()? = jump(exit.stays);
+            } else if self.stmts(block).last()?.falls_through() {
+                body.push(jump(self.label(block + 1)?));
+            }
+        }
+        body.iter_mut().flat_map(Stmt::targets_mut).filter(|label| **label == head).for_each(|label| *label = end);
+        body.push(Stmt::new(Vec::new(), Op::Label(end), Vec::new(), out.location));
+        Some(body)
+    }
+
+    /// Moves out the invariants of the header, which runs at least once.
+    fn hoist_bound(&self, out: &mut Builder, body: &mut Block, varying: &mut VarSet) {
+        let writes = self.memory.writes_in(body);
+        let mut in_header = true;
+        body.retain(|stmt| {
+            in_header &= stmt.falls_through();
+            let moves = in_header
+                && matches!(stmt.op, Op::Pure(_) | Op::Load(_))
+                && self.memory.facts.is_steady(stmt.results[0])
+                && !stmt.args.iter().any(|&arg| is_in(varying, arg))
+                && !self.memory.conflicts(stmt, &writes);
+            if moves {
+                varying.remove(stmt.results[0]);
+                out.block.push(stmt.clone());
+            }
+            !moves
+        });
+    }
+}
+
+/// Each iteration starts by computing the induction variables from its number.
+fn emit_loop(out: &mut Builder, inductions: &Inductions, count: Operand, body: Block, sharing: &Sharing) {
+    let steps: Vec<_> =
+        inductions.all().map(|(var, step)| (var, out.variable(var.into()), step.emit(out), step.exact)).collect();
+    let main = steps.iter().position(|it| it.3).or(steps.iter().position(|it| Some(it.0) == inductions.tested()));
+    let (index, first, step, exact) = steps[main.unwrap_or(0)];
+    let axis = Axis { var: twin(out.function, index), first: first.into(), step, count, exact };
+    let iteration = out.function.new_var(Type::I64);
+    let before = std::mem::take(&mut out.block);
+    for &(var, first, step, _) in &steps {
+        let value = if var == index { axis.var.into() } else { value_after(out, first.into(), step, iteration.into()) };
+        out.assign(var, value);
+    }
+    out.block.extend(body);
+    let body = std::mem::replace(&mut out.block, before);
+    let it = Loop { sharing: sharing.clone(), axes: vec![axis], iteration: Some(iteration), body, ..Loop::default() };
+    out.emit(&[], Op::Loop(Box::new(it)), &[]);
+    for (var, first, step, _) in steps {
+        let value = value_after(out, first.into(), step, count);
+        out.assign(var, value);
+    }
+}
