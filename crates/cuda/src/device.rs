@@ -72,6 +72,12 @@ api! {
         Ok(())
     }
 
+    fn cuDeviceGetUuid(uuid: Out<[u8; 16]>, device: i32) {
+        let mut bytes = *b"Heddle virtual\0\0";
+        bytes[14..].copy_from_slice(&(valid_device(device)? as u16).to_be_bytes());
+        uuid.set(bytes)
+    }
+
     fn cuDeviceGetAttribute(value: Out<i32>, which: i32, device: i32) {
         valid_device(device)?;
         value.set(attribute(which).ok_or(Status::INVALID_VALUE)? as i32)
