@@ -122,6 +122,7 @@ static Json export_clause(tree it, gimple *construct) {
     return json.add("value", export_expr(OMP_CLAUSE_DECL(it)));
   case OMP_CLAUSE_NUM_TEAMS: json.add("second", export_expr(OMP_CLAUSE_NUM_TEAMS_LOWER_EXPR(it))); [[fallthrough]];
   case OMP_CLAUSE_SHARED:
+  case OMP_CLAUSE_COLLAPSE:
   case OMP_CLAUSE_IF:
   case OMP_CLAUSE_FINAL:
   case OMP_CLAUSE_NUM_THREADS:

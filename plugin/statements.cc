@@ -29,7 +29,9 @@ static Json export_call(gcall *call) {
   json.add("arguments", list(arguments)).add("result", export_expr(gimple_call_lhs(call)));
   if (gimple_call_internal_p(call)) {
     tree result = gimple_call_lhs(call);
-    json.add("returns", export_type(result ? TREE_TYPE(result) : void_type_node));
+    tree type = result ? TREE_TYPE(result) : void_type_node;
+    if (gimple_call_internal_fn(call) == IFN_VA_ARG) type = TREE_TYPE(TREE_TYPE(gimple_call_arg(call, 1)));
+    json.add("returns", export_type(type));
     return tagged("call", json.add("builtin", quote(internal_fn_name(gimple_call_internal_fn(call)))));
   }
   tree callee = gimple_call_fndecl(call), type = gimple_call_fntype(call);

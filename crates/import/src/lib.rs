@@ -1,7 +1,32 @@
 //! Links exported GIMPLE into one IR module.
+//!
+//! `sources` finds each symbol's definition, `link` follows what the regions reach, and a `Translator` turns one
+//! function or region into IR. Of the constructs only `Teams`, `Parallel`, `Loop` and `Barrier` remain: data-sharing
+//! clauses become renaming and ordinary code.
+
+mod aliasing;
+mod atomic;
+mod builtin;
+mod call;
+mod complex;
+mod data;
+mod expression;
+mod function;
+mod link;
+mod nest;
+mod openacc;
+mod openmp;
+mod place;
+mod privatize;
+mod reduction;
+mod region;
+mod sources;
+mod statement;
+mod translator;
+mod types;
 
 use heddle_gimple::Unit;
-use heddle_ir::{Diagnostic, Module, Severity, SourcePlace};
+use heddle_ir::{Diagnostic, Module};
 
 /// The device that `declare variant` selectors are matched against.
 #[derive(Clone, Copy, Debug)]
@@ -17,10 +42,26 @@ pub struct Failure {
     pub missing: Vec<String>,
 }
 
+/// Why the current statement cannot be compiled.
+#[derive(Clone, Debug)]
+struct Refusal {
+    message: String,
+    /// The symbol that lacks a definition, if that is why.
+    missing: Option<String>,
+}
+
+type Result<T, E = Refusal> = std::result::Result<T, E>;
+
+fn refuse<T>(message: impl Into<String>) -> Result<T> {
+    Err(Refusal { message: message.into(), missing: None })
+}
+
+fn unsupported<T>(what: impl std::fmt::Display) -> Result<T> {
+    refuse(format!("{what} is not supported in device code"))
+}
+
 /// Imports what the regions and variables of `units`, and the functions named in `roots`, reach. A unit of `library`
 /// is read only if it defines a symbol that is needed and that `units` lack.
-pub fn import(_units: &[Unit], _library: &[Unit], _roots: &[&str], _target: Target) -> Result<Module, Failure> {
-    let message = "this build of Heddle cannot import code yet".into();
-    let error = Diagnostic { severity: Severity::Error, place: SourcePlace::default(), message, notes: Vec::new() };
-    Err(Failure { diagnostics: vec![error], missing: Vec::new() })
+pub fn import(units: &[Unit], library: &[Unit], roots: &[&str], target: Target) -> Result<Module, Failure> {
+    link::link(&sources::Sources::new(units, library), roots, target)
 }

@@ -1,0 +1,220 @@
+//! Imports all that the regions reach, and explains each failure by the calls that lead to it.
+//!
+//! A virtual table names methods that the device may never call. What is reached only that way is optional: if it
+//! cannot be compiled, calling it is a fault that says why.
+
+use std::collections::VecDeque;
+
+use heddle_gimple::{self as gimple, Definition};
+use heddle_ir::{Diagnostic, FileId, FuncId, Function, GlobalId, Location, Module, Operand, Severity, SourcePlace};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::sources::{Found, Source, Sources, spelling};
+use crate::translator::Translator;
+use crate::{Failure, Refusal, Result, Target, aliasing, function, refuse, region};
+
+pub struct Linker<'a> {
+    pub sources: &'a Sources<'a>,
+    pub target: Target,
+    pub module: Module,
+    pub functions: FxHashMap<&'a str, FuncId>,
+    pub globals: FxHashMap<String, GlobalId>,
+    pub constants: FxHashMap<Vec<u8>, GlobalId>,
+    /// The program's functions that wait for other threads, or order memory for them.
+    pub synchronizing: FxHashSet<FuncId>,
+    files: FxHashMap<&'a str, FileId>,
+    required: VecDeque<(FuncId, Found<'a>)>,
+    optional: VecDeque<(FuncId, Found<'a>)>,
+    /// Where each function was first needed.
+    users: FxHashMap<FuncId, (FuncId, Location)>,
+    failure: Failure,
+}
+
+/// Who needs a function.
+#[derive(Clone, Copy)]
+pub enum Need {
+    Root,
+    At(FuncId, Location),
+    VirtualTable,
+}
+
+pub fn link<'a>(sources: &'a Sources<'a>, roots: &[&str], target: Target) -> Result<Module, Failure> {
+    let mut linker = Linker {
+        sources,
+        target,
+        module: Module::default(),
+        functions: FxHashMap::default(),
+        globals: FxHashMap::default(),
+        constants: FxHashMap::default(),
+        synchronizing: FxHashSet::default(),
+        files: FxHashMap::default(),
+        required: VecDeque::new(),
+        optional: VecDeque::new(),
+        users: FxHashMap::default(),
+        failure: Failure::default(),
+    };
+    linker.module.files.push(String::new());
+    for source in sources.with_entries() {
+        match source {
+            Ok(source) => linker.add_entries(source),
+            Err(refusal) => linker.report(None, Location::default(), refusal),
+        }
+    }
+    for name in roots {
+        if let Err(refusal) = sources.find(name, name).and_then(|found| linker.function(found, Need::Root)) {
+            linker.report(None, Location::default(), refusal);
+        }
+    }
+    linker.define_functions();
+    if !linker.failure.diagnostics.is_empty() {
+        return Err(linker.failure);
+    }
+    aliasing::withdraw_promises(&mut linker.module, linker.synchronizing);
+    Ok(linker.module)
+}
+
+impl<'a> Linker<'a> {
+    fn add_entries(&mut self, source: Source<'a>) {
+        for (&id, symbol) in &source.code.symbols {
+            if matches!(&symbol.definition, Some(Definition::Variable(variable)) if variable.listed)
+                && let Err(refusal) = self.sources.resolve(source, id).and_then(|it| self.variable(it, Need::Root))
+            {
+                let location = self.location(source, symbol.at);
+                self.report(None, location, refusal);
+            }
+        }
+        for exported in &source.code.regions {
+            // One object may be linked twice.
+            if self.module.regions.iter().all(|region| region.name != exported.name) {
+                let id = region::declare(self, source, exported);
+                let problems = Translator::run(self, source, id, exported.options, |it| it.region(exported));
+                self.report_all(id, problems);
+            }
+        }
+        for code in &source.code.initializers {
+            let name = format!("heddle.initializer.{}", self.module.initializers.len());
+            let source_name = "the initializer of a `declare target` variable".into();
+            let id = self.module.functions.push(Function { name, source_name, ..Function::default() });
+            self.module.initializers.push(id);
+            let problems = Translator::run(self, source, id, code.options, |it| it.function(code));
+            self.report_all(id, problems);
+        }
+    }
+
+    pub fn location(&mut self, source: Source<'a>, gimple::Location(file, line, column): gimple::Location) -> Location {
+        // Code without lines takes its caller's, so that a fault in the library names the program's line.
+        if source.is_library {
+            return Location::default();
+        }
+        let name = source.code.files[file].as_str();
+        let file = *self.files.entry(name).or_insert_with(|| self.module.files.push(name.into()));
+        Location { file, line, column }
+    }
+
+    /// Declares it, and sees to its definition later.
+    pub fn function(&mut self, found: Found<'a>, need: Need) -> Result<FuncId> {
+        if let Some(&id) = self.functions.get(found.symbol.name.as_str()) {
+            if !matches!(need, Need::VirtualTable)
+                && let Some(at) = self.optional.iter().position(|&(waiting, _)| waiting == id)
+            {
+                self.optional.remove(at);
+                self.enqueue(id, found, need);
+            }
+            return Ok(id);
+        }
+        let Some((source, code)) = self.code_of(found)? else {
+            return refuse(format!("`{}` is a function here, but a variable elsewhere", spelling(found.symbol)));
+        };
+        let id = self.module.functions.next_key();
+        let location = self.location(found.source, found.symbol.at);
+        let (name, source_name) = (found.symbol.name.clone(), spelling(found.symbol).into());
+        self.module.functions.push(Function { name, source_name, location, ..function::declare(source.code, code) });
+        self.functions.insert(&found.symbol.name, id);
+        self.enqueue(id, found, need);
+        Ok(id)
+    }
+
+    fn enqueue(&mut self, id: FuncId, found: Found<'a>, need: Need) {
+        if let Need::At(user, location) = need {
+            self.users.insert(id, (user, location));
+        }
+        let queue = if matches!(need, Need::VirtualTable) { &mut self.optional } else { &mut self.required };
+        queue.push_back((id, found));
+    }
+
+    /// The code that gives a function its parameters.
+    pub fn code_of(&self, found: Found<'a>) -> Result<Option<(Source<'a>, &'a gimple::Function)>> {
+        match found.definition {
+            Definition::Function(code) => Ok(Some((found.source, code))),
+            Definition::Thunk(thunk) => self.code_of(self.sources.resolve(found.source, thunk.target)?),
+            _ => Ok(None),
+        }
+    }
+
+    fn define_functions(&mut self) {
+        while let Some((id, found)) = self.required.pop_front() {
+            let problems = self.define(id, found);
+            self.report_all(id, problems);
+        }
+        while let Some((id, found)) = self.required.pop_front().or_else(|| self.optional.pop_front()) {
+            let Some((location, refusal)) = self.define(id, found).into_iter().next() else { continue };
+            let (name, file) = (spelling(found.symbol), self.module.file_of(location));
+            let message = format!("cannot call `{name}`: {file}:{}: {}", location.line, refusal.message);
+            let problems = Translator::run(self, found.source, id, gimple::Options::default(), |it| it.fault(&message));
+            self.report_all(id, problems);
+        }
+    }
+
+    fn define(&mut self, id: FuncId, found: Found<'a>) -> Vec<(Location, Refusal)> {
+        match found.definition {
+            Definition::Function(code) => Translator::run(self, found.source, id, code.options, |it| it.function(code)),
+            Definition::Thunk(thunk) => {
+                Translator::run(self, found.source, id, gimple::Options::default(), |it| it.thunk(thunk))
+            }
+            _ => Vec::new(),
+        }
+    }
+
+    /// A function that the back end provides.
+    pub fn external(&mut self, name: &'a str, declaration: Function) -> Operand {
+        let declare =
+            || self.module.functions.push(Function { name: name.into(), source_name: name.into(), ..declaration });
+        Operand::Function(*self.functions.entry(name).or_insert_with(declare))
+    }
+
+    fn report_all(&mut self, function: FuncId, problems: Vec<(Location, Refusal)>) {
+        for (location, refusal) in problems {
+            self.report(Some(function), location, refusal);
+        }
+    }
+
+    fn report(&mut self, function: Option<FuncId>, location: Location, refusal: Refusal) {
+        let mut notes = function.map_or_else(Vec::new, |function| self.call_chain(function));
+        if let Some(name) = refusal.missing {
+            if self.failure.missing.contains(&name) {
+                return;
+            }
+            self.failure.missing.push(name);
+            let advice = "what device code uses from another file must be `declare target` or `acc routine` there, \
+                          and that file must be compiled by heddle with -fopenmp or -fopenacc";
+            notes.push((SourcePlace::default(), advice.into()));
+        }
+        let diagnostic = Diagnostic { notes, ..self.module.diagnostic(Severity::Error, location, refusal.message) };
+        if !self.failure.diagnostics.contains(&diagnostic) {
+            self.failure.diagnostics.push(diagnostic);
+        }
+    }
+
+    fn call_chain(&self, mut function: FuncId) -> Vec<(SourcePlace, String)> {
+        let mut notes = Vec::new();
+        while let Some(&(user, location)) = self.users.get(&function) {
+            let name = &self.module.functions[function].source_name;
+            notes.push((self.module.place(location), format!("in `{name}`, which is called here")));
+            function = user;
+        }
+        if let Some(region) = self.module.regions.iter().find(|region| region.stages[0].function == function) {
+            notes.push((self.module.place(region.location), "in the region that starts here".into()));
+        }
+        notes
+    }
+}

@@ -1,0 +1,294 @@
+//! Loop constructs and `sections`.
+//!
+//! GCC splits a composite construct into layers, each with the whole nest and some of the clauses. The outer layers
+//! make their copies where they stand and pass on the rest; the innermost makes the one `Loop`.
+
+use std::mem::take;
+
+use heddle_gimple::{Clause, Construct, Expr, Item, Statement};
+use heddle_ir::{Axis, Loop, Op, OpenMpLoop, Operand, Schedule, Sharing, Type};
+
+use crate::nest::rectangular_prefix;
+use crate::privatize::{Plan, Private, Scope, is_plain, items};
+use crate::translator::Translator;
+use crate::{Result, unsupported};
+
+/// What the outer layers of a composite or combined construct leave to the innermost.
+#[derive(Default)]
+pub struct Composite<'a> {
+    sharing: OpenMpLoop,
+    /// Outermost first.
+    privates: Vec<Private<'a>>,
+    /// A layer has a copy that is more than bytes.
+    has_classes: bool,
+    /// Each with all the clauses of its layer.
+    reductions: Vec<(&'a [Clause], &'a Item)>,
+    /// How many copies there were outside a `taskloop`, whose `lastprivate` passes over those of its other layers.
+    pub taskloop_depth: Option<usize>,
+    /// In the body of a loop with `scan`: its reductions.
+    scanned: Vec<(&'a [Clause], &'a Item)>,
+    is_exclusive: bool,
+}
+
+impl<'a> Composite<'a> {
+    pub(super) fn add_layer(&mut self, layer: &Construct, scope: &Scope<'a>) {
+        self.privates.extend(scope.privates.iter().filter(|it| it.plan.copies_out.is_some() || it.plan.step.is_some()));
+        self.has_classes |= scope.privates.iter().any(|it| !is_plain(it.plan.item));
+        self.sharing.ordered |=
+            layer.clauses.iter().any(|it| it.name == "ordered" || it.has("conditional") || it.has("inscan"));
+    }
+
+    fn add_reductions(&mut self, layer: &'a Construct) {
+        for (_, item) in items(&layer.clauses, &["reduction"]) {
+            self.reductions.retain(|(_, outer)| outer.var != item.var);
+            self.reductions.push((&layer.clauses, item));
+        }
+    }
+}
+
+impl<'a> Translator<'_, 'a> {
+    pub(super) fn loop_construct(&mut self, it: &'a Construct) -> Result<()> {
+        match it.name.as_str() {
+            "distribute" => self.composite.sharing.distribute = Some(self.schedule(it.clause("dist_schedule"))?),
+            "for" => {
+                let fixed = it.clause("schedule").filter(|clause| clause.has("static"));
+                self.composite.sharing.workshare = Some(self.schedule(fixed)?);
+            }
+            "simd" => self.composite.sharing.simd = self.lanes(it),
+            _ => self.composite.taskloop_depth = self.composite.taskloop_depth.or(Some(self.copies.len())),
+        }
+        let mut plans = self.plan_copies(&it.clauses)?;
+        if it.name == "simd" {
+            self.composite.taskloop_depth = None;
+        }
+        if it.name == "distribute" && it.combined {
+            // The inner layers have copies of these too, which can go straight to the original.
+            plans.retain(|plan| !plan.copies_out.is_some_and(|item| is_plain(item) && item.finish.is_empty()));
+        }
+        if it.name == "simd" && self.composite.sharing.simd.is_none() {
+            // Without lanes, what `simd` would reduce into is private enough.
+            let outer = &self.composite.reductions;
+            let needs_copy =
+                |item: &Item| self.combiner(item).is_none() && !outer.iter().any(|it| it.1.var == item.var);
+            let own = items(&it.clauses, &["reduction"])
+                .into_iter()
+                .filter(|(clause, item)| !clause.has("inscan") && needs_copy(item));
+            let own: Vec<_> = own.map(|(_, item)| item).collect();
+            let own = own.into_iter().map(|item| self.plan_reduction(&it.clauses, item)).collect::<Result<Vec<_>>>()?;
+            return self.reduce_alone(&own, false, |this| this.layer(it, &plans));
+        }
+        self.composite.add_reductions(it);
+        if self.composite.sharing.simd.is_some() && it.name == "simd" {
+            self.closed_block(&it.before)?;
+            return self.innermost_loop(it, &plans);
+        }
+        self.layer(it, &plans)?;
+        if it.name == "for" {
+            self.implied_barrier(it);
+        }
+        Ok(())
+    }
+
+    /// A layer whose copies belong to whoever meets it.
+    fn layer(&mut self, it: &'a Construct, plans: &[Plan<'a>]) -> Result<()> {
+        let scope = self.enter_scope(plans)?;
+        self.composite.add_layer(it, &scope);
+        self.wait_for_copies(it, plans);
+        self.closed_block(&it.before)?;
+        match it.name.as_str() {
+            "sections" => self.section_loop(it)?,
+            _ if it.combined => self.closed_block(&it.body)?,
+            _ => self.innermost_loop(it, &[])?,
+        }
+        self.leave_scope(scope)
+    }
+
+    /// No thread may copy out before all have copied in.
+    fn wait_for_copies(&mut self, it: &Construct, plans: &[Plan]) {
+        let is_workshare = matches!(it.name.as_str(), "for" | "sections");
+        if is_workshare && plans.iter().any(|plan| plan.copies_in && plan.copies_out.is_some()) {
+            self.barrier();
+        }
+    }
+
+    fn schedule(&mut self, clause: Option<&'a Clause>) -> Result<Schedule> {
+        Ok(match clause.map(|clause| &clause.value) {
+            None => Schedule::Any,
+            Some(None) => Schedule::Even,
+            Some(Some(size)) => Schedule::Chunks(self.scalar_as(size, Type::I64)?),
+        })
+    }
+
+    /// How many lanes may share a `simd`. Running it in order is always right, so anything intricate gets none.
+    fn lanes(&self, it: &Construct) -> Option<u32> {
+        let constant = |name| match it.value(name) {
+            Some(&Expr::Number(_, number, _)) => Some(u32::try_from(number).unwrap_or(u32::MAX)),
+            Some(_) => Some(0),
+            None => None,
+        };
+        let Composite { sharing, reductions, .. } = &self.composite;
+        let suits_lanes = |clause: &Clause| match &clause.item {
+            _ if clause.has("conditional") || clause.has("inscan") => false,
+            Some(item) if item.reduction.is_some() => {
+                // Else it belongs to the `parallel` of the same directive, and each thread has its own.
+                let is_the_loops = sharing.workshare.is_none() || reductions.iter().any(|it| it.1.var == item.var);
+                is_the_loops && self.combiner(item).is_some()
+            }
+            Some(item) => is_plain(item),
+            None => true,
+        };
+        // A class iterator of an outer layer is stepped from one iteration to the next.
+        let has_iterator = self.composite.has_classes;
+        let is_plain_loop = !sharing.ordered
+            && !has_iterator
+            && !holds(&it.body, |inner| inner.name == "ordered")
+            && it.clauses.iter().all(suits_lanes);
+        let is_allowed = constant("if") != Some(0) && constant("simdlen") != Some(1);
+        Some(constant("safelen").unwrap_or(u32::MAX)).filter(|&most| most > 1 && is_plain_loop && is_allowed)
+    }
+
+    /// `lane_plans` are the copies that each lane needs.
+    fn innermost_loop(&mut self, it: &'a Construct, lane_plans: &[Plan<'a>]) -> Result<()> {
+        // With `ordered(n)`, the nest has more axes than are collapsed.
+        let collapsed = match (it.value("collapse"), it.clause("ordered")) {
+            (Some(&Expr::Number(_, count, _)), _) => it.axes.len().min(count as usize),
+            (_, Some(_)) => 1,
+            _ => it.axes.len(),
+        };
+        let mut shared = rectangular_prefix(&it.axes[..collapsed]);
+        let plans = || self.composite.privates.iter().map(|it| &it.plan).chain(lane_plans);
+        let needs_true_end = shared < collapsed && plans().any(|plan| plan.copies_out.is_some());
+        if shared < collapsed && plans().any(|plan| plan.step.is_some()) {
+            return unsupported("`linear` on a non-rectangular loop nest");
+        }
+        if needs_true_end {
+            shared = 1;
+        }
+        let mut axes = it.axes[..shared].iter().map(|axis| self.axis(axis)).collect::<Result<Vec<_>>>()?;
+        if needs_true_end {
+            axes[0].count = self.trimmed_count(&it.axes, &axes[0])?;
+        }
+        let body = |this: &mut Self| {
+            for (exported, axis) in it.axes.iter().zip(&axes) {
+                this.set_index(exported, axis.var.into())?;
+            }
+            this.serial_nest(&it.axes[shared..collapsed], false, &mut |this| {
+                this.serial_nest(&it.axes[collapsed..], true, &mut |this| this.closed_block(&it.body))
+            })
+        };
+        // In a deeper nest, the clause's own code steps each index past its end.
+        let step_past = |this: &mut Self| {
+            if collapsed > 1 {
+                return Ok(());
+            }
+            let end = this.index_at(&axes[0], axes[0].count);
+            this.set_index(&it.axes[0], end)
+        };
+        self.shared_loop(it, axes.clone(), lane_plans, body, step_past)
+    }
+
+    fn shared_loop(
+        &mut self,
+        it: &'a Construct,
+        axes: Vec<Axis>,
+        lane_plans: &[Plan<'a>],
+        body: impl FnOnce(&mut Self) -> Result<()>,
+        after_last: impl FnOnce(&mut Self) -> Result<()>,
+    ) -> Result<()> {
+        let mut composite = take(&mut self.composite);
+        let mut reduced = take(&mut composite.reductions);
+        if it.clauses.iter().any(|clause| clause.has("inscan")) {
+            reduced.clear();
+            self.composite.is_exclusive = holds(&it.body, |inner| inner.clause("exclusive").is_some());
+            self.composite.scanned =
+                items(&it.clauses, &["reduction"]).iter().map(|&(_, item)| (&it.clauses[..], item)).collect();
+        }
+        let reducing = reduced.iter().map(|&(clauses, item)| self.plan_reduction(clauses, item));
+        let reducing = reducing.collect::<Result<Vec<_>>>()?;
+        let (mut nest, mut scope, mut reductions) =
+            (Loop { axes, ..Loop::default() }, self.open_scope(), Default::default());
+        nest.start = self.nested(|this| {
+            scope = this.enter_scope(lane_plans)?;
+            composite.add_layer(it, &scope);
+            this.privatize_indices(it)?;
+            reductions = this.start_reductions(&mut scope, &reducing)?;
+            Ok(())
+        })?;
+        if composite.privates.iter().any(|private| private.plan.step.is_some()) {
+            nest.iteration = Some(self.ir.function.new_var(Type::I64));
+        }
+        nest.body = self.nested(|this| {
+            if let Some(iteration) = nest.iteration {
+                composite.privates.iter().try_for_each(|&private| this.advance_linear(private, iteration.into()))?;
+            }
+            this.reducing(&reductions, body)
+        })?;
+        self.composite = Composite::default();
+        if composite.privates.iter().any(|private| private.plan.copies_out.is_some()) {
+            nest.last = self.nested(|this| {
+                after_last(this)?;
+                composite.privates.iter().rev().try_for_each(|&private| this.copy_out(private))
+            })?;
+        }
+        nest.finish = self.nested(|this| this.leave_scope(scope))?;
+        nest.reductions = reductions.list;
+        nest.sharing = match composite.sharing {
+            OpenMpLoop { distribute: None, workshare: None, simd: None, .. } => Sharing::Sequential,
+            sharing => Sharing::OpenMp(sharing),
+        };
+        if matches!(nest.sharing, Sharing::OpenMp(OpenMpLoop { ordered: true, .. })) {
+            self.synchronize();
+        }
+        self.ir.emit(&[], Op::Loop(Box::new(nest)), &[]);
+        Ok(())
+    }
+
+    /// One of the two phases of an iteration. The loop runs in order, so the original holds the prefix.
+    pub(super) fn scan(&mut self, it: &'a Construct) -> Result<()> {
+        // The first phase has no clause. It is the input phase unless the scan is exclusive.
+        let is_input = if it.clauses.is_empty() { !self.composite.is_exclusive } else { self.composite.is_exclusive };
+        let outer = take(&mut self.composite);
+        let scanned = if is_input { &outer.scanned[..] } else { &[] };
+        let plans =
+            scanned.iter().map(|&(clauses, item)| self.plan_reduction(clauses, item)).collect::<Result<Vec<_>>>()?;
+        self.reduce_alone(&plans, false, |this| this.closed_block(&it.body))?;
+        self.composite = outer;
+        Ok(())
+    }
+
+    pub(super) fn sections(&mut self, it: &'a Construct) -> Result<()> {
+        self.composite.sharing.workshare = Some(Schedule::Any);
+        self.composite.add_reductions(it);
+        let plans = self.plan_copies(&it.clauses)?;
+        self.layer(it, &plans)?;
+        self.implied_barrier(it);
+        Ok(())
+    }
+
+    fn section_loop(&mut self, it: &'a Construct) -> Result<()> {
+        let section = |(_, statement): &'a (_, Statement)| match statement {
+            Statement::Construct(section) if section.name == "section" => Ok(&section.body),
+            _ => unsupported("code between sections"),
+        };
+        let sections = it.body.iter().map(section).collect::<Result<Vec<_>>>()?;
+        let (var, count) = (self.ir.function.new_var(Type::I32), Operand::i64(sections.len() as i64));
+        let axis = Axis { var, first: Operand::i32(0), step: Operand::i32(1), count, exact: true };
+        let body = |this: &mut Self| {
+            for (number, body) in (0..).zip(sections) {
+                let is_its_turn = this.ir.binary(heddle_ir::Pure::Eq, var, Operand::i32(number));
+                this.when(is_its_turn, |this| this.closed_block(body))?;
+            }
+            Ok(())
+        };
+        self.shared_loop(it, vec![axis], &[], body, |_| Ok(()))
+    }
+}
+
+/// Whether there is such a construct in the block.
+fn holds(block: &heddle_gimple::Block, is_wanted: fn(&Construct) -> bool) -> bool {
+    block.iter().any(|(_, statement)| match statement {
+        Statement::Construct(it) => is_wanted(it) || holds(&it.body, is_wanted),
+        Statement::Finally(body, _) => holds(body, is_wanted),
+        _ => false,
+    })
+}

@@ -1,0 +1,115 @@
+//! OpenMP's constructs. Those that the IR lacks become ordinary code around the ones that it has.
+
+mod loops;
+mod team;
+
+use heddle_gimple::{Clause, Construct};
+use heddle_ir::{Ambient, Op, Operand, Pure, Type};
+
+pub use loops::Composite;
+
+use crate::place::Place;
+use crate::privatize::items;
+use crate::reduction::Reducing;
+use crate::translator::Translator;
+use crate::{Result, unsupported};
+
+/// Holds the device library's `struct context`.
+const CONTEXT_BYTES: u64 = 128;
+
+impl<'a> Translator<'_, 'a> {
+    pub fn openmp_construct(&mut self, it: &'a Construct) -> Result<()> {
+        match it.name.as_str() {
+            "teams" => self.teams(it),
+            "parallel" => self.parallel(it),
+            "distribute" | "for" | "simd" | "taskloop" => self.loop_construct(it),
+            "sections" => self.sections(it),
+            "single" => self.single(it),
+            "scope" => self.scope(it),
+            "task" => self.task(it),
+            "scan" => self.scan(it),
+            "masked" => {
+                let filter = self.optional_argument(it, "filter", Type::I32)?;
+                self.on_thread(filter.unwrap_or(Operand::i32(0)), |this| this.closed_block(&it.body))
+            }
+            "critical" => self.locked(&format!("critical.{}", it.lock), |this| this.closed_block(&it.body)),
+            // Tasks have ended before their group does, and the loop of an `ordered` runs in order as a whole.
+            "taskgroup" | "ordered" => self.closed_block(&it.body),
+            "data" => unsupported("a data directive"),
+            other => unsupported(format!("`{other}`")),
+        }
+    }
+
+    fn optional_argument(&mut self, it: &'a Construct, clause: &str, ty: Type) -> Result<Option<Operand>> {
+        it.value(clause).map(|value| self.scalar_as(value, ty)).transpose()
+    }
+
+    fn plan_reductions(&mut self, clauses: &'a [Clause]) -> Result<Vec<Reducing<'a>>> {
+        let reduced = items(clauses, &["reduction", "in_reduction"]);
+        reduced.into_iter().map(|(_, item)| self.plan_reduction(clauses, item)).collect()
+    }
+
+    fn on_thread(&mut self, number: Operand, body: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
+        let thread = self.ir.value(Type::I32, Op::Ambient(Ambient::ThreadNum), &[]);
+        let is_chosen = self.ir.binary(Pure::Eq, thread, number);
+        self.when(is_chosen, body)
+    }
+
+    fn implied_barrier(&mut self, it: &Construct) {
+        if it.clause("nowait").is_none() {
+            self.barrier();
+        }
+    }
+
+    /// Runs the body in the current thread, with its private copies.
+    fn run_privately(&mut self, it: &'a Construct) -> Result<()> {
+        let (plans, reductions) = (self.plan_copies(&it.clauses)?, self.plan_reductions(&it.clauses)?);
+        let scope = self.enter_scope(&plans)?;
+        self.reduce_alone(&reductions, true, |this| this.closed_block(&it.body))?;
+        self.leave_scope(scope)
+    }
+
+    fn scope(&mut self, it: &'a Construct) -> Result<()> {
+        self.run_privately(it)?;
+        self.implied_barrier(it);
+        Ok(())
+    }
+
+    /// A task runs at once, which satisfies every dependence.
+    fn task(&mut self, it: &'a Construct) -> Result<()> {
+        if it.clause("detach").is_some() {
+            return unsupported("a task with `detach`");
+        }
+        let is_final = it.value("final").map(|value| self.condition(value)).transpose()?;
+        let is_final = self.convert(is_final.unwrap_or(Operand::bool(false)), Type::I32, false);
+        let saved = self.new_object(CONTEXT_BYTES, 8, "");
+        self.call_library("__heddle_begin_task", &[saved, is_final])?;
+        self.run_privately(it)?;
+        self.call_library("__heddle_end_task", &[saved]).map(drop)
+    }
+
+    fn single(&mut self, it: &'a Construct) -> Result<()> {
+        self.on_thread(Operand::i32(0), |this| this.run_privately(it))?;
+        for (_, item) in items(&it.clauses, &["copyprivate"]) {
+            // Other threads cannot reach a thread's own memory, so its bytes travel through the heap.
+            let plan = self.plan_copy(&[], item, true)?;
+            let (own, ty) = (self.place_of_item(item)?, self.code.types[item.ty]);
+            let parcel = self.ir.variable(Operand::int(Type::Ptr, 0));
+            self.on_thread(Operand::i32(0), |this| {
+                let default_allocator = Operand::i64(1);
+                let memory = this
+                    .call_library("GOMP_alloc", &[Operand::i64(ty.align.into()), plan.bytes, default_allocator])?[0];
+                this.ir.assign(parcel, memory);
+                this.copy_item(plan, Place::at(memory, ty), own)
+            })?;
+            let received = self.call_library("__heddle_broadcast", &[parcel.into()])?[0];
+            let thread = self.ir.value(Type::I32, Op::Ambient(Ambient::ThreadNum), &[]);
+            let is_receiver = self.is_nonzero(thread);
+            self.when(is_receiver, |this| this.assign_item(plan, item, own, Place::at(received, ty)))?;
+            self.barrier();
+            self.call_library("GOMP_free", &[parcel.into(), Operand::i64(0)])?;
+        }
+        self.implied_barrier(it);
+        Ok(())
+    }
+}
