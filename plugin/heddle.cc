@@ -70,6 +70,7 @@ int plugin_init(plugin_name_args *plugin, plugin_gcc_version *version) {
   add_pass(name, new Pass("*heddle_receive", finish_directives), PASS_POS_INSERT_AFTER);
   register_callback(name, PLUGIN_PRE_GENERICIZE, [](void *decl, void *) { mark_initializers((tree)decl); }, nullptr);
   register_callback(name, PLUGIN_ALL_IPA_PASSES_START, [](void *, void *) { finish_unit(); }, nullptr);
+  register_callback(name, PLUGIN_ALL_IPA_PASSES_END, [](void *, void *) { restore_offload_flag(); }, nullptr);
   if (flag_openmp) watch_variants();
   return 0;
 }

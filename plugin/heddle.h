@@ -92,6 +92,8 @@ void export_function(function *fun);
 Json export_clauses(tree clauses, gimple *construct);
 
 // regions.cc
+// The variable that a clause gives the region a version of, if any.
+tree variable_of(tree clause, bool is_openacc);
 void begin_region(gomp_target *statement);
 // Empty for any other assembly.
 Json export_marker(gasm *assembly);
@@ -135,5 +137,6 @@ uint64_t checksum(const std::string &bytes);
 // unit.cc
 bool is_device_variable(tree decl);
 void finish_unit();
+void restore_offload_flag();
 
 } // namespace heddle

@@ -11,8 +11,7 @@ namespace heddle {
 static const char marker_prefix[] = "heddle receives ";
 static std::map<gomp_target *, Region> open_regions;
 
-// The variable that a clause gives the region a version of, if any.
-static tree variable_of(tree clause, bool is_openacc) {
+tree variable_of(tree clause, bool is_openacc) {
   switch (OMP_CLAUSE_CODE(clause)) {
   case OMP_CLAUSE_MAP: {
     auto kind = OMP_CLAUSE_MAP_KIND(clause);

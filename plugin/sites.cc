@@ -80,6 +80,14 @@ static std::map<size_t, unsigned HOST_WIDE_INT> constants_of(tree array, gbind *
   return elements;
 }
 
+// A field has the name of the variable that it was made for. Null unless exactly one has that name.
+static tree variable_named(tree name, gomp_target *statement) {
+  std::set<tree> variables;
+  for (tree it = gimple_omp_target_clauses(statement); it && name; it = OMP_CLAUSE_CHAIN(it))
+    if (tree variable = variable_of(it, true); variable && DECL_NAME(variable) == name) variables.insert(variable);
+  return variables.size() == 1 ? *variables.begin() : NULL_TREE;
+}
+
 std::vector<Slot> slots_of(gomp_target *statement, gbind *around) {
   std::vector<Slot> slots;
   tree arrays = gimple_omp_target_data_arg(statement);
@@ -92,9 +100,8 @@ std::vector<Slot> slots_of(gomp_target *statement, gbind *around) {
     if (has_anonymous_field(it, statement)) clauses.push_back(it);
   for (tree field = TYPE_FIELDS(TREE_TYPE(TREE_VEC_ELT(arrays, 0))); field; field = DECL_CHAIN(field)) {
     size_t n = slots.size();
-    tree variable = DECL_ABSTRACT_ORIGIN(field);
-    if (!variable) anonymous.push_back(n);
-    slots.push_back({variable ? spelling(variable) : "", variable, false, (unsigned)kinds[n], sizes[n]});
+    if (!DECL_NAME(field) && TREE_TYPE(field) == ptr_type_node) anonymous.push_back(n);
+    slots.push_back({spelling(field), variable_named(DECL_NAME(field), statement), false, (unsigned)kinds[n], sizes[n]});
   }
   if (clauses.size() == anonymous.size())
     for (size_t n = 0; n < clauses.size(); n++) describe_section(slots[anonymous[n]], clauses[n]);

@@ -158,13 +158,18 @@ public:
   }
 };
 
+static int generated_offload;
+
 // A GCC that was configured for offloading would also write its own tables and intermediate code.
 static void cancel_own_offloading() {
   g->have_offload = false;
-  flag_generate_offload = 0;
+  generated_offload = std::exchange(flag_generate_offload, 0);
   vec_free(offload_funcs);
   vec_free(offload_vars);
 }
+
+// The debugging information was begun with this flag, and must be finished with it.
+void restore_offload_flag() { flag_generate_offload = generated_offload; }
 
 void finish_unit() {
   if (seen_error()) return;

@@ -1,6 +1,6 @@
 //! What the languages promise about aliasing: types, `restrict`, and Fortran's rules for arguments and allocatables.
 
-use heddle_gimple::{self as gimple, Code, Expr, Id, Kind, Reference, Region};
+use heddle_gimple::{self as gimple, Code, Expr, Id, Kind, Reference, Region, Statement};
 use heddle_ir::{FuncId, Module, Op, Operand, walk, walk_mut};
 use rustc_hash::FxHashSet;
 
@@ -24,7 +24,9 @@ pub fn class(code: &Code, ty: gimple::Type, typed: bool) -> u32 {
 /// `restrict` allows for other pointers that were derived from the restricted one before the region. In C any plain
 /// pointer may be one. In Fortran only an associate name may, or GCC's second variable for the same dummy array.
 pub fn restricted_variables(code: &Code, region: &Region) -> FxHashSet<Id> {
-    let received = || region.slots.iter().filter_map(|slot| slot.var);
+    let received = || {
+        region.prologue.iter().filter_map(|(_, it)| if let Statement::Receive(id, _) = it { Some(*id) } else { None })
+    };
     let may_be_derived = |id: Id| {
         let decl = &code.decls[&id];
         if code.fortran { decl.associate } else { code.types[decl.ty].holds_plain_pointer }
