@@ -8,7 +8,7 @@
 #include <stdlib.h>
 
 static const double samples[] = {0.0, -0.0, 1e-20, 0.3, -0.5, 0.99, 1, -1, 2.5, -3.5, 17.25, 1e5, INFINITY, NAN};
-enum { SAMPLES = sizeof samples / sizeof *samples, FINITE = SAMPLES - 2, MOST_RESULTS = 200 };
+enum { SAMPLES = sizeof samples / sizeof *samples, MOST_RESULTS = 200 };
 
 struct result {
     char name[16];
@@ -68,12 +68,17 @@ static void real_functions(struct result *to, double x, double y) {
 
 static void complex_functions(struct result *to, double x, double y) {
     double complex z = CMPLX(x, y), w = CMPLX(0.5, -1.25);
+    to = record(to, "product", z * w, 4 * DBL_EPSILON, 0);
+    to = record(to, "quotient", z / w, 4 * DBL_EPSILON, 0);
+    to = record(to, "inverse", w / z, 4 * DBL_EPSILON, 0);
+    to = record(to, "huge quotient", z * 1e300 / (w * 1e300), 4 * DBL_EPSILON, 0);
+    to = record(to, "float product", (float complex)z * (float complex)w, 4 * FLT_EPSILON, 0);
+    to = record(to, "float inverse", (float complex)w / (float complex)z, 4 * FLT_EPSILON, 0);
+    if (!isfinite(x + y))
+        return;
     EXACT(conj, z), EXACT(cproj, z), CLOSE(cabs, z), CLOSE(carg, z), CLOSE(csqrt, z), WITHIN(12, 1, clog, z);
     CLOSE(casin, z), CLOSE(cacos, z), CLOSE(catan, z), CLOSE(casinh, z), CLOSE(cacosh, z), CLOSE(catanh, z);
     CLOSE(ctan, z), CLOSE(ctanh, z);
-    to = record(to, "product", z * w, 4 * DBL_EPSILON, 0);
-    to = record(to, "quotient", z / w, 4 * DBL_EPSILON, 0);
-    to = record(to, "huge quotient", z * 1e300 / (w * 1e300), 4 * DBL_EPSILON, 0);
     if (cabs(z) < 80 && z != 0) {
         CLOSE(cexp, z), CLOSE(csin, z), CLOSE(ccos, z), CLOSE(csinh, z), CLOSE(ccosh, z), WITHIN(200, 0, cpow, z, w);
     }
@@ -91,7 +96,8 @@ static int agrees(const struct result *want, double complex got) {
     return isfinite(size) && cabs(got - want->value) < want->tolerance * fmax(size, want->floor);
 }
 
-static int compare(int is_complex, int count) {
+static int compare(int is_complex) {
+    const int count = SAMPLES;
     struct result(*device)[MOST_RESULTS] = calloc(count * count, sizeof *device);
 #pragma omp target teams distribute parallel for map(device[:count * count]) map(to: samples)
     for (int i = 0; i < count * count; i++)
@@ -115,5 +121,5 @@ static int compare(int is_complex, int count) {
 }
 
 int main(void) {
-    return compare(0, SAMPLES) + compare(1, FINITE) != 0;
+    return compare(0) + compare(1) != 0;
 }
