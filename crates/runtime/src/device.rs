@@ -1,6 +1,6 @@
 //! The devices that a program sees, and the state of each.
 
-use std::ffi::{CString, OsStr, OsString};
+use std::ffi::{CStr, CString, OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
@@ -33,8 +33,9 @@ pub struct Context {
     pub gpu: Gpu,
     pub services: Services,
     pub state: Mutex<State>,
-    /// For `acc_get_property_string`, whose answer must last.
-    pub driver_text: OnceLock<CString>,
+    /// Answers of routines, which must last.
+    driver_name: OnceLock<CString>,
+    unique_name: OnceLock<CString>,
     first_thread: AtomicU64,
     shared: AtomicBool,
 }
@@ -130,10 +131,23 @@ impl Context {
             gpu,
             services: Services::new(number as i32, devices as i32),
             state: Mutex::default(),
-            driver_text: OnceLock::new(),
+            driver_name: OnceLock::new(),
+            unique_name: OnceLock::new(),
             first_thread: AtomicU64::new(0),
             shared: AtomicBool::new(false),
         }
+    }
+
+    pub fn driver_name(&self) -> Result<&CStr> {
+        let name = CString::new(format!("CUDA Driver {}", self.gpu.driver.version()?)).unwrap_or_default();
+        Ok(self.driver_name.get_or_init(|| name))
+    }
+
+    /// As `nvidia-smi -L` shows it.
+    pub fn unique_name(&self) -> Result<&CStr> {
+        let digits = format!("{:032x}", u128::from_be_bytes(self.gpu.uuid()?));
+        let groups = ["GPU", &digits[..8], &digits[8..12], &digits[12..16], &digits[16..20], &digits[20..]];
+        Ok(self.unique_name.get_or_init(|| CString::new(groups.join("-")).unwrap_or_default()))
     }
 
     /// Whether several host threads use the device, counting the caller.

@@ -54,6 +54,7 @@ driver_calls! {
     cuDeviceGetCount(*mut i32);
     cuDeviceGet(*mut i32, i32);
     cuDeviceGetName(*mut u8, i32, i32);
+    cuDeviceGetUuid(*mut [u8; 16], i32);
     cuDeviceGetAttribute(*mut i32, i32, i32);
     cuDevicePrimaryCtxRetain(*mut Handle, i32);
     cuCtxSetCurrent(Handle);
@@ -184,6 +185,10 @@ impl Gpu {
     /// Every other call needs this first, on the same thread.
     pub fn make_current(&self) -> Result<()> {
         call!(self.driver, cuCtxSetCurrent(self.context))
+    }
+
+    pub fn uuid(&self) -> Result<[u8; 16]> {
+        get!(self.driver, cuDeviceGetUuid(self.device))
     }
 
     pub fn free_and_total_bytes(&self) -> Result<(u64, u64)> {

@@ -5,7 +5,9 @@ mod compiling;
 mod errors;
 mod installing;
 mod linking;
+mod profile;
 mod runner;
+mod runtime;
 mod targets;
 
 use std::env;

@@ -1,7 +1,7 @@
 //! Which device each host thread uses, and the routines that choose and describe devices.
 
 use std::cell::Cell;
-use std::ffi::{CStr, CString};
+use std::ffi::CStr;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -213,10 +213,7 @@ pub fn property_text(number: i32, code: i32, property: i32) -> Option<&'static C
         Ok(match (described(number, code)?, property) {
             (Some(context), NAME) => Some(&*context.gpu.name),
             (Some(_), VENDOR) => Some(c"Nvidia"),
-            (Some(context), DRIVER) => {
-                let text = CString::new(format!("CUDA Driver {}", context.gpu.driver.version()?)).unwrap_or_default();
-                Some(&**context.driver_text.get_or_init(|| text))
-            }
+            (Some(context), DRIVER) => Some(context.driver_name()?),
             // libgomp runs the host's regions.
             (None, NAME) => Some(c"GOMP"),
             (None, VENDOR) => Some(c"GNU"),

@@ -1,9 +1,12 @@
 //! Device numbers, and the routines that ask about them.
 
+use std::ffi::{CStr, c_char};
 use std::sync::Once;
 
+use super::interop::text_routine;
 use crate::device::{self, Context};
 use crate::error::{Result, error, say};
+use crate::host::HostRange;
 use crate::libgomp::{HOST_FALLBACK, LIBGOMP};
 use crate::queue::QueueName;
 use crate::settings::{Offload, SETTINGS};
@@ -91,6 +94,35 @@ synonyms! {
     omp_get_device_num = omp_get_num_devices;
     omp_get_device_num_ = omp_get_num_devices;
     omp_get_default_device_ = omp_get_default_device;
+}
+
+fn unique_name(number: i32) -> Option<&'static CStr> {
+    Source::routine("omp_get_uid_from_device").run(|| {
+        let name =
+            |place| if let Place::Device(context) = place { context.unique_name() } else { Ok(c"OMP_INITIAL_DEVICE") };
+        for_routine(number)?.map(name).transpose()
+    })
+}
+
+text_routine!(omp_get_uid_from_device, omp_get_uid_from_device_(number: i32) = unique_name(number));
+
+#[unsafe(no_mangle)]
+extern "C" fn omp_get_uid_from_device_8_(start: &mut *const c_char, length: &mut usize, number: i64) {
+    omp_get_uid_from_device_(start, length, number.try_into().unwrap_or(i32::MAX));
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn omp_get_device_from_uid_(start: usize, length: usize) -> i32 {
+    let is_named = |&number: &i32| {
+        unique_name(number).is_some_and(|name| name.to_bytes() == HostRange::new(start, length).bytes())
+    };
+    (INITIAL_DEVICE..omp_get_num_devices()).find(is_named).unwrap_or(INVALID_DEVICE)
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn omp_get_device_from_uid(name: *const c_char) -> i32 {
+    // SAFETY: the routine's contract.
+    omp_get_device_from_uid_(name as usize, if name.is_null() { 0 } else { unsafe { libc::strlen(name) } })
 }
 
 /// Even a hard pause keeps mapped data, as OpenMP allows; both kinds give back the memory that is only cached.

@@ -2,6 +2,7 @@
 
 mod devices;
 mod directives;
+mod interop;
 mod memory;
 mod overlap;
 mod tasks;
