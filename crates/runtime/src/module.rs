@@ -30,10 +30,17 @@ pub struct Modules {
     loaded: Vec<Module>,
     /// By host function.
     regions: FxHashMap<usize, Arc<LoadedRegion>>,
-    /// The `link` variables and their pointers on the device, by host address.
-    links: BTreeMap<usize, (u64, HostRange)>,
+    /// By host address.
+    links: BTreeMap<usize, Link>,
     /// How many blocks run at once, by kernel and size.
     residency: FxHashMap<(Function, u32), u32>,
+}
+
+/// Each module that uses the variable has a pointer to it.
+#[derive(Clone)]
+pub struct Link {
+    pub variable: HostRange,
+    pub pointers: Vec<(Handle, u64)>,
 }
 
 struct Module {
@@ -86,9 +93,10 @@ impl Modules {
         }
     }
 
-    /// The pointer and the extent of the `link` variable that this memory is part of.
-    pub fn link_for(&self, host: HostRange) -> Option<(u64, HostRange)> {
-        self.links.range(..host.end).next_back().map(|(_, &link)| link).filter(|(_, variable)| variable.overlaps(host))
+    /// The `link` variable that this memory is part of.
+    pub fn link_for(&self, host: HostRange) -> Option<Link> {
+        let (_, link) = self.links.range(..host.end).next_back()?;
+        link.variable.overlaps(host).then(|| link.clone())
     }
 }
 
@@ -151,7 +159,10 @@ impl Session<'_> {
             let Some(variable) = variables.get(name) else { continue };
             let (address, _) = self.gpu.global(module, &variable.symbol)?;
             if variable.link {
-                self.state.modules.links.insert(host.start, (address, *host));
+                let link =
+                    self.state.modules.links.entry(host.start).or_insert(Link { variable: *host, pointers: vec![] });
+                link.pointers.push((module, address));
+                self.set_links(*host)?;
             } else if self.state.table.find(*host).is_none() {
                 let block = self.adopt_block(address, host.len());
                 mappings.push(self.add_mapping(*host, block, Origin::declared(name), Tenure::Declared)?);
@@ -169,7 +180,10 @@ impl Session<'_> {
             let module = modules.loaded.remove(position);
             modules.residency.clear();
             modules.regions.retain(|_, region| region.module != module.handle);
-            module.binary.variables.iter().for_each(|(_, host)| _ = modules.links.remove(&host.start));
+            modules.links.retain(|_, link| {
+                link.pointers.retain(|&(handle, _)| handle != module.handle);
+                !link.pointers.is_empty()
+            });
             module.variables.iter().try_for_each(|&id| self.remove_mapping(id))?;
             self.gpu.unload_module(module.handle)?;
         }

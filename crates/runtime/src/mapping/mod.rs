@@ -17,6 +17,7 @@ use self::table::{Mapping, MappingId, Tenure};
 use crate::error::{Error, Result, error};
 use crate::host::HostRange;
 use crate::memory::Word;
+use crate::module::Link;
 use crate::session::Session;
 use crate::source::Origin;
 
@@ -34,23 +35,26 @@ impl Session<'_> {
     pub fn add_mapping(&mut self, host: HostRange, device: Word, origin: Origin, tenure: Tenure) -> Result<MappingId> {
         self.gpu.checker().inspect(|checker| checker.describe(device.value, host, &origin));
         let mapping = Mapping::new(host, device, origin, tenure, self.traffic.directive);
-        if let Some((pointer, variable)) = self.state.modules.link_for(host) {
-            self.write_pointer(Word::plain(pointer), mapping.translate(variable.start))?;
-        }
         self.observe_mapping(&mapping, true);
-        Ok(self.state.table.insert(mapping))
+        let id = self.state.table.insert(mapping);
+        self.set_links(host).map(|()| id)
     }
 
     pub fn remove_mapping(&mut self, id: MappingId) -> Result<()> {
         let Some(mapping) = self.state.table.remove(id) else { return Ok(()) };
-        if let Some((pointer, variable)) = self.state.modules.link_for(mapping.host)
-            && self.state.table.find(variable).is_none()
-        {
-            self.write_pointer(Word::plain(pointer), Word::default())?;
-        }
+        self.set_links(mapping.host)?;
         self.gpu.checker().inspect(|checker| checker.forget(mapping.device.value));
         self.observe_mapping(&mapping, false);
         self.release_block(mapping.device)
+    }
+
+    /// If this memory is part of a `link` variable, points the device code to wherever that now is.
+    pub fn set_links(&mut self, host: HostRange) -> Result<()> {
+        let Some(Link { variable, pointers }) = self.state.modules.link_for(host) else { return Ok(()) };
+        let table = &self.state.table;
+        let mapping = table.find(host).or_else(|| table.find(variable));
+        let value = mapping.map_or(Word::default(), |id| table[id].translate(variable.start));
+        pointers.into_iter().try_for_each(|(_, pointer)| self.write_pointer(Word::plain(pointer), value))
     }
 
     /// Gives host memory a place in device memory that the program allocated.

@@ -53,7 +53,12 @@ impl Session<'_> {
             self.copy_in_bulk(Direction::ToHost, host, device, threads)
         } else {
             self.gpu.download(host, device, self.queue.enqueue())?;
-            self.wait()
+            // A program that pins its memory wants the overlap.
+            if self.is_asynchronous() && self.gpu.allocation_at(host.start as u64).is_some() {
+                Ok(())
+            } else {
+                self.wait()
+            }
         }
     }
 
