@@ -124,6 +124,10 @@ impl fmt::Display for Fault {
         if let Some(location) = self.chain.first() {
             write!(f, ", in `{}` at {location}", location.function)?;
         }
+        for same in self.chain.get(1..).unwrap_or_default().chunk_by(|a, b| a == b) {
+            let repeatedly = if same.len() > 1 { "repeatedly " } else { "" };
+            write!(f, ", called {repeatedly}from `{}` at {}", same[0].function, same[0])?;
+        }
         f.write_str(")")
     }
 }
