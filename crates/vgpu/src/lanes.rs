@@ -3,6 +3,8 @@
 use crate::code::{Op, Slot};
 
 pub const LANES: usize = 32;
+/// Lanes that are computed together, in a few vector instructions.
+const PIECE: usize = 8;
 pub const ALL_LANES: u32 = u32::MAX;
 
 #[derive(Clone, Copy, Default, Hash)]
@@ -29,6 +31,16 @@ pub fn is_sparse(mask: u32) -> bool {
 }
 
 impl Row {
+    pub const fn multiples(step: u64) -> Row {
+        let (mut row, mut lane) = ([0; LANES], 0);
+        while lane < LANES {
+            row[lane] = lane as u64 * step;
+            lane += 1;
+        }
+        Row(row)
+    }
+
+    #[inline(always)]
     pub fn splat(value: u64) -> Row {
         Row([value; LANES])
     }
@@ -63,13 +75,20 @@ impl Row {
 
     #[inline(always)]
     pub fn assign(&mut self, mask: u32, from: &Row) {
-        if mask == ALL_LANES { *self = *from } else { self.blend(mask, from) }
+        if mask == ALL_LANES {
+            *self = *from;
+        } else if is_sparse(mask) {
+            each_lane(mask).for_each(|lane| self.0[lane] = from.0[lane]);
+        } else {
+            self.blend(mask, from);
+        }
     }
 
-    #[inline(never)]
+    #[inline(always)]
     fn blend(&mut self, mask: u32, from: &Row) {
-        for lane in each_lane(mask) {
-            self.0[lane] = from.0[lane];
+        for lane in 0..LANES {
+            let chosen = if u64::from(mask) & 1 << lane != 0 { u64::MAX } else { 0 };
+            self.0[lane] ^= (self.0[lane] ^ from.0[lane]) & chosen;
         }
     }
 }
@@ -126,8 +145,8 @@ pub type Wide = unsafe fn(&mut Registers, &Op, u32);
 
 pub struct Lanewise {
     pub lane: fn([u64; 4]) -> u64,
-    /// The same for a whole row. Only for processors where [`has_wide_instructions`].
-    pub wide: Option<Wide>,
+    /// The same for the lanes of a mask. Only for processors where [`has_wide_instructions`].
+    pub wide: Wide,
     /// Whether it only moves or masks bits, so that each bit of the result depends on few others.
     pub moves_bits: bool,
 }
@@ -140,30 +159,69 @@ pub fn has_wide_instructions() -> bool {
 }
 
 pub trait LaneFunction {
+    const SOURCES: usize;
+
     fn apply(inputs: [u64; 4]) -> u64;
 }
 
-#[cfg_attr(target_arch = "x86_64", target_feature(enable = "avx2,fma"))]
-pub fn apply_to_row<F: LaneFunction>(registers: &mut Registers, op: &Op, mask: u32) {
-    let [a, b, c, d] = op.sources;
-    let (a, b, c) = (registers.get(a), registers.get(b), registers.get(c));
-    let d = registers.get(d);
-    let mut result = Row::default();
-    for (lane, element) in result.0.iter_mut().enumerate() {
-        *element = F::apply([a.0[lane], b.0[lane], c.0[lane], d.0[lane]]);
+impl Registers<'_> {
+    #[inline(always)]
+    fn sources<F: LaneFunction>(&self, op: &Op) -> [&Row; 4] {
+        static UNUSED: Row = Row([0; LANES]);
+        let source = |index: usize| if index < F::SOURCES { self.get(op.sources[index]) } else { &UNUSED };
+        [source(0), source(1), source(2), source(3)]
     }
-    registers.target(op).assign(mask, &result);
+}
+
+#[cfg_attr(target_arch = "x86_64", target_feature(enable = "avx2,fma"))]
+#[inline(never)]
+pub fn apply_to_lanes<F: LaneFunction>(registers: &mut Registers, op: &Op, mask: u32) {
+    for lane in each_lane(mask) {
+        let [a, b, c, d] = registers.sources::<F>(op);
+        registers.target(op).0[lane] = F::apply([a.0[lane], b.0[lane], c.0[lane], d.0[lane]]);
+    }
+}
+
+#[cfg_attr(target_arch = "x86_64", target_feature(enable = "avx2,fma"))]
+#[inline(never)]
+pub fn apply_to_row<F: LaneFunction>(registers: &mut Registers, op: &Op, mask: u32) {
+    if is_sparse(mask) {
+        return apply_to_lanes::<F>(registers, op, mask);
+    }
+    if mask != ALL_LANES {
+        return apply_to_most(apply_to_row::<F>, registers, op, mask);
+    }
+    // The target may be a source, so each piece is read whole before it is written.
+    for piece in 0..LANES / PIECE {
+        let [a, b, c, d] = registers.sources::<F>(op);
+        let mut result = [0; PIECE];
+        for (element, lane) in result.iter_mut().zip(piece * PIECE..) {
+            *element = F::apply([a.0[lane], b.0[lane], c.0[lane], d.0[lane]]);
+        }
+        registers.target(op).0.as_chunks_mut().0[piece] = result;
+    }
+}
+
+#[cfg_attr(target_arch = "x86_64", target_feature(enable = "avx2,fma"))]
+#[inline(never)]
+fn apply_to_most(apply: Wide, registers: &mut Registers, op: &Op, mask: u32) {
+    let before = *registers.target(op);
+    // SAFETY: it needs the same instructions as this function.
+    unsafe { apply(registers, op, ALL_LANES) };
+    registers.target(op).blend(!mask, &before);
 }
 
 /// Makes a [`Lanewise`] of a closure. `wide` also compiles it for whole rows, and `bits` does so for a function
 /// that only moves bits; `rare` ones run lane by lane.
 macro_rules! lanewise {
-    (wide $($closure:tt)*) => { lanewise!(@ Some($crate::lanes::apply_to_row::<Function>), false, $($closure)*) };
-    (bits $($closure:tt)*) => { lanewise!(@ Some($crate::lanes::apply_to_row::<Function>), true, $($closure)*) };
-    (rare $($closure:tt)*) => { lanewise!(@ None, false, $($closure)*) };
+    (wide $($closure:tt)*) => { lanewise!(@ $crate::lanes::apply_to_row::<Function>, false, $($closure)*) };
+    (bits $($closure:tt)*) => { lanewise!(@ $crate::lanes::apply_to_row::<Function>, true, $($closure)*) };
+    (rare $($closure:tt)*) => { lanewise!(@ $crate::lanes::apply_to_lanes::<Function>, false, $($closure)*) };
     (@ $wide:expr, $moves_bits:expr, |$($name:ident: $ty:ty),*| $body:expr) => {{
         struct Function;
         impl $crate::lanes::LaneFunction for Function {
+            const SOURCES: usize = [$(stringify!($name)),*].len();
+
             #[inline(always)]
             fn apply(inputs: [u64; 4]) -> u64 {
                 let [$($name,)* ..] = inputs;

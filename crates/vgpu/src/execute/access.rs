@@ -11,11 +11,15 @@ use super::undefined::{Shadow, Taint};
 use super::warp::{FIRST_LOCAL_OFFSET, Frame, Outcome, Path, State, trouble};
 use crate::code::{Op, Slot, Strength, Transfer};
 use crate::fault::{Direction, FaultKind};
-use crate::lanes::{ALL_LANES, LANES, Lanewise, Row, each_lane, first_lane};
+use crate::lanes::{ALL_LANES, LANES, Lanewise, Row, Value, each_lane, first_lane};
 use crate::listener::{Access, UndefinedRead, Use};
 use crate::memory::{Allocation, LOCAL_WINDOW, Owner, PARAMETER_WINDOW, SHARED_WINDOW};
 
 const REMEMBERED: usize = 256;
+
+/// The lanes' offsets when they are 0, 1, 2, 4 and 8 bytes apart.
+static STEPS: [Row; 5] =
+    [Row::multiples(0), Row::multiples(1), Row::multiples(2), Row::multiples(4), Row::multiples(8)];
 
 /// The allocations used lately, by a hash of the address. Holding one keeps its memory alive.
 pub struct Regions([Option<Arc<Allocation>>; REMEMBERED]);
@@ -51,6 +55,15 @@ struct Part {
     mask: u32,
     /// Added to a lane's base register, this gives its offset in the region.
     shift: u64,
+    pattern: Pattern,
+}
+
+/// The usual shapes of a whole warp's addresses, which are served at once.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Pattern {
+    Same,
+    Adjacent,
+    Other,
 }
 
 fn low_bytes(bytes: u8) -> u64 {
@@ -88,12 +101,43 @@ impl Part {
         unsafe { &*self.region.host.add(base.wrapping_add(self.shift) as usize).cast() }
     }
 
+    /// Whether it is 32 adjacent words or doublewords that nobody synchronizes by.
+    #[inline(always)]
+    fn is_plain_run(&self, transfer: &Transfer) -> bool {
+        self.pattern == Pattern::Adjacent
+            && self.region.kind != Kind::Local
+            && transfer.bytes >= 4
+            && transfer.strength == Strength::Plain
+    }
+
+    #[inline(always)]
+    fn run<T>(&self, first: u64) -> *mut [T; LANES] {
+        self.region.host.wrapping_add(first.wrapping_add(self.shift) as usize).cast()
+    }
+
+    #[inline(always)]
+    fn read_run<T>(&self, first: u64) -> [T; LANES] {
+        // SAFETY: as for `cell`. If the simulated program races, it gets a mixture of the bytes.
+        unsafe { self.run(first).read() }
+    }
+
+    #[inline(always)]
+    fn write_run<T>(&self, first: u64, values: [T; LANES]) {
+        // SAFETY: as above.
+        unsafe { self.run(first).write(values) }
+    }
+
     /// The row of local memory, and the position of the first bit in it.
     #[inline(always)]
     fn local(&self, base: u64) -> (usize, u64) {
         let offset = base.wrapping_add(self.shift) + FIRST_LOCAL_OFFSET;
         ((offset / 8) as usize, offset % 8 * 8)
     }
+}
+
+#[inline(always)]
+fn widen<T: Value>(values: [T; LANES]) -> Row {
+    Row::from_fn(|lane| values[lane].into_lane())
 }
 
 /// Visits the lanes of a mask, in a loop that can be unrolled if it is full.
@@ -158,15 +202,29 @@ impl Turn<'_, '_> {
             let offset = bases.0[lane].wrapping_add(shift);
             (offset | last.wrapping_sub(offset)) & 1 << 63 | offset & misaligned
         };
-        let mut any = 0;
+        if path.mask == ALL_LANES {
+            let step = if bases.0[0] == bases.0[1] { 0 } else { u64::from(bytes) };
+            let expected = &STEPS[(2 * step | 1).ilog2() as usize];
+            let strays =
+                (0..LANES).fold(0, |strays, lane| strays | bases.0[lane].wrapping_sub(bases.0[0]) ^ expected.0[lane]);
+            if strays | flaws(0) | flaws(LANES - 1) == 0 {
+                return Ok(Part {
+                    region,
+                    mask: ALL_LANES,
+                    shift,
+                    pattern: if step == 0 { Pattern::Same } else { Pattern::Adjacent },
+                });
+            }
+        }
+        let (pattern, mut any) = (Pattern::Other, 0);
         for_lanes(path.mask, |lane| any |= flaws(lane));
         if any == 0 {
-            return Ok(Part { region, mask: path.mask, shift });
+            return Ok(Part { region, mask: path.mask, shift, pattern });
         }
         match flaws(first) {
             0 => {
                 let mask = each_lane(path.mask).fold(0, |mask, lane| mask | u32::from(flaws(lane) == 0) << lane);
-                Ok(Part { region, mask, shift })
+                Ok(Part { region, mask, shift, pattern })
             }
             flaws if flaws >> 63 != 0 => illegal(),
             _ => trouble(FaultKind::Misaligned { address, bytes: transfer.alignment, direction }, path.mask),
@@ -196,7 +254,24 @@ impl Turn<'_, '_> {
     #[inline(always)]
     fn read(&mut self, part: &Part, transfer: &Transfer, op: &Op, path: &Path) {
         let (frame, local) = (&mut self.warp.frames[path.frame as usize], &self.warp.local.rows);
-        if part.region.kind == Kind::Local {
+        let (first, is_local) = (frame.get(op.sources[0]).0[0], part.region.kind == Kind::Local);
+        let target = &mut frame.rows[op.target.index()];
+        if part.pattern == Pattern::Same && is_local {
+            let (row, bit) = part.local(first);
+            let (row, unused) = (&local[row], 64 - 8 * u64::from(transfer.bytes));
+            // Flipping the sign bit and subtracting it extends it.
+            let sign = u64::from(transfer.is_signed) << (63 - unused);
+            *target = Row::from_fn(|lane| (row.0[lane] >> bit << unused >> unused ^ sign).wrapping_sub(sign));
+        } else if part.pattern == Pattern::Same {
+            let value = with_cell!(transfer.bytes, Cell => { part.cell::<Cell>(first).load(Relaxed).into() });
+            *target = Row::splat(extend(value, transfer));
+        } else if part.is_plain_run(transfer) {
+            match (transfer.bytes, transfer.is_signed) {
+                (8, _) => target.0 = part.read_run(first),
+                (_, false) => *target = widen(part.read_run::<u32>(first)),
+                (_, true) => *target = widen(part.read_run::<i32>(first)),
+            }
+        } else if is_local {
             frame.map(op, part.mask, |lane, base| {
                 let (row, bit) = part.local(base);
                 extend(local[row].0[lane] >> bit, transfer)
@@ -264,7 +339,17 @@ impl Turn<'_, '_> {
             let part = self.part(transfer, base, &rest, Direction::Write)?;
             let frame = &self.warp.frames[path.frame as usize];
             let (bases, values) = (frame.get(base), frame.get(value));
-            if part.region.kind == Kind::Local {
+            if part.region.kind == Kind::Local && part.pattern == Pattern::Same {
+                let ((row, bit), field) = (part.local(bases.0[0]), low_bytes(transfer.bytes));
+                let row = &mut self.warp.local.rows[row];
+                *row = Row::from_fn(|lane| row.0[lane] & !(field << bit) | (values.0[lane] & field) << bit);
+            } else if part.is_plain_run(transfer) {
+                match transfer.bytes {
+                    8 => part.write_run(bases.0[0], values.0),
+                    _ => part.write_run(bases.0[0], std::array::from_fn(|lane| values.0[lane] as u32)),
+                }
+                self.note_write(transfer.strength);
+            } else if part.region.kind == Kind::Local {
                 let (local, field) = (&mut self.warp.local.rows, low_bytes(transfer.bytes));
                 for_lanes(part.mask, |lane| {
                     let (row, bit) = part.local(bases.0[lane]);

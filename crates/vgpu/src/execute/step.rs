@@ -9,7 +9,7 @@ use super::worker::Worker;
 use crate::chip;
 use crate::code::{Edge, Kind, Op, Special};
 use crate::fault::{Fault, FaultKind};
-use crate::lanes::{Lanewise, Row, each_lane, first_lane, has_wide_instructions, is_sparse};
+use crate::lanes::{Lanewise, Registers, Row, each_lane, first_lane, has_wide_instructions};
 use crate::listener::Use;
 
 /// Turns for which lanes wait for spinning ones before they ask which are active.
@@ -26,20 +26,14 @@ pub struct Turn<'t, 'a> {
     iterations_left: u32,
 }
 
-impl Frame<'_> {
-    #[inline(always)]
-    fn compute<const WIDE: bool>(&mut self, function: &Lanewise, op: &Op, mask: u32) {
-        match function.wide {
-            // SAFETY: `WIDE` is set only where the processor has the instructions.
-            Some(wide) if WIDE && !is_sparse(mask) => unsafe { wide(&mut self.registers(), op, mask) },
-            _ => {
-                for lane in each_lane(mask) {
-                    let [a, b, c, d] = op.sources;
-                    let inputs = [self.get(a).0[lane], self.get(b).0[lane], self.get(c).0[lane], self.get(d).0[lane]];
-                    self.rows[op.target.index()].0[lane] = (function.lane)(inputs);
-                }
-            }
-        }
+#[inline(always)]
+fn compute<const WIDE: bool>(registers: &mut Registers, function: &Lanewise, op: &Op, mask: u32) {
+    if WIDE {
+        // SAFETY: `WIDE` is set only where the processor has the instructions.
+        return unsafe { (function.wide)(registers, op, mask) };
+    }
+    for lane in each_lane(mask) {
+        registers.target(op).0[lane] = (function.lane)(op.sources.map(|slot| registers.get(slot).0[lane]));
     }
 }
 
@@ -91,10 +85,19 @@ impl<'t, 'a> Turn<'t, 'a> {
         let listens = MAY_LISTEN && self.worker.listener.is_some();
         let code = self.frame(path).code;
         loop {
-            let op = &code.ops[path.pc as usize];
-            let mut mask = path.mask;
+            let (frame, mut mask, mut pc) = (self.frame(path), path.mask, path.pc as usize);
+            if !listens || frame.shadow.is_clean() {
+                // Most operations are these, and need nothing but the registers.
+                let (registers, ops) = (&mut frame.registers(), &code.ops[..]);
+                while let op @ Op { kind: Kind::Compute(function), guard: None, .. } = &ops[pc] {
+                    compute::<WIDE>(registers, function, op, mask);
+                    pc += 1;
+                }
+                path.pc = pc as u32;
+            }
+            let op = &code.ops[pc];
             if let Some(guard) = op.guard {
-                let holds = self.frame(path).get(guard.predicate).truth(mask);
+                let holds = frame.get(guard.predicate).truth(mask);
                 mask = if guard.negated { mask & !holds } else { holds };
                 if listens {
                     self.report_use(path, guard.predicate, 1, Use::Condition);
@@ -119,7 +122,7 @@ impl<'t, 'a> Turn<'t, 'a> {
                     if listens {
                         frame.propagate(function, op, mask);
                     }
-                    frame.compute::<WIDE>(function, op, mask);
+                    compute::<WIDE>(&mut frame.registers(), function, op, mask);
                 }
                 Kind::Special(Special::ActiveLanes) if !self.warp.paths.is_empty() && self.lingers(path) => {
                     return Ok(());
