@@ -1,1 +1,198 @@
-//! Checks that listen to the virtual GPU.
+//! The checks behind `heddle check`.
+//!
+//! The virtual driver tells a [`Checker`] of all that a program does, one thing at a time, and runs its launches
+//! through it. Each check's header says what it misses.
+
+mod area;
+mod bits;
+mod describe;
+mod faults;
+mod heap;
+mod log;
+mod mappings;
+mod race;
+mod runs;
+mod stale;
+mod unwritten;
+mod watch;
+
+use std::collections::VecDeque;
+use std::fs::OpenOptions;
+use std::io::{self, Write};
+use std::sync::Arc;
+use std::thread::{self, ThreadId};
+use std::env;
+
+pub use heddle_findings as findings;
+use heddle_findings::{Action, Directive, Event, Finding, LOG_VARIABLE, Problem, SEED_VARIABLE, Variable};
+use heddle_vgpu::listener::Listener;
+use heddle_vgpu::memory::Allocation;
+use heddle_vgpu::{Fault, Kernel};
+use rustc_hash::FxHashMap;
+
+use self::area::{Areas, Ended};
+use self::log::Log;
+use self::mappings::HostIndex;
+use self::race::{Detector, Operation};
+pub use self::race::{Handle, Queues};
+use self::stale::Losses;
+use self::watch::Watch;
+
+pub struct Checker {
+    log: Log,
+    /// Changes with each launch.
+    seed: u64,
+    /// What each host thread is doing. Only Heddle's runtime says.
+    directives: FxHashMap<ThreadId, Arc<Directive>>,
+    allocations: FxHashMap<u64, Arc<Allocation>>,
+    areas: Areas,
+    ended: Ended,
+    heap_notes: Vec<u64>,
+    /// The latest first.
+    unmapped_pointers: VecDeque<(u64, Variable)>,
+    races: Detector,
+    hosts: HostIndex,
+    losses: Losses,
+    host_is_instrumented: bool,
+}
+
+/// One end of a copy.
+#[derive(Clone, Copy)]
+pub enum End {
+    Host(usize),
+    Device(u64),
+    /// The source of a fill.
+    Constant,
+}
+
+impl Checker {
+    pub fn new(log: Box<dyn Write + Send>, seed: u64) -> Checker {
+        Checker {
+            log: Log::new(log),
+            seed,
+            directives: FxHashMap::default(),
+            allocations: FxHashMap::default(),
+            areas: Areas::default(),
+            ended: Ended::default(),
+            heap_notes: Vec::new(),
+            unmapped_pointers: VecDeque::new(),
+            races: Detector::default(),
+            hosts: HostIndex::default(),
+            losses: Losses::default(),
+            host_is_instrumented: false,
+        }
+    }
+
+    /// The checker that `heddle check` asks for, if it runs this program.
+    pub fn from_environment() -> Option<io::Result<Checker>> {
+        let log = OpenOptions::new().append(true).create(true).open(env::var_os(LOG_VARIABLE)?);
+        let seed = env::var(SEED_VARIABLE).ok().and_then(|seed| seed.parse().ok()).unwrap_or(0);
+        Some(log.map(|log| Checker::new(Box::new(log), seed)))
+    }
+
+    /// What the calling thread does from now on belongs to `directive`.
+    pub fn begin_directive(&mut self, directive: Directive) {
+        self.directives.insert(thread::current().id(), Arc::new(directive));
+    }
+
+    fn directive(&self) -> Option<Arc<Directive>> {
+        self.directives.get(&thread::current().id()).cloned()
+    }
+
+    /// For events and waits.
+    pub fn queues(&mut self) -> &mut Queues {
+        &mut self.races.queues
+    }
+
+    fn operate<T>(&mut self, queue: Handle, kernel: Option<Arc<Kernel>>, work: impl FnOnce(&mut Checker) -> T) -> T {
+        if self.races.settle() {
+            self.areas.clear_histories();
+        } else if self.races.records.are_many() {
+            self.races.collect(&mut self.areas.histories().collect::<Vec<_>>());
+        }
+        self.log.forget_signatures();
+        self.races.lanes_keep_step = self.directives.is_empty();
+        self.races.begin(Operation { start: 0, queue, kernel, directive: self.directive() });
+        let result = work(self);
+        self.races.end();
+        result
+    }
+
+    /// `run` runs `kernel`, in blocks of `threads`, with a listener and a seed.
+    pub fn launch(
+        &mut self,
+        queue: Handle,
+        kernel: &Arc<Kernel>,
+        threads: u32,
+        run: impl FnOnce(&mut dyn Listener, u64) -> Result<(), Fault>,
+    ) -> Result<(), Fault> {
+        self.operate(queue, Some(kernel.clone()), |checker| {
+            // An odd step with mixed bits, so that neighbouring seeds share no schedules.
+            checker.seed = checker.seed.wrapping_add(0x9e37_79b9_7f4a_7c15);
+            let seed = checker.seed;
+            let outcome = run(&mut Watch::new(checker, kernel, threads), seed);
+            if let Err(fault) = &outcome {
+                checker.explain(fault).into_iter().for_each(|finding| checker.log.report(finding));
+                checker.flush();
+            }
+            outcome
+        })
+    }
+
+    /// A copy or a fill, whether or not the driver will accept it.
+    pub fn copy(&mut self, queue: Handle, to: End, from: End, bytes: u64) {
+        self.operate(queue, None, |checker| {
+            let mut holes = Vec::new();
+            if let End::Device(address) = from
+                && let Some(area) = checker.copy_end(address, bytes, to, Action::Read)
+                && let (End::Device(_), offsets) = (to, area.offsets(address, bytes))
+                && !area.written.all(offsets.clone())
+            {
+                holes = area.written.runs_of_zeros(offsets);
+            }
+            match to {
+                End::Device(address) => {
+                    let Some(area) = checker.copy_end(address, bytes, from, Action::Write) else { return };
+                    let start = area.offsets(address, bytes).start;
+                    area.mark_written(area.offsets(address, bytes));
+                    holes.into_iter().for_each(|hole| area.written.set(start + hole.start..start + hole.end, false));
+                }
+                End::Host(address) => checker.losses.host_writes(address..address.saturating_add(bytes as usize)),
+                End::Constant => {}
+            }
+        });
+    }
+
+    /// Checks one end of a copy. Returns its area if it lies within one.
+    fn copy_end(&mut self, address: u64, bytes: u64, other: End, action: Action) -> Option<&mut area::Area> {
+        let directive = self.races.queues.last().directive.clone();
+        let event = |action| Event::of_directive(directive.as_deref(), action);
+        let Some(area) = self.areas.base_of(address).and_then(|base| self.areas.touch(base)) else {
+            if self.ended.holding(address).is_some() {
+                self.log.report(faults::stray_access(event(action), address, None, &self.ended));
+            }
+            return None;
+        };
+        let offsets = area.offsets(address, bytes);
+        if offsets.len() as u64 != bytes {
+            self.log.report(faults::stray_access(event(action), area.base + area.bytes as u64, Some(area), &self.ended));
+            return None;
+        }
+        if let Some(race) = self.races.copy(&mut area.history, offsets.clone(), action == Action::Write) {
+            let finding = Finding::new(Problem::QueueRace, event(action)).after(Some(self.races.event(race.earlier)));
+            self.log.report(finding.within(area.locate(area.base + race.offset as u64)));
+        }
+        if let Some(mirror) = &mut area.mirror {
+            let agrees = matches!(other, End::Host(host) if mirror.copied(offsets.clone(), host, || event(Action::Copy)));
+            if !agrees && action == Action::Write {
+                mirror.part_ways(offsets);
+            }
+        }
+        Some(area)
+    }
+
+    /// Brings the counts in the log up to date.
+    pub fn flush(&mut self) {
+        self.log.flush();
+    }
+}
