@@ -31,6 +31,7 @@
 #include "internal-fn.h"
 #include "gimplify.h"
 #include "gimple-iterator.h"
+#include "gimplify-me.h"
 #include "gimple-walk.h"
 #include "tree-iterator.h"
 #include "langhooks.h"

@@ -7,6 +7,7 @@
 #include "clauses.cc"
 #include "initializers.cc"
 #include "regions.cc"
+#include "sanitize.cc"
 #include "sites.cc"
 #include "statements.cc"
 #include "table.cc"
@@ -33,8 +34,9 @@ public:
   }
 };
 
-static void add_pass(const char *plugin, Pass *pass, pass_positioning_ops position) {
-  register_pass_info info = {pass, "omplower", 1, position};
+static void add_pass(const char *plugin, Pass *pass, pass_positioning_ops position,
+                     const char *neighbour = "omplower") {
+  register_pass_info info = {pass, neighbour, 1, position};
   register_callback(plugin, PLUGIN_PASS_MANAGER_SETUP, nullptr, &info);
 }
 
@@ -42,6 +44,7 @@ static bool read_arguments(const plugin_name_args *plugin) {
   for (int n = 0; n < plugin->argc; n++) {
     const plugin_argument &argument = plugin->argv[n];
     if (!strcmp(argument.key, "library")) unit.is_library = true;
+    else if (!strcmp(argument.key, "sanitize")) unit.sanitizes = true;
     else if (!strcmp(argument.key, "output") && argument.value) unit.output = argument.value;
     else if (!strcmp(argument.key, "options") && argument.value) unit.options = argument.value;
     else return error("the Heddle plugin has no argument %qs", argument.key), false;
@@ -62,10 +65,12 @@ int plugin_init(plugin_name_args *plugin, plugin_gcc_version *version) {
     return 1;
   }
   if (!read_arguments(plugin)) return 1;
-  if (!(flag_openmp || flag_openacc || unit.is_library) || !strcmp(lang_hooks.name, "GNU GIMPLE")) return 0;
+  if (!strcmp(lang_hooks.name, "GNU GIMPLE")) return 0;
 
   const char *name = plugin->base_name;
   register_callback(name, PLUGIN_REGISTER_GGC_ROOTS, nullptr, const_cast<ggc_root_tab *>(roots));
+  if (unit.sanitizes) add_pass(name, new Pass("*heddle_sanitize", sanitize_function), PASS_POS_INSERT_BEFORE, "ssa");
+  if (!(flag_openmp || flag_openacc || unit.is_library)) return 0;
   add_pass(name, new Pass("*heddle_export", export_function), PASS_POS_INSERT_BEFORE);
   add_pass(name, new Pass("*heddle_receive", finish_directives), PASS_POS_INSERT_AFTER);
   register_callback(name, PLUGIN_PRE_GENERICIZE, [](void *decl, void *) { mark_initializers((tree)decl); }, nullptr);

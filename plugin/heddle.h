@@ -44,6 +44,7 @@ struct Site {
 struct Unit {
   // Export every function and variable.
   bool is_library = false;
+  bool sanitizes = false;
   // Write the record to this file, and compile nothing for the host.
   const char *output = nullptr;
   // What the command wants the object to remember.
@@ -98,6 +99,9 @@ void begin_region(gomp_target *statement);
 // Empty for any other assembly.
 Json export_marker(gasm *assembly);
 void finish_directives(function *fun);
+
+// sanitize.cc
+void sanitize_function(function *fun);
 
 // sites.cc
 struct Slot {

@@ -3,6 +3,8 @@
 // GCC's own sanitizers will not do: one skips variables that it knows to be in bounds, and the other replaces the
 // atomics. Both leave the library's copies to interception.
 
+#include "heddle.h"
+
 namespace heddle {
 
 static tree access_function() {

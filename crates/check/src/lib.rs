@@ -25,9 +25,8 @@ use std::env;
 
 pub use heddle_findings as findings;
 use heddle_findings::{Action, Directive, Event, Finding, LOG_VARIABLE, Problem, SEED_VARIABLE, Variable};
-use heddle_vgpu::listener::Listener;
 use heddle_vgpu::memory::Allocation;
-use heddle_vgpu::{Fault, Kernel};
+use heddle_vgpu::{Fault, Kernel, Launch};
 use rustc_hash::FxHashMap;
 
 use self::area::{Areas, Ended};
@@ -118,19 +117,12 @@ impl Checker {
         result
     }
 
-    /// `run` runs `kernel`, in blocks of `threads`, with a listener and a seed.
-    pub fn launch(
-        &mut self,
-        queue: Handle,
-        kernel: &Arc<Kernel>,
-        threads: u32,
-        run: impl FnOnce(&mut dyn Listener, u64) -> Result<(), Fault>,
-    ) -> Result<(), Fault> {
-        self.operate(queue, Some(kernel.clone()), |checker| {
+    pub fn launch(&mut self, queue: Handle, launch: &Launch) -> Result<(), Fault> {
+        self.operate(queue, Some(launch.kernel.clone()), |checker| {
             // An odd step with mixed bits, so that neighbouring seeds share no schedules.
             checker.seed = checker.seed.wrapping_add(0x9e37_79b9_7f4a_7c15);
             let seed = checker.seed;
-            let outcome = run(&mut Watch::new(checker, kernel, threads), seed);
+            let outcome = launch.run_with(&mut Watch::new(checker, &launch.kernel, launch.block.iter().product()), seed);
             if let Err(fault) = &outcome {
                 checker.explain(fault).into_iter().for_each(|finding| checker.log.report(finding));
                 checker.flush();

@@ -1,17 +1,71 @@
-//! `heddle check`.
+//! `heddle check`: runs a program on the virtual GPU, whose checker logs findings, and reports them when it ends.
 
 use std::ffi::OsString;
-use std::process::ExitCode;
+use std::io::{self, Write};
+use std::os::unix::fs::symlink;
+use std::os::unix::process::ExitStatusExt;
+use std::path::{self, Path, PathBuf};
+use std::process::{Command, ExitCode, ExitStatus};
+use std::{env, fs};
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result};
+use heddle_findings::{LOG_VARIABLE, SEED_VARIABLE};
+
+use crate::embedded;
 
 #[derive(clap::Args)]
 pub struct Arguments {
+    /// Chooses the order in which threads run
+    #[arg(long, default_value_t = 1)]
+    seed: u64,
+    /// Also write the findings to FILE as JSON (`-` for standard output)
+    #[arg(long, value_name = "FILE")]
+    json: Option<PathBuf>,
     /// The program and its arguments
     #[arg(required = true, trailing_var_arg = true)]
     command: Vec<OsString>,
 }
 
 pub fn run(arguments: Arguments) -> Result<ExitCode> {
-    bail!("this build cannot check {}", arguments.command[0].display())
+    let folder = tempfile::tempdir().context("cannot make a temporary folder")?;
+    let log = path::absolute(folder.path().join("findings"))?;
+    let status = run_program(&arguments, &log)?;
+    let status = status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8;
+
+    // The driver makes the log when it is first used.
+    let findings = match fs::read(&log) {
+        Ok(log) => heddle_findings::read_log(&String::from_utf8_lossy(&log)).context("the log of findings is damaged")?,
+        Err(_) => {
+            eprintln!("heddle: warning: the program did not use the virtual GPU, so nothing was checked");
+            Vec::new()
+        }
+    };
+    eprint!("{}", heddle_findings::text(&findings, arguments.seed));
+    if let Some(path) = &arguments.json {
+        let json = heddle_findings::json(&findings, arguments.seed, status);
+        let written = if path == Path::new("-") { io::stdout().write_all(json.as_bytes()) } else { fs::write(path, json) };
+        written.with_context(|| format!("cannot write {}", path.display()))?;
+    }
+    Ok(if findings.is_empty() { status.into() } else { ExitCode::FAILURE })
+}
+
+fn run_program(arguments: &Arguments, log: &Path) -> Result<ExitStatus> {
+    // A program built by GCC's own offloading looks for the driver by name, and its folder may have any name.
+    let driver = log.with_file_name("libcuda.so.1");
+    symlink(path::absolute(embedded::virtual_driver()?)?, &driver).context("cannot link to the virtual GPU")?;
+    let inherited = env::var_os("LD_LIBRARY_PATH").filter(|folders| !folders.is_empty());
+    let folders = driver.parent().map(Path::to_owned).into_iter().chain(inherited.iter().flat_map(env::split_paths));
+    let has_virtual_devices = env::var("HEDDLE_DEVICE").is_ok_and(|list| list.split(',').all(|it| it.trim() == "virtual"));
+
+    let mut command = Command::new(&arguments.command[0]);
+    command.args(&arguments.command[1..]).env("LD_LIBRARY_PATH", env::join_paths(folders)?);
+    command.env(LOG_VARIABLE, log).env(SEED_VARIABLE, arguments.seed.to_string());
+    if !has_virtual_devices {
+        command.env("HEDDLE_DEVICE", "virtual");
+    }
+    let mut child = command.spawn().with_context(|| format!("cannot run {}", arguments.command[0].display()))?;
+    // Ctrl-C ends the program, and its findings so far are still reported.
+    // SAFETY: ignoring a signal involves no handler.
+    unsafe { libc::signal(libc::SIGINT, libc::SIG_IGN) };
+    Ok(child.wait()?)
 }

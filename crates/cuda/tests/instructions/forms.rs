@@ -87,6 +87,6 @@ impl Form {
             "pred" => "selp.u32 t0, 1, 0, d; st.global.u32 [inputs+32], t0;".into(),
             _ => format!("st.global.{ty} [inputs+32], d;"),
         };
-        format!("{loads}.reg .{ty} d;\n{}{}\n{store}", self.code, if self.code.ends_with('}') { "" } else { ";" })
+        format!("{loads}.reg .{ty} d;\n{}{}\n{store}", self.code, if self.code.ends_with(";}") { "" } else { ";" })
     }
 }
