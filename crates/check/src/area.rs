@@ -2,13 +2,16 @@
 
 use std::collections::{BTreeMap, VecDeque};
 use std::ops::Range;
+use std::sync::Arc;
 
 use heddle_findings::{Event, Storage, Variable};
+use heddle_vgpu::Program;
 use rustc_hash::FxHashMap;
 
 use crate::bits::Bits;
 use crate::race::History;
 use crate::stale::Mirror;
+use crate::symbols::source_name;
 
 /// So many of the latest variables to end are remembered.
 const ENDED_KEPT: usize = 1 << 14;
@@ -52,6 +55,8 @@ pub struct Area {
     pub has_values: bool,
     pub history: History,
     pub mirror: Option<Box<Mirror>>,
+    /// For shared memory, what knows its variables.
+    pub program: Option<Arc<Program>>,
 }
 
 impl Area {
@@ -68,6 +73,7 @@ impl Area {
             has_values: false,
             history: History::new(bytes),
             mirror: None,
+            program: None,
         }
     }
 
@@ -128,6 +134,10 @@ impl Area {
     }
 
     pub fn locate(&self, address: u64) -> (Variable, Option<i64>) {
+        if let Some((symbol, start)) = self.program.as_ref().and_then(|program| program.shared_variable_at(address)) {
+            let name = Some(source_name(symbol)).filter(|name| !name.is_empty());
+            return (Variable { name, ..Variable::unnamed(Storage::Team, 0) }, Some((address - start) as i64));
+        }
         let unknown = || (Variable::unnamed(Storage::Allocated, 0), None);
         self.nearest(address).map_or_else(unknown, |extent| extent.locate(address))
     }

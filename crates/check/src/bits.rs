@@ -58,7 +58,9 @@ impl Bits {
 
     pub fn ones(&self, range: Range<usize>) -> impl Iterator<Item = usize> {
         let used = words(range).map(|(index, bits)| (index, self.0[index] & bits)).filter(|&(_, bits)| bits != 0);
-        used.flat_map(|(index, bits)| (0..WORD).filter(move |bit| bits >> bit & 1 != 0).map(move |bit| index * WORD + bit))
+        used.flat_map(|(index, bits)| {
+            (0..WORD).filter(move |bit| bits >> bit & 1 != 0).map(move |bit| index * WORD + bit)
+        })
     }
 }
 

@@ -2,15 +2,18 @@
 
 use heddle_findings::{Action, Actor, Event, Place};
 use heddle_vgpu::listener::{LANES, Lanes};
-use heddle_vgpu::{Direction, Location};
+use heddle_vgpu::{Direction, Kernel, Location};
 
 use crate::race::{Cell, Detector, Operation};
+use crate::symbols::source_name;
 
-pub fn place(location: Location) -> Place {
+pub fn place(kernel: &Kernel, location: Location) -> Place {
     let (file, line) = location.source.map_or((None, location.ptx_line), |(file, line)| (Some(file), line));
     // A kernel's name means nothing to the programmer, unless there is nothing else.
-    let is_kernel = location.function.contains("_omp_fn");
-    Place { function: Some(location.function).filter(|_| !is_kernel || file.is_none()), file, line }
+    let is_kernel = location.function == kernel.name() || location.function.contains("$_omp_fn$");
+    let function =
+        if is_kernel { file.is_none().then_some(location.function) } else { Some(source_name(&location.function)) };
+    Place { file, line, function }
 }
 
 pub fn action(direction: Direction) -> Action {
@@ -28,7 +31,7 @@ fn thread(team: u64, warp: u32, lane: usize) -> Actor {
 impl Operation {
     /// `chain` starts with the innermost.
     pub fn event(&self, chain: impl IntoIterator<Item = Location>, actor: Actor, action: Action) -> Event {
-        let mut chain = chain.into_iter().map(place);
+        let mut chain = chain.into_iter().filter_map(|location| Some(place(self.kernel.as_ref()?, location)));
         let mut place = chain.next().unwrap_or_default();
         if let (None, Some(directive)) = (&place.file, self.directive.as_ref().filter(|it| it.place.file.is_some())) {
             place = directive.place.clone();

@@ -33,14 +33,19 @@ impl Checker {
     /// `None` if the program ended itself, as by `abort`.
     pub(crate) fn explain(&self, fault: &Fault) -> Option<Finding> {
         let actor = Actor::Thread { team: fault.block, thread: fault.thread };
-        let event = |skipped, action| self.races.queues.last().event(fault.chain[skipped..].iter().cloned(), actor, action);
+        let event =
+            |skipped, action| self.races.queues.last().event(fault.chain[skipped..].iter().cloned(), actor, action);
         let plain = |problem, action| Finding::new(problem, event(0, action));
         Some(match fault.kind {
-            FaultKind::IllegalAddress { address, direction, .. } => self.wild_access(event(0, action(direction)), address),
+            FaultKind::IllegalAddress { address, direction, .. } => {
+                self.wild_access(event(0, action(direction)), address)
+            }
             FaultKind::WrongSpace { address } => self.wild_access(event(0, Action::Read), address),
             FaultKind::Misaligned { address, direction, .. } => {
                 let finding = plain(Problem::Misaligned, action(direction));
-                self.nearest_area(address).into_iter().fold(finding, |finding, area| finding.within(area.locate(address)))
+                self.nearest_area(address)
+                    .into_iter()
+                    .fold(finding, |finding, area| finding.within(area.locate(address)))
             }
             FaultKind::BadCall { .. } => plain(Problem::BadCall, Action::Call),
             FaultKind::BadFree { address } => {
@@ -94,7 +99,9 @@ impl Checker {
             for original in &mirror.originals {
                 let locate = |offset: usize| area.locate(area.base + offset as u64);
                 if original.hosts().contains(&(address as usize)) {
-                    suspect(address, Relation::Target, &|| locate(original.offsets.start + (address as usize - original.host)));
+                    suspect(address, Relation::Target, &|| {
+                        locate(original.offsets.start + (address as usize - original.host))
+                    });
                 }
                 let start = original.offsets.start.next_multiple_of(8);
                 for offset in (start..original.offsets.end.min(start + SEARCHED_BYTES)).step_by(8) {

@@ -4,6 +4,7 @@
 //! through it. Each check's header says what it misses.
 
 mod area;
+mod barriers;
 mod bits;
 mod describe;
 mod faults;
@@ -13,15 +14,16 @@ mod mappings;
 mod race;
 mod runs;
 mod stale;
+mod symbols;
 mod unwritten;
 mod watch;
 
 use std::collections::VecDeque;
+use std::env;
 use std::fs::OpenOptions;
 use std::io::{self, Write};
 use std::sync::Arc;
 use std::thread::{self, ThreadId};
-use std::env;
 
 pub use heddle_findings as findings;
 use heddle_findings::{Action, Directive, Event, Finding, LOG_VARIABLE, Problem, SEED_VARIABLE, Variable};
@@ -122,7 +124,8 @@ impl Checker {
             // An odd step with mixed bits, so that neighbouring seeds share no schedules.
             checker.seed = checker.seed.wrapping_add(0x9e37_79b9_7f4a_7c15);
             let seed = checker.seed;
-            let outcome = launch.run_with(&mut Watch::new(checker, &launch.kernel, launch.block.iter().product()), seed);
+            let outcome =
+                launch.run_with(&mut Watch::new(checker, &launch.kernel, launch.block.iter().product()), seed);
             if let Err(fault) = &outcome {
                 checker.explain(fault).into_iter().for_each(|finding| checker.log.report(finding));
                 checker.flush();
@@ -167,7 +170,12 @@ impl Checker {
         };
         let offsets = area.offsets(address, bytes);
         if offsets.len() as u64 != bytes {
-            self.log.report(faults::stray_access(event(action), area.base + area.bytes as u64, Some(area), &self.ended));
+            self.log.report(faults::stray_access(
+                event(action),
+                area.base + area.bytes as u64,
+                Some(area),
+                &self.ended,
+            ));
             return None;
         }
         if let Some(race) = self.races.copy(&mut area.history, offsets.clone(), action == Action::Write) {
@@ -175,7 +183,8 @@ impl Checker {
             self.log.report(finding.within(area.locate(area.base + race.offset as u64)));
         }
         if let Some(mirror) = &mut area.mirror {
-            let agrees = matches!(other, End::Host(host) if mirror.copied(offsets.clone(), host, || event(Action::Copy)));
+            let agrees =
+                matches!(other, End::Host(host) if mirror.copied(offsets.clone(), host, || event(Action::Copy)));
             if !agrees && action == Action::Write {
                 mirror.part_ways(offsets);
             }

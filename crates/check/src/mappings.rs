@@ -4,13 +4,14 @@ use std::collections::BTreeMap;
 use std::ffi::CStr;
 use std::sync::Arc;
 
-use heddle_findings::{Action, Event, Finding, Problem, Storage, Variable};
+use heddle_findings::{Action, Actor, Event, Finding, Place, Problem, Storage, Usage, Variable};
 use heddle_vgpu::listener::Site;
 use heddle_vgpu::memory::{Allocation, Owner};
 
 use crate::area::{Area, Extent};
 use crate::log::Signature;
 use crate::stale::{HostLine, Mirror, Original};
+use crate::symbols::source_name;
 use crate::{Checker, heap};
 
 /// So many of the latest pointers to unmapped data are remembered.
@@ -34,14 +35,18 @@ impl Checker {
     /// Pinned host memory is not checked.
     pub fn allocated(&mut self, allocation: &Arc<Allocation>) {
         if allocation.owner != Owner::Host {
-            self.areas.insert(Area::new(Extent::new(allocation.address, Variable::unnamed(Storage::Allocated, allocation.bytes))));
+            self.areas.insert(Area::new(Extent::new(
+                allocation.address,
+                Variable::unnamed(Storage::Allocated, allocation.bytes),
+            )));
             self.allocations.insert(allocation.address, allocation.clone());
         }
     }
 
     /// A variable of a module, with its initial value.
     pub fn loaded(&mut self, name: &str, allocation: &Arc<Allocation>) {
-        let variable = Variable { name: Some(name.into()), ..Variable::unnamed(Storage::Static, allocation.bytes) };
+        let variable =
+            Variable { name: Some(source_name(name)), ..Variable::unnamed(Storage::Static, allocation.bytes) };
         let mut area = Area::new(Extent::new(allocation.address, variable));
         area.mark_written(0..area.bytes);
         self.areas.insert(area);
@@ -54,7 +59,8 @@ impl Checker {
 
     pub fn freed(&mut self, address: u64) {
         let Some(area) = self.areas.holding(address) else { return };
-        let starts: Vec<u64> = area.parts.keys().copied().chain(area.whole.iter().map(|it| it.addresses.start)).collect();
+        let starts: Vec<u64> =
+            area.parts.keys().copied().chain(area.whole.iter().map(|it| it.addresses.start)).collect();
         starts.into_iter().for_each(|start| self.forget(start));
         self.areas.remove(address);
         self.allocations.remove(&address);
@@ -100,18 +106,39 @@ impl Checker {
         self.ended.add(extent, end);
     }
 
+    /// The runtime reads these bytes for a kernel that would have read them at `place`.
+    pub fn argument(&mut self, address: u64, bytes: u64, place: Option<Place>) {
+        let mut at = Event { actor: Actor::Device, ..Event::of_directive(self.directive().as_deref(), Action::Read) };
+        at.place = place.unwrap_or(at.place);
+        let Some(area) = self.areas.holding(address) else { return };
+        let offsets = area.offsets(address, bytes);
+        let Some(mirror) = area.mirror.as_mut().filter(|it| it.original_at(offsets.start).is_some()) else { return };
+        let finding = if !area.has_values {
+            Finding::new(Problem::Unwritten { usage: Usage::Argument, used_at: at.place.clone() }, at)
+        } else if let Some(offset) = mirror.device_reads(offsets, self.races.tick(), &area.written) {
+            Finding::new(Problem::StaleOnDevice, at).after(mirror.last_on_host(offset))
+        } else {
+            return;
+        };
+        self.log.report(finding.within(area.locate(address)));
+    }
+
     /// A load or store of the host is about to happen. A write of no bytes ends the life of what starts there.
     pub fn host_access(&mut self, address: usize, bytes: usize, writes: bool, file: &CStr, line: u32) {
         self.host_is_instrumented = true;
         let (addresses, line) = (address..address.saturating_add(bytes), HostLine { file, line });
         if bytes == 0 {
-            return if writes { self.losses.forget(address..address + 1) };
+            return if writes {
+                self.losses.forget(address..address + 1)
+            };
         }
         let site = Site { function: file.as_ptr() as u32, pc: line.line };
         let signature = |memory| Signature { check: "host", sites: [site; 2], memory };
         let stale = |is_unmapped| Finding::new(Problem::StaleOnHost { is_unmapped }, line.event(Action::Read));
         for (_, mappings) in &self.hosts.0 {
-            for (&host, &(_, device)) in mappings.range(..addresses.end).rev().take_while(|(_, (end, _))| *end > address) {
+            for (&host, &(_, device)) in
+                mappings.range(..addresses.end).rev().take_while(|(_, (end, _))| *end > address)
+            {
                 let Some(area) = self.areas.holding(device) else { continue };
                 let Some(mirror) = &mut area.mirror else { continue };
                 if mirror.host_accesses(host, &addresses, writes.then_some(&line)).is_some() {

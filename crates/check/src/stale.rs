@@ -85,6 +85,10 @@ impl Mirror {
         self.originals.iter().find(|original| original.offsets.contains(&offset))
     }
 
+    pub fn last_on_host(&self, offset: usize) -> Option<Event> {
+        self.original_at(offset)?.last_on_host.clone()
+    }
+
     pub fn word(&self, offset: usize) -> Option<u64> {
         let mut word = [0; 8];
         self.allocation.read(self.allocation.address + offset as u64, &mut word)?;
@@ -92,7 +96,8 @@ impl Mirror {
     }
 
     fn is_in_device_pointer(&self, offset: usize) -> bool {
-        self.word(offset & !7).is_some_and(|word| DEVICE_ADDRESSES.contains(&word) || word >> 32 == FUNCTION_WINDOW >> 32)
+        self.word(offset & !7)
+            .is_some_and(|word| DEVICE_ADDRESSES.contains(&word) || word >> 32 == FUNCTION_WINDOW >> 32)
     }
 
     pub fn agree(&mut self, offsets: Range<usize>) {
@@ -102,7 +107,8 @@ impl Mirror {
 
     /// The runtime has copied between `offsets` and the host's `address`. Returns whether that is their original.
     pub fn copied(&mut self, offsets: Range<usize>, address: usize, copy: impl Fn() -> Event) -> bool {
-        let is_its_own = |it: &&mut Original| it.offsets.contains(&offsets.start) && it.host_address(offsets.start) == address;
+        let is_its_own =
+            |it: &&mut Original| it.offsets.contains(&offsets.start) && it.host_address(offsets.start) == address;
         let Some(original) = self.originals.iter_mut().find(is_its_own) else { return false };
         original.last_on_host = Some(copy());
         self.agree(offsets);
@@ -127,7 +133,7 @@ impl Mirror {
 
     pub fn last_write(&self) -> Option<Event> {
         let (kernel, site) = self.last_write.as_ref()?;
-        Some(Event::new(place(kernel.location(*site)), Actor::Device, Action::Write))
+        Some(Event::new(place(kernel, kernel.location(*site)), Actor::Device, Action::Write))
     }
 
     /// The first of these bytes that the host has changed, as of the start of `launch`.
@@ -142,7 +148,8 @@ impl Mirror {
         if self.differences.is_empty() {
             return None;
         }
-        let differs = |offset: usize| self.differences.get(&(offset / PAGE_BYTES)).is_some_and(|it| it.get(offset % PAGE_BYTES));
+        let differs =
+            |offset: usize| self.differences.get(&(offset / PAGE_BYTES)).is_some_and(|it| it.get(offset % PAGE_BYTES));
         self.older.ones(offsets).find(|&offset| differs(offset))
     }
 
@@ -152,7 +159,9 @@ impl Mirror {
         for original in &self.originals {
             self.compare(original, overlap(&offsets, &original.offsets), &self.older, |offset, _| {
                 if written.get(offset) {
-                    differences.get_or_insert_with(|| Bits::new(PAGE_BYTES)).set(offset % PAGE_BYTES..offset % PAGE_BYTES + 1, true);
+                    differences
+                        .get_or_insert_with(|| Bits::new(PAGE_BYTES))
+                        .set(offset % PAGE_BYTES..offset % PAGE_BYTES + 1, true);
                 }
             });
         }
@@ -173,7 +182,9 @@ impl Mirror {
             self.allocation.read(self.allocation.address + start as u64, device);
             if read_host(original.host_address(start), host) && host != device {
                 let different = chosen.ones(part).filter(|offset| host[offset - start] != device[offset - start]);
-                different.filter(|&offset| !self.is_in_device_pointer(offset)).for_each(|offset| differs(offset, host[offset - start]));
+                different
+                    .filter(|&offset| !self.is_in_device_pointer(offset))
+                    .for_each(|offset| differs(offset, host[offset - start]));
             }
         }
     }

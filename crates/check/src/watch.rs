@@ -10,6 +10,7 @@ use heddle_vgpu::{Direction, Kernel};
 use rustc_hash::FxHashMap;
 
 use crate::area::{Area, Extent};
+use crate::barriers::{self, Attendance};
 use crate::describe::action;
 use crate::faults::stray_access;
 use crate::heap::HeapNotes;
@@ -22,6 +23,7 @@ struct Block {
     index: u64,
     order: race::Block,
     shared: Area,
+    attendance: Attendance,
 }
 
 pub struct Watch<'a> {
@@ -92,8 +94,10 @@ impl<'a> Watch<'a> {
             Some(base) => areas.touch(base)?,
             None => shared,
         };
-        let signature = |check, other: Site, area: &Area| Signature { check, sites: [lanes.site, other], memory: area.base };
-        let event = |detector: &race::Detector, lane| detector.queues.last().lane_event(&lanes, lane, action(direction));
+        let signature =
+            |check, other: Site, area: &Area| Signature { check, sites: [lanes.site, other], memory: area.base };
+        let event =
+            |detector: &race::Detector, lane| detector.queues.last().lane_event(&lanes, lane, action(direction));
 
         // Two lanes tell all that there is to know of a warp that reads one place.
         let is_broadcast = direction == Direction::Read && is_uniform(access.addresses, lanes.mask);
@@ -112,7 +116,9 @@ impl<'a> Watch<'a> {
                     continue;
                 }
                 let (at, address) = (|| event(detector, run.first_lane), access.addresses[run.first_lane]);
-                log.report_with(signature("bounds", lanes.site, area), || stray_access(at(), address, Some(area), ended));
+                log.report_with(signature("bounds", lanes.site, area), || {
+                    stray_access(at(), address, Some(area), ended)
+                });
             }
         }
 
@@ -134,14 +140,15 @@ impl<'a> Watch<'a> {
         for &run in if area.mirror.is_some() { &self.runs[..] } else { &[] } {
             let launch = detector.queues.last().start;
             let mirror = area.mirror.as_mut()?;
-            let stale = (direction != Direction::Write).then(|| mirror.device_reads(run.range(), launch, &area.written));
+            let stale =
+                (direction != Direction::Write).then(|| mirror.device_reads(run.range(), launch, &area.written));
             if direction != Direction::Read {
                 mirror.device_writes(run.range(), self.kernel, lanes.site);
             }
             if let Some(offset) = stale.flatten() {
                 let lane = run.lane_at(offset);
                 log.report_with(signature("stale", lanes.site, area), || {
-                    let earlier = area.mirror.as_ref().and_then(|it| it.original_at(offset)?.last_on_host.clone());
+                    let earlier = area.mirror.as_ref().and_then(|it| it.last_on_host(offset));
                     let finding = Finding::new(Problem::StaleOnDevice, event(detector, lane));
                     finding.after(earlier).within(area.locate(access.addresses[lane]))
                 });
@@ -170,8 +177,14 @@ impl Listener for Watch<'_> {
         let ranges = || [fixed, dynamic].into_iter().filter(|range| !range.is_empty());
         let start = ranges().map(|range| range.start).min().unwrap_or(0) & !7;
         let addresses = start..ranges().map(|range| range.end).max().unwrap_or(0);
-        let shared = Area::new(Extent { addresses, variable: Variable::unnamed(Storage::Team, 0) });
-        self.blocks.push(Block { index, order: race::Block::new(self.checker.races.tick(), self.threads), shared });
+        let mut shared = Area::new(Extent { addresses, variable: Variable::unnamed(Storage::Team, 0) });
+        shared.program = Some(self.kernel.program().clone());
+        self.blocks.push(Block {
+            index,
+            order: race::Block::new(self.checker.races.tick(), self.threads),
+            shared,
+            attendance: Attendance::default(),
+        });
     }
 
     fn block_finished(&mut self, index: u64) {
@@ -189,6 +202,12 @@ impl Listener for Watch<'_> {
         if let Some(base) = base.filter(|base| access.direction == Direction::Write && heap_notes.contains(base)) {
             return self.heap_notes.take(self.checker, access, base);
         }
+        if base.is_none() && access.direction == Direction::Write && access.strength == Strength::Volatile {
+            let variable = self.kernel.program().shared_variable_at(access.addresses[first_lane(access.lanes.mask)]);
+            if variable.is_some_and(|(symbol, _)| symbol.starts_with(barriers::MARKER)) {
+                return block_of(&mut self.blocks, access.lanes.block).attendance.mark(access);
+            }
+        }
         if let Some(read) = self.check(access, base) {
             self.report_unwritten(&access.lanes, Usage::Copy, read);
         }
@@ -200,9 +219,14 @@ impl Listener for Watch<'_> {
 
     fn barrier(&mut self, parties: &[Lanes], is_for_all: bool, exited: u32) {
         let Some(first) = parties.first() else { return };
-        block_of(&mut self.blocks, first.block).order.meet(self.checker.races.tick());
-        if is_for_all && exited > 0 {
-            self.report_lane("barrier", first, first_lane(first.mask), Problem::MissedBarrier);
+        let Checker { log, races, .. } = self.checker;
+        let block = block_of(&mut self.blocks, first.block);
+        block.order.meet(races.tick());
+        let abandoned = (is_for_all && exited > 0).then_some((*first, None));
+        if let Some((waiting, elsewhere)) = block.attendance.check(parties, self.kernel).or(abandoned) {
+            let event = |lanes: Lanes| races.queues.last().lane_event(&lanes, first_lane(lanes.mask), Action::Wait);
+            let describe = || Finding::new(Problem::MissedBarrier, event(waiting)).after(elsewhere.map(event));
+            log.report_with(Signature { check: "barrier", sites: [waiting.site; 2], memory: 0 }, describe);
         }
     }
 
@@ -210,7 +234,9 @@ impl Listener for Watch<'_> {
         if let Some(first) = meeting.parties.first().filter(|_| meeting.orders_memory) {
             block_of(&mut self.blocks, first.block).order.meet_in_warp(first.warp, self.checker.races.tick());
         }
-        for (wrong, how) in [(meeting.unnamed, Divergence::OutsideMask), (meeting.read_absent, Divergence::ReadsAbsentLane)] {
+        for (wrong, how) in
+            [(meeting.unnamed, Divergence::OutsideMask), (meeting.read_absent, Divergence::ReadsAbsentLane)]
+        {
             if let Some(party) = meeting.parties.iter().find(|party| party.mask & wrong != 0) {
                 self.report_lane("warp", party, first_lane(party.mask & wrong), Problem::DivergedWarp { how });
             }

@@ -156,6 +156,13 @@ unsafe extern "C" fn heddleCheckDirective(name: *const c_char, file: *const c_ch
 }
 
 #[unsafe(no_mangle)]
+unsafe extern "C" fn heddleCheckArgument(device: u64, bytes: u64, file: *const c_char, line: u32) {
+    // SAFETY: the runtime passes a C string.
+    let place = unsafe { text(file) }.map(|file| Place { file: Some(file), line, function: None });
+    tell(|checker| checker.argument(device, bytes, place));
+}
+
+#[unsafe(no_mangle)]
 unsafe extern "C" fn heddleCheckHostAccess(address: usize, bytes: usize, writes: i32, file: *const c_char, line: u32) {
     // SAFETY: the plugin passes a string literal.
     tell(|checker| checker.host_access(address, bytes, writes != 0, unsafe { CStr::from_ptr(file) }, line));

@@ -38,7 +38,10 @@ pub struct Directive {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "actor", rename_all = "kebab-case")]
 pub enum Actor {
-    Thread { team: u64, thread: u32 },
+    Thread {
+        team: u64,
+        thread: u32,
+    },
     /// Some thread; which one is no longer known.
     Device,
     Host,
@@ -104,6 +107,8 @@ pub enum Usage {
     Address,
     Result,
     Copy,
+    /// The kernel takes it as an argument, so its use is not followed.
+    Argument,
 }
 
 /// How a finding's variable has to do with a pointer that reaches no device memory.
@@ -134,23 +139,38 @@ pub enum Divergence {
 pub enum Problem {
     OutOfBounds,
     UseAfterFree,
-    HostPointer { relation: Option<Relation> },
-    NullPointer { relation: Option<Relation> },
+    HostPointer {
+        relation: Option<Relation>,
+    },
+    NullPointer {
+        relation: Option<Relation>,
+    },
     OtherDevice,
     Misaligned,
     BadFree,
     BadCall,
-    Unwritten { usage: Usage, used_at: Place },
+    Unwritten {
+        usage: Usage,
+        used_at: Place,
+    },
     Race,
     QueueRace,
     StaleOnDevice,
-    StaleOnHost { is_unmapped: bool },
-    DivergedWarp { how: Divergence },
+    StaleOnHost {
+        is_unmapped: bool,
+    },
+    DivergedWarp {
+        how: Divergence,
+    },
     MissedBarrier,
     Deadlock,
-    StackOverflow { limit: Option<u64> },
+    StackOverflow {
+        limit: Option<u64>,
+    },
     /// The virtual GPU cannot go on, which need not be the program's fault.
-    Unsupported { what: String },
+    Unsupported {
+        what: String,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -209,7 +229,11 @@ impl Finding {
         let has_equal_sides = matches!(self.problem, Problem::Race | Problem::QueueRace);
         let mut lines = [Some(line(&self.at)), self.earlier.as_ref().filter(|_| has_equal_sides).map(line)];
         lines.sort();
-        Key { kind: discriminant(&self.problem), lines, variable: self.variable.as_ref().and_then(|it| it.name.clone()) }
+        Key {
+            kind: discriminant(&self.problem),
+            lines,
+            variable: self.variable.as_ref().and_then(|it| it.name.clone()),
+        }
     }
 
     pub fn log_line(&self) -> String {

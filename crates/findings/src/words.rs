@@ -116,6 +116,7 @@ fn notes(finding: &Finding) -> Vec<String> {
             Usage::Condition => "decides a condition",
             Usage::Address => "is part of an address",
             Usage::Result => "goes into a result that is stored",
+            Usage::Argument => "is needed",
             Usage::Copy => "is copied to other mapped data",
         };
         notes.push(format!("the value {usage} at {}", position(used_at)));
@@ -161,12 +162,17 @@ fn help(finding: &Finding) -> String {
         Problem::UseAfterFree if is_mapped => "keep it mapped while the device holds a pointer to it".into(),
         Problem::UseAfterFree => "free it only after its last use".into(),
         Problem::HostPointer { relation: Some(Relation::Target) } => {
-            format!("the pointer was copied as it is; {}", say("map a section of it, as in `map(p[0:n])`", "`attach` it"))
+            format!(
+                "the pointer was copied as it is; {}",
+                say("map a section of it, as in `map(p[0:n])`", "`attach` it")
+            )
         }
         Problem::HostPointer { .. } | Problem::NullPointer { relation: Some(_) } => {
             format!("map what the pointer points to, as in `{}(p[0:n])`", say("map", "copy"))
         }
-        Problem::NullPointer { .. } => "set the pointer, or map what it points to: one to unmapped data may arrive as null".into(),
+        Problem::NullPointer { .. } => {
+            "set the pointer, or map what it points to: one to unmapped data may arrive as null".into()
+        }
         Problem::OtherDevice => "map or allocate it on the device that runs the region".into(),
         Problem::Misaligned => "a GPU needs each value at a multiple of its size; use `memcpy` for packed data".into(),
         Problem::BadFree => "free each allocation once, on the side that made it".into(),
@@ -181,7 +187,9 @@ fn help(finding: &Finding) -> String {
         Problem::Race => {
             format!("use `{} atomic` or a reduction, make it private, or order the two accesses", say("omp", "acc"))
         }
-        Problem::QueueRace => say("order them with `depend` or `taskwait`", "put them on one queue, or add a `wait`").into(),
+        Problem::QueueRace => {
+            say("order them with `depend` or `taskwait`", "put them on one queue, or add a `wait`").into()
+        }
         Problem::StaleOnDevice => {
             format!("add `{}({list})` after the host's change", say("omp target update to", "acc update device"))
         }
@@ -197,7 +205,9 @@ fn help(finding: &Finding) -> String {
         Problem::StackOverflow { .. } if finding.at.directive.is_none() => {
             "bound the recursion, or make the function's variables smaller".into()
         }
-        Problem::StackOverflow { .. } => "bound the recursion or the arrays; if they are right, raise HEDDLE_STACK_SIZE".into(),
+        Problem::StackOverflow { .. } => {
+            "bound the recursion or the arrays; if they are right, raise HEDDLE_STACK_SIZE".into()
+        }
         Problem::Unsupported { .. } => "the rest of the program was not checked".into(),
     }
 }
@@ -228,7 +238,11 @@ pub fn side(event: &Event, is_earlier: bool) -> String {
         Action::Copy => ["copies it", "copied it"],
     };
     let place = position(&event.place);
-    if is_earlier { format!("{place}: {actor} {past} here earlier") } else { format!("{place}: {actor} {present} here") }
+    if is_earlier {
+        format!("{place}: {actor} {past} here earlier")
+    } else {
+        format!("{place}: {actor} {present} here")
+    }
 }
 
 pub fn caller(place: &Place) -> String {

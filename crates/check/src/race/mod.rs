@@ -137,7 +137,10 @@ impl Detector {
             let (pieces, shift) = (pieces(&part, page), page.shift);
             let is_unordered = |earlier: Cell| {
                 let time = self.records.get(earlier).time;
-                earlier >= self.ordered_below && earlier.conflicts_with(cell) && time < self.start && !self.precedes(time)
+                earlier >= self.ordered_below
+                    && earlier.conflicts_with(cell)
+                    && time < self.start
+                    && !self.precedes(time)
             };
             for plane in [&page.write, &page.others[0], &page.others[1]] {
                 if race.is_none() && plane.latest(pieces.clone()) >= self.ordered_below {

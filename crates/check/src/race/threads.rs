@@ -144,7 +144,9 @@ impl Releases {
         let (warp, index) = (&block.warps[signal.warp as usize], signal.warp as u8);
         let fenced = warp.lanes.as_ref().map_or(0, |lanes| lanes.fenced[signal.lane]);
         let parties = [(Party::Thread(index, signal.lane as u8), fenced), (Party::Warp(index), warp.met)];
-        for (party, until) in parties.into_iter().filter(|&(_, until)| until > block.met).chain([(Party::Block, block.met)]) {
+        for (party, until) in
+            parties.into_iter().filter(|&(_, until)| until > block.met).chain([(Party::Block, block.met)])
+        {
             let list = self.publications.entry((signal.launch, signal.block, party)).or_default();
             if list.last().is_none_or(|last| last.until < until) {
                 if list.len() == PUBLICATIONS_KEPT {

@@ -82,7 +82,8 @@ impl Rig {
     }
 
     fn run(&mut self, blocks: u32, threads: u32, body: &str) -> &mut Rig {
-        let lines: String = (1..).zip(body.lines()).map(|(number, line)| format!(".loc 1 {number} 0\n{line}\n")).collect();
+        let lines: String =
+            (1..).zip(body.lines()).map(|(number, line)| format!(".loc 1 {number} 0\n{line}\n")).collect();
         let module = heddle_ptx::parse(&KERNEL.replace("BODY", &lines)).unwrap();
         let program = Arc::new(Program::link(self.memory.clone(), 0, vec![module]).unwrap());
         let launch = Launch {
@@ -106,7 +107,8 @@ impl Rig {
     /// Each finding's kind and lines, such as `Race 1 3`.
     fn found(&mut self) -> Vec<String> {
         let brief = |finding: &Finding| {
-            let mut lines: Vec<u32> = finding.earlier.iter().chain([&finding.at]).map(|event| event.place.line).collect();
+            let mut lines: Vec<u32> =
+                finding.earlier.iter().chain([&finding.at]).map(|event| event.place.line).collect();
             lines.sort();
             let kind = format!("{:?}", finding.problem).split(' ').next().unwrap().to_owned();
             lines.iter().fold(kind, |text, line| format!("{text} {line}"))

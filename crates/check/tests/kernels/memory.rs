@@ -3,7 +3,8 @@ use heddle_check::findings::{Storage, Variable};
 
 use crate::{Rig, finds};
 
-const MALLOC: &str = "{.param .b64 n; .param .b64 r; st.param.b64 [n], 20; call (r), malloc, (n); ld.param.b64 w, [r];}";
+const MALLOC: &str =
+    "{.param .b64 n; .param .b64 r; st.param.b64 [n], 20; call (r), malloc, (n); ld.param.b64 w, [r];}";
 const FREE: &str = "{.param .b64 n; st.param.b64 [n], w; call free, (n);}";
 
 /// Maps `host` at the start of the first buffer, and copies it there.
@@ -67,7 +68,10 @@ fn a_copy_between_allocations_carries_the_gaps() {
         let mut rig = Rig::unwritten(0);
         rig.run(1, 1, "st.u32 [a], 1;");
         rig.checker.copy(0, End::Device(rig.buffers[1].address), End::Device(rig.buffers[0].address), 8);
-        assert_eq!(rig.run(1, 1, &format!("ld.u32 x, [b+{offset}]; add.u32 x, x, 1; st.u32 [b], x;")).found(), expected);
+        assert_eq!(
+            rig.run(1, 1, &format!("ld.u32 x, [b+{offset}]; add.u32 x, x, 1; st.u32 [b], x;")).found(),
+            expected
+        );
     }
 }
 

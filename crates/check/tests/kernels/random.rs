@@ -51,18 +51,26 @@ fn ptx(step: &Step) -> String {
 }
 
 fn races(steps: &[Step]) -> BTreeSet<String> {
-    let accesses: Vec<_> = (0..).zip(steps).flat_map(|(line, step)| {
-        let access = if let Step::Access(access) = step { Some(*access) } else { None };
-        access.into_iter().flat_map(move |it| (0..it.count).map(move |n| (line, it.first + n, it.offset + n * it.stride, it)))
-    }).collect();
+    let accesses: Vec<_> = (0..)
+        .zip(steps)
+        .flat_map(|(line, step)| {
+            let access = if let Step::Access(access) = step { Some(*access) } else { None };
+            access
+                .into_iter()
+                .flat_map(move |it| (0..it.count).map(move |n| (line, it.first + n, it.offset + n * it.stride, it)))
+        })
+        .collect();
     let mut races = BTreeSet::new();
     for &(line, id, start, one) in &accesses {
-        for &(later_line, other_id, other_start, other) in accesses.iter().filter(|(later_line, ..)| *later_line >= line) {
-            let are_ordered = id == other_id || steps[line..later_line].iter().any(|step| match step {
-                Step::WarpMeets => id / 32 == other_id / 32,
-                Step::BlockMeets => id / THREADS == other_id / THREADS,
-                Step::Access(_) => false,
-            });
+        for &(later_line, other_id, other_start, other) in
+            accesses.iter().filter(|(later_line, ..)| *later_line >= line)
+        {
+            let are_ordered = id == other_id
+                || steps[line..later_line].iter().any(|step| match step {
+                    Step::WarpMeets => id / 32 == other_id / 32,
+                    Step::BlockMeets => id / THREADS == other_id / THREADS,
+                    Step::Access(_) => false,
+                });
             let overlap = start < other_start + other.bytes && other_start < start + one.bytes;
             if overlap && (one.writes || other.writes) && !are_ordered {
                 races.insert(format!("Race {} {}", line + 1, later_line + 1));

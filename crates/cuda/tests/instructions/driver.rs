@@ -69,7 +69,10 @@ impl Driver {
         call!(self, cuMemAlloc_v2(&raw mut memory, bytes))?;
         call!(self, cuMemcpyHtoD_v2(memory, words.as_ptr(), bytes))?;
         let (blocks, arguments) = (cases.len() / THREADS_PER_BLOCK, [&raw const memory]);
-        call!(self, cuLaunchKernel(kernel, blocks, 1, 1, THREADS_PER_BLOCK, 1, 1, 0, 0, arguments.as_ptr(), null::<u8>()))?;
+        call!(
+            self,
+            cuLaunchKernel(kernel, blocks, 1, 1, THREADS_PER_BLOCK, 1, 1, 0, 0, arguments.as_ptr(), null::<u8>())
+        )?;
         call!(self, cuMemcpyDtoH_v2(words.as_mut_ptr(), memory, bytes))?;
         call!(self, cuMemFree_v2(memory))?;
         Ok(words.into_iter().skip(RESULT_WORD).step_by(CASE_WORDS).collect())

@@ -34,7 +34,8 @@ pub fn modules() -> Vec<Module> {
         } else {
             let mut lines = vec![line.to_owned()];
             for (variable, words) in variables.iter().filter(|(variable, _)| line.contains(*variable)) {
-                let choices = |line: String| words.split(' ').map(move |it| line.replace(variable, it.trim_matches('-')));
+                let choices =
+                    |line: String| words.split(' ').map(move |it| line.replace(variable, it.trim_matches('-')));
                 lines = lines.into_iter().flat_map(choices).collect();
             }
             modules.last_mut().unwrap().forms.extend(lines.iter().map(|line| Form::parse(line)));
@@ -78,7 +79,9 @@ impl Form {
 
     fn body(&self) -> String {
         let load = |(index, (ty, name)): (usize, (&String, &str))| match stored(ty) {
-            "pred" => format!(".reg .pred {name}; ld.global.u32 t0, [inputs+{}]; setp.ne.u32 {name}, t0, 0;\n", 8 * index),
+            "pred" => {
+                format!(".reg .pred {name}; ld.global.u32 t0, [inputs+{}]; setp.ne.u32 {name}, t0, 0;\n", 8 * index)
+            }
             ty => format!(".reg .{ty} {name}; ld.global.{ty} {name}, [inputs+{}];\n", 8 * index),
         };
         let loads: String = self.inputs.iter().zip(INPUT_NAMES).enumerate().map(load).collect();

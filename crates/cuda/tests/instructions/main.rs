@@ -35,17 +35,22 @@ fn record(driver: &Driver) {
 }
 
 fn agree(form: &Form, found: u64, expected: u64) -> bool {
-    let Some(Tolerance { relative, floor }) = form.tolerance.filter(|_| found != expected) else { return found == expected };
+    let Some(Tolerance { relative, floor }) = form.tolerance.filter(|_| found != expected) else {
+        return found == expected;
+    };
     let value = |bits| if form.result == "f64" { f64::from_bits(bits) } else { f32::from_bits(bits as u32).into() };
     let (found, expected) = (value(found), value(expected));
-    found.is_nan() && expected.is_nan() || expected.is_finite() && (found - expected).abs() <= relative * expected.abs().max(floor)
+    found.is_nan() && expected.is_nan()
+        || expected.is_finite() && (found - expected).abs() <= relative * expected.abs().max(floor)
 }
 
 fn difference(form: &Form, results: &[u64], answers: &[u64]) -> Option<String> {
     assert_eq!(results.len(), answers.len(), "the inputs have changed since the answers were recorded");
     let cases = values::cases(&form.inputs);
     let wrong: Vec<usize> = (0..cases.len()).filter(|&at| !agree(form, results[at], answers[at])).collect();
-    let show = |&at: &usize| format!("\n  {:x?} gives {:x}, not {:x}", &cases[at][..form.inputs.len()], results[at], answers[at]);
+    let show = |&at: &usize| {
+        format!("\n  {:x?} gives {:x}, not {:x}", &cases[at][..form.inputs.len()], results[at], answers[at])
+    };
     let examples: String = wrong.iter().step_by(wrong.len().div_ceil(4).max(1)).map(show).collect();
     (!wrong.is_empty()).then(|| format!("{} of {} cases differ{examples}", wrong.len(), cases.len()))
 }
@@ -73,7 +78,9 @@ fn the_virtual_gpu_gives_the_recorded_answers() {
 
 #[test]
 fn an_h100_gives_the_recorded_answers() {
-    match Driver::open("libcuda.so.1").filter(|driver| ["H100", "H200"].iter().any(|it| driver.device_name().contains(it))) {
+    match Driver::open("libcuda.so.1")
+        .filter(|driver| ["H100", "H200"].iter().any(|it| driver.device_name().contains(it)))
+    {
         None => eprintln!("skipped: there is no H100"),
         Some(driver) if env::var_os("HEDDLE_BLESS").is_some() => record(&driver),
         Some(driver) => compare(&driver),

@@ -19,7 +19,9 @@ fn integer_edges(bits: u32, is_alone: bool) -> Vec<u64> {
     if is_alone {
         // Where narrower integers end, and where floats begin to round.
         let powers = [7, 8, 11, 15, 16, 24, 31, 32, 53];
-        edges.extend(powers.into_iter().flat_map(|power| [-1, 0, 1, 3].map(|step| (1u64 << power).wrapping_add_signed(step))));
+        edges.extend(
+            powers.into_iter().flat_map(|power| [-1, 0, 1, 3].map(|step| (1u64 << power).wrapping_add_signed(step))),
+        );
         edges.extend([65504, 65519, 65520]);
     }
     edges.iter().flat_map(|edge| [*edge, edge.wrapping_neg()]).map(|edge| edge & u64::MAX >> (64 - bits)).collect()
@@ -39,12 +41,16 @@ fn float_edges(ty: &str, is_alone: bool) -> Vec<u64> {
     let infinity = sign - normal;
     let one = (infinity >> 1) & infinity;
     let (quiet, signalling, three) = (infinity | normal >> 1 | 5, infinity | 9, one + normal + normal / 2);
-    let mut edges = vec![0, 1, normal - 1, normal, one - 1, one, one + 1, three, infinity - 1, infinity, quiet, signalling];
+    let mut edges =
+        vec![0, 1, normal - 1, normal, one - 1, one, one + 1, three, infinity - 1, infinity, quiet, signalling];
     if is_alone && ty != "f16" {
         let near_integers = [0.5, 1.5, 2.5, 127.5, 128.5, 255.5, 32767.5, 32768.5, 65519.0, 65520.0, 65535.5];
-        let near_powers = [-150, -149, -127, -126, -25, -24, -14, 23, 31, 32, 52, 63, 64, 126, 128].map(|it| 2f64.powi(it));
+        let near_powers =
+            [-150, -149, -127, -126, -25, -24, -14, 23, 31, 32, 52, 63, 64, 126, 128].map(|it| 2f64.powi(it));
         edges.extend(near_integers.map(|value| float(ty, value)));
-        edges.extend(near_powers.into_iter().flat_map(|value| [-1, 0, 1].map(|it| float(ty, value).saturating_add_signed(it))));
+        edges.extend(
+            near_powers.into_iter().flat_map(|value| [-1, 0, 1].map(|it| float(ty, value).saturating_add_signed(it))),
+        );
     }
     edges.iter().flat_map(|edge| [*edge, edge | sign]).collect()
 }
