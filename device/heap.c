@@ -7,8 +7,10 @@
 
 VISIBLE struct heap __heddle_heap_v1;
 #define HEAP __heddle_heap_v1
+VISIBLE struct heap_notes __heddle_heap_notes_v1;
+#define NOTES __heddle_heap_notes_v1
 
-// Lies just before the memory that a program gets.
+// Lies just before the memory that a program gets. Accesses to it are volatile, which tells them from overruns.
 struct header {
   size_t bytes;
   u32 first_granule;
@@ -126,17 +128,21 @@ NOINLINE void *aligned_alloc(size_t alignment, size_t bytes) {
   __atomic_thread_fence(__ATOMIC_ACQUIRE);
   u8 *block = HEAP.granules + first * GRANULE_BYTES;
   u8 *memory = block + alignment - ((uintptr_t)block & (alignment - 1));
-  ((struct header *)memory)[-1] = (struct header){bytes, first, granules};
+  volatile struct header *header = (struct header *)memory - 1;
+  header->bytes = bytes, header->first_granule = first, header->granules = granules;
+  if (NOTES.listening) NOTES.bytes = bytes, NOTES.allocated = (uintptr_t)memory;
   return memory;
 }
 ALIAS(memalign, aligned_alloc);
 
 NOINLINE void free(void *memory) {
   if (!memory) return;
+  if (NOTES.listening) NOTES.freed = (uintptr_t)memory;
   size_t offset = (u8 *)memory - HEAP.granules;
   if (offset < sizeof(struct header) || offset > heap_bytes() || offset % sizeof(struct header))
     __heddle_fault("the device frees memory that it did not allocate");
-  struct header *place = (struct header *)memory - 1, header = *place;
+  volatile struct header *place = (struct header *)memory - 1;
+  struct header header = {place->bytes, place->first_granule, place->granules};
   if (!header.granules || header.first_granule > offset / GRANULE_BYTES ||
       header.granules * (u64)GRANULE_BYTES - header.bytes > heap_bytes() ||
       header.first_granule + (u64)header.granules > HEAP.pages * PAGE_GRANULES)
@@ -161,7 +167,7 @@ void *calloc(size_t count, size_t size) {
 void *realloc(void *old, size_t bytes) {
   void *memory = malloc(bytes);
   if (memory && old) {
-    size_t old_bytes = ((struct header *)old)[-1].bytes;
+    size_t old_bytes = ((volatile struct header *)old)[-1].bytes;
     __builtin_memcpy(memory, old, bytes < old_bytes ? bytes : old_bytes);
     free(old);
   }

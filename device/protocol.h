@@ -20,6 +20,12 @@ extern struct heap {
   u64 *cursor;
 } __heddle_heap_v1;
 
+// `heddle check` sets `listening`, and learns the heap's blocks from the stores to the rest.
+extern struct heap_notes {
+  u64 listening;
+  volatile u64 bytes, allocated, freed;
+} __heddle_heap_notes_v1;
+
 enum { GRANULE_BYTES = 64, PAGE_GRANULES = 64 };
 
 enum { RING_CELLS = 8192, CELL_WORDS = 14 };
