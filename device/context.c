@@ -23,6 +23,7 @@ void __heddle_begin_parallel(struct context *task, const struct context *parent,
   *task = *parent;
   task->level++;
   task->final = false;
+  task->events = NULL;
   if (num_threads > 1) {
     task->active_level = task->level;
     task->active_thread_num = thread_num;

@@ -79,7 +79,3 @@ void omp_get_schedule_8_(unsigned *schedule, long *chunk) {
   *schedule = without_modifier(context()->schedule);
   *chunk = context()->chunk;
 }
-
-// A task has ended before anything that could wait for its event starts.
-void omp_fulfill_event(uintptr_t event UNUSED) {}
-ALIAS(omp_fulfill_event_, omp_fulfill_event);

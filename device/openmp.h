@@ -22,6 +22,7 @@ struct context {
   bool dynamic;
   bool final;
   uintptr_t allocator;
+  struct event *events;
 };
 
 _Static_assert(sizeof(struct context) <= 128, "lowering reserves 128 bytes for a context");

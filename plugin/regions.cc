@@ -102,7 +102,7 @@ static Json take_prologue(gomp_target *statement) {
 
 static Json export_slot(const Slot &slot) {
   Object json;
-  json.add("name", quote(slot.name)).add("map", number(slot.kind & 0xff)).add("bytes", number(slot.bytes));
+  json.add("name", quote(slot.name)).add("map", number(slot.kind & 0xff)).add("bytes", std::to_string(slot.bytes));
   if (!slot.variable) return json;
   json.add("var", export_decl(slot.variable)).flag("is_section", slot.is_section);
   return json.flag("escapes", is_global_var(slot.variable) || DECL_HAS_VALUE_EXPR_P(slot.variable) || is_address_taken(slot.variable));

@@ -127,7 +127,6 @@ static Json export_construct(gimple *it) {
   case GIMPLE_OMP_MASKED: return construct("masked", it, gimple_omp_masked_clauses(it));
   case GIMPLE_OMP_ORDERED: return construct("ordered", it, NULL_TREE);
   case GIMPLE_OMP_SCAN: return construct("scan", it, gimple_omp_scan_clauses(as_a<gomp_scan *>(it)));
-  case GIMPLE_OMP_TARGET: return construct("data", it, NULL_TREE);
   case GIMPLE_OMP_CRITICAL: {
     tree name = gimple_omp_critical_name(as_a<gomp_critical *>(it));
     return construct("critical", it, NULL_TREE).add("lock", quote(name ? IDENTIFIER_POINTER(name) : ""));
@@ -140,6 +139,16 @@ static Json export_atomic_load(gomp_atomic_load *load) {
   static const char *const orders[] = {"relaxed", "relaxed", "acquire", "release", "acq_rel", "seq_cst"};
   Json order = quote(orders[gimple_omp_atomic_memory_order(load) & OMP_MEMORY_ORDER_MASK]);
   return tagged("atomic_load", list({export_expr(gimple_omp_atomic_load_lhs(load)), export_expr(gimple_omp_atomic_load_rhs(load)), order}));
+}
+
+// A directive of the host, as device code sees it.
+static Json export_directive(gomp_target *directive) {
+  if (is_gimple_omp_offloaded(directive)) begin_region(directive);
+  else export_unused(gimple_omp_body(directive));
+  if (is_gimple_omp_oacc(directive)) return refusal("an OpenACC compute or data directive");
+  tree device = omp_find_clause(gimple_omp_target_clauses(directive), OMP_CLAUSE_DEVICE);
+  if (device && OMP_CLAUSE_DEVICE_ANCESTOR(device)) return refusal("reverse offloading");
+  return tagged("construct", Object().add("name", quote("target")));
 }
 
 // Empty for a statement without effect.
@@ -168,9 +177,7 @@ static Json export_statement(gimple *it) {
   case GIMPLE_ASSUME: return "";
 #endif
   case GIMPLE_OMP_TARGET:
-    if (!is_gimple_omp_offloaded(it)) break;
-    begin_region(as_a<gomp_target *>(it));
-    return refusal("an offloaded region inside device code");
+    return export_directive(as_a<gomp_target *>(it));
   default: break;
   }
   Json exported = export_construct(it);

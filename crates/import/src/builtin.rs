@@ -14,10 +14,10 @@ const WITHOUT_EFFECT: &[&str] = &[
     "va_end",
     "prefetch",
     "atomic_signal_fence",
-    "gomp_taskwait",
     "gomp_taskyield",
     "gomp_cancel",
     "gomp_cancellation_point",
+    "DEFERRED_INIT",
     "FALLTHROUGH",
     "ASSUME",
     "ASAN_MARK",
@@ -72,8 +72,8 @@ impl<'a> Translator<'_, 'a> {
         match call.builtin.as_str() {
             "" => return Ok(false),
             name if WITHOUT_EFFECT.contains(&name) => {}
-            "DEFERRED_INIT" => {}
-            "gomp_barrier" => self.barrier(),
+            "gomp_barrier" => self.task_barrier()?,
+            "gomp_taskwait" => self.await_events(false)?,
             "sync_synchronize" | "atomic_thread_fence" => self.fence(),
             "unreachable" => self.ir.emit(&[], Op::Unreachable, &[]),
             "trap" | "unreachable_trap" => self.fault("the program reached a trap")?,

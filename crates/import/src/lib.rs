@@ -63,5 +63,5 @@ fn unsupported<T>(what: impl std::fmt::Display) -> Result<T> {
 /// Imports what the regions and variables of `units`, and the functions named in `roots`, reach. A unit of `library`
 /// is read only if it defines a symbol that is needed and that `units` lack.
 pub fn import(units: &[Unit], library: &[Unit], roots: &[&str], target: Target) -> Result<Module, Failure> {
-    link::link(&sources::Sources::new(units, library), roots, target)
+    link::link(&sources::Sources::new(units, library), roots, target, false)
 }

@@ -22,6 +22,8 @@ pub struct Linker<'a> {
     pub constants: FxHashMap<Vec<u8>, GlobalId>,
     /// The program's functions that wait for other threads, or order memory for them.
     pub synchronizing: FxHashSet<FuncId>,
+    /// The program has tasks with `detach`, so that waiting for tasks takes code.
+    pub detaches: bool,
     files: FxHashMap<&'a str, FileId>,
     required: VecDeque<(FuncId, Found<'a>)>,
     optional: VecDeque<(FuncId, Found<'a>)>,
@@ -38,7 +40,7 @@ pub enum Need {
     VirtualTable,
 }
 
-pub fn link<'a>(sources: &'a Sources<'a>, roots: &[&str], target: Target) -> Result<Module, Failure> {
+pub fn link<'a>(sources: &'a Sources<'a>, roots: &[&str], target: Target, detaches: bool) -> Result<Module, Failure> {
     let mut linker = Linker {
         sources,
         target,
@@ -47,6 +49,7 @@ pub fn link<'a>(sources: &'a Sources<'a>, roots: &[&str], target: Target) -> Res
         globals: FxHashMap::default(),
         constants: FxHashMap::default(),
         synchronizing: FxHashSet::default(),
+        detaches,
         files: FxHashMap::default(),
         required: VecDeque::new(),
         optional: VecDeque::new(),
@@ -68,6 +71,9 @@ pub fn link<'a>(sources: &'a Sources<'a>, roots: &[&str], target: Target) -> Res
     linker.define_functions();
     if !linker.failure.diagnostics.is_empty() {
         return Err(linker.failure);
+    }
+    if linker.detaches != detaches {
+        return link(sources, roots, target, true);
     }
     aliasing::withdraw_promises(&mut linker.module, linker.synchronizing);
     Ok(linker.module)

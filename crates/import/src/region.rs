@@ -94,7 +94,8 @@ impl<'a> Translator<'_, 'a> {
             return self.openacc_region(region);
         }
         self.closed_block(&region.prologue)?;
-        self.closed_block(&region.body)
+        self.closed_block(&region.body)?;
+        self.await_events(true)
     }
 
     pub fn receive(&mut self, id: Id, object: &'a Expr) -> Result<()> {

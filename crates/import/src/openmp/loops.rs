@@ -84,7 +84,7 @@ impl<'a> Translator<'_, 'a> {
         }
         self.layer(it, &plans)?;
         if it.name == "for" {
-            self.implied_barrier(it);
+            self.implied_barrier(it)?;
         }
         Ok(())
     }
@@ -261,8 +261,7 @@ impl<'a> Translator<'_, 'a> {
         self.composite.add_reductions(it);
         let plans = self.plan_copies(&it.clauses)?;
         self.layer(it, &plans)?;
-        self.implied_barrier(it);
-        Ok(())
+        self.implied_barrier(it)
     }
 
     fn section_loop(&mut self, it: &'a Construct) -> Result<()> {

@@ -3,12 +3,12 @@
 mod loops;
 mod team;
 
-use heddle_gimple::{Clause, Construct};
-use heddle_ir::{Ambient, Op, Operand, Pure, Type};
+use heddle_gimple::{Clause, Construct, Kind};
+use heddle_ir::{Access, Ambient, Op, Operand, Pure, Type};
 
 pub use loops::Composite;
 
-use crate::place::Place;
+use crate::place::{Place, Value};
 use crate::privatize::items;
 use crate::reduction::Reducing;
 use crate::translator::Translator;
@@ -33,9 +33,11 @@ impl<'a> Translator<'_, 'a> {
                 self.on_thread(filter.unwrap_or(Operand::i32(0)), |this| this.closed_block(&it.body))
             }
             "critical" => self.locked(&format!("critical.{}", it.lock), |this| this.closed_block(&it.body)),
-            // Tasks have ended before their group does, and the loop of an `ordered` runs in order as a whole.
-            "taskgroup" | "ordered" => self.closed_block(&it.body),
-            "data" => unsupported("a data directive"),
+            "taskgroup" => self.closed_block(&it.body).and_then(|()| self.await_events(true)),
+            // Its loop runs in order as a whole.
+            "ordered" => self.closed_block(&it.body),
+            // A function may hold one for the host alone. OpenMP leaves open what it does on the device.
+            "target" => self.fault("device code met a `target` directive"),
             other => unsupported(format!("`{other}`")),
         }
     }
@@ -55,10 +57,8 @@ impl<'a> Translator<'_, 'a> {
         self.when(is_chosen, body)
     }
 
-    fn implied_barrier(&mut self, it: &Construct) {
-        if it.clause("nowait").is_none() {
-            self.barrier();
-        }
+    fn implied_barrier(&mut self, it: &Construct) -> Result<()> {
+        if it.clause("nowait").is_none() { self.task_barrier() } else { Ok(()) }
     }
 
     /// Runs the body in the current thread, with its private copies.
@@ -71,21 +71,48 @@ impl<'a> Translator<'_, 'a> {
 
     fn scope(&mut self, it: &'a Construct) -> Result<()> {
         self.run_privately(it)?;
-        self.implied_barrier(it);
-        Ok(())
+        self.implied_barrier(it)
     }
 
     /// A task runs at once, which satisfies every dependence.
     fn task(&mut self, it: &'a Construct) -> Result<()> {
-        if it.clause("detach").is_some() {
-            return unsupported("a task with `detach`");
+        if let Some(handle) = it.value("detach") {
+            if it.clause("depend").is_some() {
+                return unsupported("a task with both `detach` and `depend`");
+            }
+            self.linker.detaches = true;
+            let event = self.call_library("__heddle_new_event", &[])?[0];
+            let (mut place, ty) = (self.place(handle)?, self.type_of(handle));
+            if ty.kind == Kind::Pointer {
+                place = Place::Memory(self.read_scalar(place, ty)?, Access::aligned(8));
+            }
+            self.write(place, Value::Scalar(event), ty)?;
         }
         let is_final = it.value("final").map(|value| self.condition(value)).transpose()?;
         let is_final = self.convert(is_final.unwrap_or(Operand::bool(false)), Type::I32, false);
         let saved = self.new_object(CONTEXT_BYTES, 8, "");
         self.call_library("__heddle_begin_task", &[saved, is_final])?;
         self.run_privately(it)?;
+        if self.linker.detaches {
+            self.call_library("__heddle_pass_events", &[saved])?;
+        }
         self.call_library("__heddle_end_task", &[saved]).map(drop)
+    }
+
+    /// Waits for the current task's detached children, or for all its descendants.
+    pub fn await_events(&mut self, descendants: bool) -> Result<()> {
+        if self.linker.detaches {
+            self.synchronize();
+            self.call_library("__heddle_await_events", &[Operand::i32(descendants.into())])?;
+        }
+        Ok(())
+    }
+
+    /// A barrier of OpenMP's, which waits for tasks too.
+    pub fn task_barrier(&mut self) -> Result<()> {
+        self.await_events(true)?;
+        self.barrier();
+        Ok(())
     }
 
     fn single(&mut self, it: &'a Construct) -> Result<()> {
@@ -109,7 +136,6 @@ impl<'a> Translator<'_, 'a> {
             self.barrier();
             self.call_library("GOMP_free", &[parcel.into(), Operand::i64(0)])?;
         }
-        self.implied_barrier(it);
-        Ok(())
+        self.implied_barrier(it)
     }
 }

@@ -55,7 +55,7 @@ impl<'a> Translator<'_, 'a> {
             this.reducing(&reductions, |this| {
                 this.closed_block(&it.body)?;
                 this.ir.block.pop_if(|last| last.op == Op::Barrier);
-                Ok(())
+                this.await_events(true)
             })?;
             this.composite = Composite::default();
             team.reductions = reductions.list;
