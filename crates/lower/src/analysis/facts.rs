@@ -83,10 +83,10 @@ impl Facts {
     }
 
     fn note_loop(&mut self, it: &Loop) {
-        let (mut teams, mut threads) = (false, false);
+        let mut threads = false;
         match &it.sharing {
             Sharing::OpenMp(clauses) => {
-                (teams, threads) = (clauses.distribute.is_some(), clauses.workshare.is_some());
+                threads = clauses.workshare.is_some();
                 self.simd |= !threads && wants_lanes(it);
                 let takes_turns = clauses.ordered && clauses.workshare != Some(Schedule::Any);
                 if threads && (takes_turns || it.reductions.iter().any(reduces_into_memory)) {
@@ -94,14 +94,13 @@ impl Facts {
                 }
             }
             Sharing::OpenAcc(levels) => {
-                teams = levels.gang;
                 self.worker_loop |= levels.worker;
                 self.vector_loop |= levels.vector;
-                self.spins |= teams && it.reductions.iter().any(|it| matches!(it, Reduction::Custom { .. }));
             }
             Sharing::Auto(_) | Sharing::Sequential => {}
         }
-        if teams {
+        if is_among_teams(it) {
+            self.spins |= it.reductions.iter().any(|it| matches!(it, Reduction::Custom { .. }));
             self.team_loop = true;
             self.ambients.extend([Ambient::TeamNum, Ambient::NumTeams]);
         }
@@ -119,6 +118,14 @@ pub fn reduces_into_memory(reduction: &Reduction) -> bool {
 pub fn wants_lanes(it: &Loop) -> bool {
     let Sharing::OpenMp(clauses) = &it.sharing else { return false };
     clauses.simd.is_some_and(|safe| safe > 1) && !is_short(it)
+}
+
+pub fn is_among_teams(it: &Loop) -> bool {
+    match &it.sharing {
+        Sharing::OpenMp(clauses) => clauses.distribute.is_some(),
+        Sharing::OpenAcc(levels) => levels.gang,
+        Sharing::Auto(_) | Sharing::Sequential => false,
+    }
 }
 
 pub fn is_short(it: &Loop) -> bool {

@@ -10,7 +10,7 @@ use super::iterations::{Level, Plan};
 use super::reduce::{Reductions, Scalar};
 use super::uniform::Hazards;
 use super::{Expander, Group};
-use crate::analysis::facts::wants_lanes;
+use crate::analysis::facts::{is_among_teams, wants_lanes};
 
 impl Expander<'_, '_> {
     pub(super) fn shared_loop(&mut self, stmt: &Stmt, it: &Loop, live_after: &VarSet) {
@@ -35,12 +35,12 @@ impl Expander<'_, '_> {
         });
 
         self.location = stmt.location;
+        let among_teams = is_among_teams(it);
         match &it.sharing {
             Sharing::OpenMp(clauses) if clauses.workshare.is_some() => {
-                self.finish_among_threads(&reductions, &inner, parts)
+                self.finish_among_threads(&reductions, &inner, parts, among_teams)
             }
-            sharing => {
-                let among_teams = matches!(sharing, Sharing::OpenAcc(levels) if levels.gang);
+            _ => {
                 self.finish_reductions(&reductions, &inner, parts, among_teams);
             }
         }

@@ -20,6 +20,7 @@ mod remarks;
 mod teams;
 mod uniform;
 
+use std::cell::OnceCell;
 use std::collections::BTreeMap;
 use std::ops::{Deref, DerefMut};
 
@@ -36,6 +37,7 @@ pub use program::Program;
 use uniform::Hazards;
 
 use crate::analysis::facts::Facts;
+use crate::analysis::memory::Pointers;
 
 /// Where in the hierarchy some code runs.
 #[derive(Clone)]
@@ -61,6 +63,7 @@ pub struct Expander<'a, 's> {
     place: Place,
     hazards: Hazards,
     mentions: objects::Mentions,
+    pointers: OnceCell<Pointers>,
     /// The addresses of objects that are not in the thread's local memory.
     moved: SecondaryMap<ObjectId, Option<Operand>>,
     recursive: bool,
@@ -101,6 +104,7 @@ impl<'a, 's> Expander<'a, 's> {
             place,
             hazards,
             mentions,
+            pointers: OnceCell::new(),
             moved,
             recursive: false,
             fixed_stack_bytes: 0,

@@ -10,6 +10,7 @@ use super::group::Member;
 use super::program::Buffer;
 use super::uniform::Hazards;
 use super::{Expander, Group, Place};
+use crate::analysis::memory::{Pointers, Root};
 
 #[derive(Clone, Copy)]
 pub(super) struct Scalar {
@@ -62,8 +63,8 @@ impl Expander<'_, '_> {
     }
 
     fn is_own_memory(&self, address: Operand) -> bool {
-        let definitions = crate::analysis::definitions::Definitions::of(self.source);
-        matches!(definitions.split(address).0, Operand::Object(_))
+        let pointers = self.pointers.get_or_init(|| Pointers::within(self.source, &[], &self.program.survey.effects));
+        matches!(pointers.root(address), Root::Object(_) | Root::Fresh)
     }
 
     /// Makes the current group's private copies.
@@ -162,14 +163,20 @@ impl Expander<'_, '_> {
 
     /// The same for a worksharing loop, where the current group is one thread of a `parallel`. Its idle threads
     /// are elsewhere, so the active ones meet at barriers instead of shuffling.
-    pub(super) fn finish_among_threads(&mut self, reductions: &Reductions, inner: &Place, lanes: Member) {
+    pub(super) fn finish_among_threads(
+        &mut self,
+        reductions: &Reductions,
+        inner: &Place,
+        lanes: Member,
+        among_teams: bool,
+    ) {
         let values = self.reduce_scalars(reductions, inner.group);
         let me = self.thread();
         for (scalar, value) in reductions.scalars.iter().zip(values) {
             if let Target::Memory(_) = scalar.target {
                 let total = self.reduce_through_tree(scalar.combiner, value, me);
                 let is_first = self.binary(Pure::Eq, me.index, Operand::i32(0));
-                self.when(is_first, |this| this.deliver(scalar, total, false));
+                self.when(is_first, |this| this.deliver(scalar, total, among_teams && scalar.is_public));
             } else {
                 self.deliver(scalar, value, false);
             }
@@ -184,7 +191,7 @@ impl Expander<'_, '_> {
             self.barrier();
             self.count(Operand::i32(0), me.count, Operand::i32(1), |this, turn| {
                 let is_mine = this.binary(Pure::Eq, turn, me.index);
-                this.when(is_mine, |this| this.finish_reductions(&rest, inner, lanes, false));
+                this.when(is_mine, |this| this.finish_reductions(&rest, inner, lanes, among_teams));
                 this.barrier();
             });
         }

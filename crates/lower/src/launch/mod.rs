@@ -12,7 +12,7 @@ use heddle_ir::{Function, Region, Stage, symbol};
 
 use crate::analysis::facts::Facts;
 use crate::expand::{KernelState, Program};
-use crate::prepare::{array_reductions, gang_reductions, lone_parallel};
+use crate::prepare::{array_reductions, lone_parallel, outer_reductions};
 use arguments::Receiver;
 use shape::Shape;
 use workload::Workload;
@@ -29,7 +29,7 @@ pub fn lower_stage(program: &mut Program, region: &Region, stage: Stage) -> (lau
     let (module, survey) = (program.source, program.survey);
     let mut receiver = Receiver::new(module.functions[stage.function].clone(), region);
     receiver.move_loads_to_host(program.cleaner, survey);
-    gang_reductions::move_to_teams(&mut receiver.function);
+    outer_reductions::move_to_teams(&mut receiver.function);
     read_only::mark_loads(&mut receiver.function, &survey.facts[stage.function], survey);
     lone_parallel::spread(&mut receiver.function, module, survey);
     let (sizes, facts) = (receiver.known_sizes(), survey.of_function(module, &receiver.function));

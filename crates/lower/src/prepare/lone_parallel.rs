@@ -4,6 +4,7 @@
 
 use heddle_ir::{Function, Module, Op, Operand, Reduction, Schedule, Sharing, Stmt, Target, Teams, walk};
 
+use super::outer_reductions::interpose;
 use crate::analysis::facts::Survey;
 
 /// Needs the loads of unchanging memory to be marked.
@@ -24,19 +25,7 @@ pub fn spread(function: &mut Function, module: &Module, survey: &Survey) {
     // 0 leaves the number of teams free, though the host asks for one.
     let mut teams = Teams { at_most: Some(Operand::i32(0)), ..Teams::default() };
     for reduction in parallel.reductions_mut() {
-        let mut outer = reduction.clone();
-        match (reduction, &mut outer) {
-            (Reduction::Scalar { target, .. }, Reduction::Scalar { private, .. }) => {
-                *private = function.new_var(function.vars[*private].ty);
-                *target = Target::Var(*private);
-            }
-            (Reduction::Array { target, .. }, Reduction::Array { private, .. }) => {
-                *private = function.new_var(function.vars[*private].ty);
-                *target = (*private).into();
-            }
-            _ => unreachable!("there are no custom reductions"),
-        }
-        teams.reductions.push(outer);
+        teams.reductions.push(interpose(function, reduction));
     }
     for stmt in parallel.blocks_mut().into_iter().flatten() {
         if let Op::Loop(it) = &mut stmt.op

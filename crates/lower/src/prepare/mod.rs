@@ -4,8 +4,8 @@ mod acc_levels;
 pub mod array_reductions;
 mod axis_order;
 mod function_pointers;
-pub mod gang_reductions;
 pub mod lone_parallel;
+pub mod outer_reductions;
 mod schedules;
 mod shared_state;
 mod simd_safety;
@@ -26,6 +26,7 @@ pub fn run(module: &mut Module, library: &Library) -> Vec<Diagnostic> {
         serial.extend(simd_safety::run(function));
         axis_order::run(function);
         array_reductions::update_in_place(function);
+        outer_reductions::move_to_parallel(function);
         shared_state::move_to_memory(function);
     }
     shared_state::carry_between_teams(module, &Survey::of(module));
@@ -46,7 +47,8 @@ mod tests {
                     |_| {}
                 }
                 "axis-order" => axis_order::run,
-                "gang-reductions" => gang_reductions::move_to_teams,
+                "reductions-to-parallel" => outer_reductions::move_to_parallel,
+                "reductions-to-teams" => outer_reductions::move_to_teams,
                 "share-in-memory" => shared_state::move_to_memory,
                 "simd-safety" => |function| drop(simd_safety::run(function)),
                 "update-in-place" => array_reductions::update_in_place,
