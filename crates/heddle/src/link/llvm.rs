@@ -23,7 +23,7 @@ pub struct Arguments {
 
 /// Turns LLVM's text into PTX.
 pub fn compile(text: &str, target: &Target) -> Result<String> {
-    let libdevice = text.contains("@__nv_").then(nvidia::libdevice);
+    let libdevice = text.contains("__nv_").then(nvidia::libdevice);
     if libdevice == Some(None) {
         bail!(
             "the device code calls math functions, which are in NVIDIA's libdevice; run `heddle setup` or set CUDA_HOME"
