@@ -69,6 +69,7 @@ int main(int argc, char **) {
 #pragma omp target update from(alive, initializations)
     assert(alive == 0 && initializations == 1);
     std::puts("all checked");
+    std::fflush(stdout);
 #pragma omp target
     std::vector<int>(3).at(argc + 6) = 1;
 }
