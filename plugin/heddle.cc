@@ -6,6 +6,7 @@
 
 #include "clauses.cc"
 #include "initializers.cc"
+#include "openacc.cc"
 #include "regions.cc"
 #include "sanitize.cc"
 #include "sites.cc"
@@ -77,5 +78,6 @@ int plugin_init(plugin_name_args *plugin, plugin_gcc_version *version) {
   register_callback(name, PLUGIN_ALL_IPA_PASSES_START, [](void *, void *) { finish_unit(); }, nullptr);
   register_callback(name, PLUGIN_ALL_IPA_PASSES_END, [](void *, void *) { restore_offload_flag(); }, nullptr);
   if (flag_openmp) watch_variants();
+  keep_kernels_whole();
   return 0;
 }

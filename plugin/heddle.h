@@ -117,6 +117,11 @@ tree root_of(tree expr);
 std::vector<Slot> slots_of(gomp_target *statement, gbind *around);
 void record_site(gomp_target *statement, gbind *around, const std::vector<Slot> &slots);
 
+// openacc.cc
+void keep_kernels_whole();
+Json export_sizes(tree clauses);
+void append_declarations(std::vector<Json> &block, gbind *bind);
+
 // variants.cc
 void watch_variants();
 Json export_variants(gcall *call);

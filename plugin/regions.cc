@@ -69,7 +69,7 @@ void begin_region(gomp_target *statement) {
   region.members.add("kind", quote(region_kind(statement))).add("at", export_location(gimple_location(statement)));
   region.members.add("function", quote(lang_hooks.decl_printable_name(current_function_decl, 0)));
   region.members.add("body", export_block(gimple_omp_body(statement)));
-  if (is_openacc) region.members.add("clauses", export_clauses(clauses, statement));
+  if (is_openacc) region.members.add("clauses", export_clauses(clauses, statement)).add("sizes", export_sizes(clauses));
 
   gimple_seq markers = nullptr;
   std::set<tree> marked;

@@ -202,8 +202,11 @@ static void export_initializer(gbind *bind) {
 }
 
 void append_statement(std::vector<Json> &block, gimple *it) {
-  if (gbind *bind = dyn_cast<gbind *>(it))
-    return is_initializer(bind) ? export_initializer(bind) : append_statements(block, gimple_bind_body(bind));
+  if (gbind *bind = dyn_cast<gbind *>(it)) {
+    if (is_initializer(bind)) return export_initializer(bind);
+    append_declarations(block, bind);
+    return append_statements(block, gimple_bind_body(bind));
+  }
   if (gimple_code(it) == GIMPLE_TRY) return append_try(block, it);
   if (gcatch *handler = dyn_cast<gcatch *>(it)) return append_statements(block, gimple_catch_handler(handler));
   if (geh_else *paths = dyn_cast<geh_else *>(it)) return append_statements(block, gimple_eh_else_n_body(paths));

@@ -184,6 +184,9 @@ pub struct Region {
     /// OpenACC's `private` and `reduction`.
     #[serde(default)]
     pub clauses: Vec<Clause>,
+    /// OpenACC's gangs, workers and vector length, where they are constant; else 0.
+    #[serde(default)]
+    pub sizes: [u32; 3],
     pub body: Block,
 }
 

@@ -22,6 +22,8 @@ pub enum Statement {
     Return(Option<Expr>),
     /// The second block runs however control leaves the first.
     Finally(Block, Block),
+    /// In OpenACC code: the scope of a local in memory starts here.
+    Declare(Id),
     /// In a region's prologue: the body's variable is this object.
     Receive(Id, Expr),
     /// A temporary and an address. The statements up to the next `AtomicStore` are one atomic operation.

@@ -19,6 +19,8 @@ const WITHOUT_EFFECT: &[&str] = &[
     "gomp_cancellation_point",
     "DEFERRED_INIT",
     "FALLTHROUGH",
+    "GOACC_REDUCTION",
+    "UNIQUE",
     "ASSUME",
     "ASAN_MARK",
     "UBSAN_NULL",

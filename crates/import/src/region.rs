@@ -1,7 +1,7 @@
 //! Offloaded regions: their slots, and how their variables arrive.
 
 use heddle_gimple::{self as gimple, Code, Expr, Id, Kind};
-use heddle_ir::{Access, FuncId, Function, Operand, Region, RegionKind, Slot, SlotKind, Stage, Type};
+use heddle_ir::{AccSizes, Access, FuncId, Function, Operand, Region, RegionKind, Slot, SlotKind, Stage, Type};
 
 use crate::function::add_parameter;
 use crate::link::Linker;
@@ -81,7 +81,7 @@ pub fn declare<'a>(linker: &mut Linker<'a>, source: Source<'a>, region: &gimple:
         slots: region.slots.iter().map(|it| slot(code, it)).collect(),
         stages: vec![Stage { function, branches: false }],
         carry_bytes: 0,
-        sizes: Default::default(),
+        sizes: AccSizes { gangs: region.sizes[0], workers: region.sizes[1], lanes: region.sizes[2] },
     });
     function
 }

@@ -79,6 +79,7 @@ impl<'a> Translator<'_, 'a> {
                 self.jump(RETURN);
             }
             Statement::Finally(body, cleanup) => self.finally(body, cleanup)?,
+            Statement::Declare(id) => self.declare(*id)?,
             Statement::Receive(id, object) => self.receive(*id, object)?,
             Statement::Construct(construct) if construct.name.starts_with("acc_") => {
                 self.openacc_construct(construct)?

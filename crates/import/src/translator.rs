@@ -10,6 +10,7 @@ use heddle_ir::{Block, Builder, FuncId, Location, Math, Op, Operand, Type, Var};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::link::{Linker, Need};
+use crate::openacc::Reduced;
 use crate::openmp::Composite;
 use crate::place::Place;
 use crate::sources::Source;
@@ -39,6 +40,8 @@ pub struct Translator<'t, 'a> {
     /// The received variables whose `restrict` holds throughout the region.
     pub restricted: FxHashSet<Id>,
     pub composite: Composite<'a>,
+    /// What the OpenACC constructs around this place reduce.
+    pub reduced: Vec<Reduced<'a>>,
     /// Refusals after which translation went on, so that one link reports every missing symbol.
     pub problems: Vec<(Location, Refusal)>,
 }
@@ -72,6 +75,7 @@ impl<'a> Translator<'_, 'a> {
                 region: None,
                 restricted: FxHashSet::default(),
                 composite: Composite::default(),
+                reduced: Vec::new(),
                 problems: Vec::new(),
             };
             if let Err(refusal) = translate(&mut it) {

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use heddle_ir::{Block, Function, ObjectId, Op, Operand, Pure, Reduction, Sharing, Stmt, Type, Var, walk};
+use heddle_ir::{Block, Function, ObjectId, Op, Operand, Pure, Reduction, Sharing, Stmt, Target, Type, Var, walk};
 
 use crate::owners::anchored;
 
@@ -131,7 +131,8 @@ impl Survey<'_> {
             let Some(place) = self.addresses.place(operand) else { continue };
             self.mentioned.insert(place.object);
             let Some(layout) = self.layouts.get(&place.object) else { continue };
-            let writes = position == 0 && matches!(stmt.op, Op::Store(_) | Op::Copy { .. } | Op::Fill { .. });
+            let is_written = position == 0 && matches!(stmt.op, Op::Store(_) | Op::Copy { .. } | Op::Fill { .. });
+            let writes = is_written || stmt.is_construct();
             let lanes_share_it = around.loop_depth > layout.depth;
             if around.in_merge || (writes && lanes_share_it) || !self.record(stmt, position, place) {
                 self.reject(place.object);
@@ -150,6 +151,16 @@ impl Survey<'_> {
                 let (to, from) = (self.addresses.place(stmt.args[0]), self.addresses.place(stmt.args[1]));
                 self.transfers.push(Transfer { to, from, bytes });
                 return place.offset + bytes <= self.function.objects[place.object].bytes;
+            }
+            (Op::Loop(it), _) if !matches!(it.sharing, Sharing::OpenMp(_)) => {
+                let address = *stmt.operands()[position];
+                let is_its = |it: &&Reduction| matches!(it, Reduction::Scalar { target, .. } if *target == Target::Memory(address));
+                let Some(&Reduction::Scalar { private, .. }) = it.reductions.iter().find(is_its) else { return false };
+                let ty = self.function.vars[private].ty;
+                self.add_field(place, ty);
+                let is_only_use = stmt.operands().into_iter().filter(|it| **it == address).count() == 1;
+                return is_only_use
+                    && self.layouts.get(&place.object).is_some_and(|it| it.fields.get(&place.offset) == Some(&ty));
             }
             _ => return matches!(stmt.results[..], [result] if self.addresses.place(result.into()).is_some()),
         }

@@ -6,7 +6,9 @@ mod layout;
 
 use std::collections::{BTreeSet, HashMap};
 
-use heddle_ir::{Access, Block, Builder, Function, Local, ObjectId, Op, Operand, Pure, Stmt, Type, Var, Variable};
+use heddle_ir::{
+    Access, Block, Builder, Function, Local, ObjectId, Op, Operand, Pure, Reduction, Stmt, Target, Type, Var, Variable,
+};
 
 use layout::{Addresses, Layout, Layouts, Place};
 
@@ -74,6 +76,14 @@ impl Scalarizer {
             rewriter.out.location = stmt.location;
             if stmt.is_construct() {
                 rewriter.accessed.extend(self.rewrite_construct(rewriter.out.function, &mut stmt, depth));
+                for reduction in stmt.reductions_mut() {
+                    if let Reduction::Scalar { target, .. } = reduction
+                        && let Target::Memory(address) = *target
+                        && let Some(place) = self.place(address)
+                    {
+                        *target = Target::Var(rewriter.field(place, 0));
+                    }
+                }
             }
             match stmt.args.iter().find_map(|&arg| self.place(arg)) {
                 Some(place) => self.rewrite_access(&mut rewriter, &stmt, place),

@@ -1,0 +1,40 @@
+// What OpenACC needs beyond its clauses.
+
+#include "heddle.h"
+
+namespace heddle {
+
+// Heddle finds the loops of a `kernels` region itself, and wants the region in one piece.
+void keep_kernels_whole() { param_openacc_kernels = OPENACC_KERNELS_PARLOOPS; }
+
+// `-fopenacc-dim=GANGS:WORKERS:LANES`, where any may be empty or `-`.
+static long default_size(int level) {
+  const char *field = flag_openacc_dims;
+  for (; field && level > 0; level--) field = strchr(field, ':') ? strchr(field, ':') + 1 : nullptr;
+  return field ? strtol(field, nullptr, 10) : 0;
+}
+
+// GCC passes only the sizes that are not constant to the runtime. Those are 0 here.
+Json export_sizes(tree clauses) {
+  std::vector<Json> sizes;
+  for (omp_clause_code code : {OMP_CLAUSE_NUM_GANGS, OMP_CLAUSE_NUM_WORKERS, OMP_CLAUSE_VECTOR_LENGTH}) {
+    long size = default_size(sizes.size());
+    if (tree clause = omp_find_clause(clauses, code)) {
+      tree value = OMP_CLAUSE_OPERAND(clause, 0);
+      size = tree_fits_shwi_p(value) ? tree_to_shwi(value) : 0;
+    }
+    sizes.push_back(number(MIN(MAX(size, 0), INT_MAX)));
+  }
+  return list(sizes);
+}
+
+// Where an array is declared says whether it is a gang's, a worker's or a lane's.
+void append_declarations(std::vector<Json> &block, gbind *bind) {
+  for (tree it = gimple_bind_vars(bind); flag_openacc && it; it = DECL_CHAIN(it)) {
+    bool is_automatic = VAR_P(it) && !is_global_var(it) && !DECL_HAS_VALUE_EXPR_P(it) && !DECL_ARTIFICIAL(it);
+    if (is_automatic && !is_gimple_reg(it) && DECL_SIZE(it) && TREE_CODE(DECL_SIZE(it)) == INTEGER_CST)
+      block.push_back(list({export_location(DECL_SOURCE_LOCATION(it)), tagged("declare", export_decl(it))}));
+  }
+}
+
+} // namespace heddle
