@@ -1,5 +1,6 @@
 //! Builds and runs one test.
 
+use std::env;
 use std::ffi::{OsStr, OsString};
 use std::fs::File;
 use std::io::{Read, Seek};
@@ -37,7 +38,8 @@ pub struct Tools {
     pub heddle: Option<PathBuf>,
     pub gcc: PathBuf,
     pub launcher: Vec<String>,
-    pub library_path: OsString,
+    pub library_dirs: Vec<PathBuf>,
+    pub virtual_driver_dir: PathBuf,
     pub timeout: f64,
 }
 
@@ -66,7 +68,13 @@ impl Tools {
 
     pub fn run(&self, executable: &Path, run: &Run, device: &str) -> Result<Step> {
         let words: Vec<OsString> = self.launcher.iter().map(OsString::from).chain([executable.into()]).collect();
-        let mut environment = vec![("HEDDLE_DEVICE", device.into()), ("LD_LIBRARY_PATH", self.library_path.clone())];
+        let as_driver = Some(&self.virtual_driver_dir).filter(|_| self.heddle.is_none() && device == "virtual");
+        let library_path = env::join_paths(as_driver.into_iter().chain(&self.library_dirs))?;
+        let mut environment = vec![("HEDDLE_DEVICE", device.into()), ("LD_LIBRARY_PATH", library_path)];
+        // GCC's own runtime falls back to the host in silence.
+        if self.heddle.is_none() {
+            environment.push(("OMP_TARGET_OFFLOAD", if device == "host" { "disabled" } else { "mandatory" }.into()));
+        }
         environment.extend(run.environment.iter().map(|(name, value)| (name.as_str(), value.into())));
         let limit = run.timeout.unwrap_or(self.timeout) * run.timeout_factor.unwrap_or(1.0);
         let ended = execute(&words, &environment, limit)?;

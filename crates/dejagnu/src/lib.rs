@@ -86,6 +86,7 @@ pub struct Arguments {
 pub struct Installation {
     pub heddle: PathBuf,
     pub runtime_dir: PathBuf,
+    pub virtual_driver_dir: PathBuf,
     pub has_gpu: bool,
 }
 
@@ -165,7 +166,8 @@ impl Arguments {
             heddle: (!self.stock).then_some(installation.heddle),
             gcc: if self.gcc.components().count() > 1 { path::absolute(&self.gcc)? } else { self.gcc.clone() },
             launcher: tcl::words(&self.launcher)?,
-            library_path: env::join_paths(folders)?,
+            library_dirs: folders.collect(),
+            virtual_driver_dir: installation.virtual_driver_dir,
             timeout: self.timeout.get().into(),
         };
         Ok(Session {

@@ -34,7 +34,9 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
 
     // The driver makes the log when it is first used.
     let findings = match fs::read(&log) {
-        Ok(log) => heddle_findings::read_log(&String::from_utf8_lossy(&log)).context("the log of findings is damaged")?,
+        Ok(log) => {
+            heddle_findings::read_log(&String::from_utf8_lossy(&log)).context("the log of findings is damaged")?
+        }
         Err(_) => {
             eprintln!("heddle: warning: the program did not use the virtual GPU, so nothing was checked");
             Vec::new()
@@ -43,7 +45,8 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
     eprint!("{}", heddle_findings::text(&findings, arguments.seed));
     if let Some(path) = &arguments.json {
         let json = heddle_findings::json(&findings, arguments.seed, status);
-        let written = if path == Path::new("-") { io::stdout().write_all(json.as_bytes()) } else { fs::write(path, json) };
+        let written =
+            if path == Path::new("-") { io::stdout().write_all(json.as_bytes()) } else { fs::write(path, json) };
         written.with_context(|| format!("cannot write {}", path.display()))?;
     }
     Ok(if findings.is_empty() { status.into() } else { ExitCode::FAILURE })
@@ -55,7 +58,8 @@ fn run_program(arguments: &Arguments, log: &Path) -> Result<ExitStatus> {
     symlink(path::absolute(embedded::virtual_driver()?)?, &driver).context("cannot link to the virtual GPU")?;
     let inherited = env::var_os("LD_LIBRARY_PATH").filter(|folders| !folders.is_empty());
     let folders = driver.parent().map(Path::to_owned).into_iter().chain(inherited.iter().flat_map(env::split_paths));
-    let has_virtual_devices = env::var("HEDDLE_DEVICE").is_ok_and(|list| list.split(',').all(|it| it.trim() == "virtual"));
+    let has_virtual_devices =
+        env::var("HEDDLE_DEVICE").is_ok_and(|list| list.split(',').all(|it| it.trim() == "virtual"));
 
     let mut command = Command::new(&arguments.command[0]);
     command.args(&arguments.command[1..]).env("LD_LIBRARY_PATH", env::join_paths(folders)?);

@@ -100,6 +100,7 @@ fn installation() -> Result<heddle_dejagnu::Installation> {
     Ok(heddle_dejagnu::Installation {
         heddle: process::this_program()?,
         runtime_dir: embedded::runtime_dir()?,
+        virtual_driver_dir: embedded::virtual_driver()?.with_file_name(""),
         has_gpu: nvidia::Driver::query().is_ok_and(|driver| !driver.gpus.is_empty()),
     })
 }

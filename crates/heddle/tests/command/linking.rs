@@ -15,9 +15,15 @@ fn archives_may_be_plain_or_thin() {
 #[test]
 fn a_callee_of_the_device_alone_pulls_its_archive_member() {
     let project = Project::new();
-    let caller = "#include <omp.h>\nint factor(int);\n\
-                  int main(void) {\n int result = 0;\n#pragma omp target map(from: result)\n\
-                  if (!omp_is_initial_device()) result = factor(1);\n return result != 2;\n}";
+    let caller = "int factor(int);
+        #pragma omp declare variant(factor) match(device = {arch(nvptx)})
+        static int base(int i) { return 0; }
+        int main(void) {
+            int result;
+            #pragma omp target map(from: result)
+            result = base(1);
+            return result != 2;
+        }";
     project.write("caller.c", caller).run(&format!("{OBJECTS}; ar rcs libparts.a factor.o"));
     project.run("heddle gcc -O2 -fopenmp -c caller.c; nm caller.o").lacks("factor");
     project.run("heddle gcc -fopenmp caller.o libparts.a; ./a.out").is("");
