@@ -40,7 +40,7 @@ pub fn independence(memory: &Memory, uses: &[&Use], parallel: &[usize]) -> Resul
             let condition = if roots[0] == roots[1] || roots.contains(&&Root::Unknown) {
                 within_one_array(a, b, parallel)
             } else {
-                between_arrays(a, b)
+                between_arrays(a, b, write.reference.mode)
             };
             if condition.is_zero() {
                 return Err(found(Doubt::None));
@@ -63,9 +63,9 @@ fn apart(a: &Footprint, b: &Footprint) -> Poly {
     a.1.at_most(&b.0).or(&b.1.at_most(&a.0))
 }
 
-/// They may also be the very same elements, since the write is tested against itself.
-fn between_arrays(write: &Footprint, other: &Footprint) -> Poly {
-    let alike = write.dimensions == other.dimensions && write.bytes == other.bytes;
+/// They may also be the very same elements, since a plain write is tested against itself.
+fn between_arrays(write: &Footprint, other: &Footprint, mode: Mode) -> Poly {
+    let alike = mode == Mode::Write && write.dimensions == other.dimensions && write.bytes == other.bytes;
     apart(write, other).or(&Poly::truth(alike).and(&(&write.base - &other.base).vanishes()))
 }
 

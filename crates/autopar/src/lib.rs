@@ -47,6 +47,8 @@ struct Context<'a> {
     effects: &'a calls::Effects,
     /// Empty unless the function is a stage.
     slots: &'a [Slot],
+    is_routine: bool,
+    has_workers: bool,
 }
 
 /// A function while it is being changed.
@@ -69,8 +71,14 @@ pub fn parallelize(module: &mut Module) -> Vec<Diagnostic> {
         if !is_kernels && !any_stmt(function.body.as_deref().unwrap_or_default(), is_auto) {
             continue;
         }
-        let context =
-            Context { module, program: &program, effects: &effects, slots: region.map_or(&[], |it| &it.slots) };
+        let context = Context {
+            module,
+            program: &program,
+            effects: &effects,
+            slots: region.map_or(&[], |it| &it.slots),
+            is_routine: region.is_none(),
+            has_workers: region.is_some() || function.routine.is_some_and(|it| it.worker),
+        };
         let mut function = function.clone();
         let draft = Draft { body: function.body.take().unwrap_or_default(), function };
         let (stages, carry_bytes, report) = if is_kernels { draft.kernels(&context) } else { draft.other(&context) };
@@ -101,7 +109,7 @@ type Outcome = (Vec<(Function, bool)>, u64, Report);
 impl Draft {
     fn other(mut self, context: &Context) -> Outcome {
         self.make_nests(context, None);
-        let report = self.settle(context, Scope::Elsewhere { partitioned: false });
+        let report = self.settle(context, Scope::Redundant { repeats: context.is_routine });
         (vec![(self.finish(context), false)], 0, report)
     }
 
@@ -179,7 +187,7 @@ impl Draft {
 
     fn settle(&mut self, context: &Context, scope: Scope) -> Report {
         let report = self.with_memory(context, |memory, function, body| {
-            let mut settler = Settler { memory, report: Report::default() };
+            let mut settler = Settler { memory, references: memory.references_in(body), report: Report::default() };
             settler.settle(function, body, &VarSet::default(), scope);
             settler.report
         });

@@ -37,7 +37,7 @@ pub enum Mode {
     Accumulate(Atomic),
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Reference {
     /// `None` for a call, which may touch whatever has escaped.
     pub address: Option<Operand>,

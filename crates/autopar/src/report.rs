@@ -20,7 +20,8 @@ struct Finding {
 pub struct Report(Vec<Finding>);
 
 impl Report {
-    pub fn into_diagnostics(self, module: &Module) -> impl Iterator<Item = Diagnostic> {
+    pub fn into_diagnostics(mut self, module: &Module) -> impl Iterator<Item = Diagnostic> {
+        self.0.sort_by_key(|it| it.location);
         self.0.into_iter().map(|Finding { severity, location, message, notes }| Diagnostic {
             notes: notes.into_iter().map(|(location, note)| (module.place(location), note)).collect(),
             ..module.diagnostic(severity, location, message)
@@ -52,13 +53,13 @@ impl Report {
         obstacle: &Obstacle,
         scope: Scope,
     ) {
-        let variable =
-            |var: Var| quoted(Some(function.vars[var].name.clone()).filter(|name| !name.is_empty()), "a variable");
         let (reason, mut notes) = match obstacle {
             Obstacle::Carried(var) => {
-                (format!("{} carries a value from one iteration to the next", variable(*var)), Vec::new())
+                (format!("{} carries a value from one iteration to the next", variable(function, *var)), Vec::new())
             }
-            Obstacle::UsedLater(var) => (format!("the last value of {} is used after it", variable(*var)), Vec::new()),
+            Obstacle::UsedLater(var) => {
+                (format!("the last value of {} is used after it", variable(function, *var)), Vec::new())
+            }
             Obstacle::Memory(dependence) => describe(memory, function, dependence),
         };
         if matches!(obstacle, Obstacle::Memory(dependence) if dependence.doubt != Doubt::None) {
@@ -93,7 +94,7 @@ impl Report {
                     plan.scalars
                         .accumulations
                         .iter()
-                        .map(|it| format!("reduces `{}` by {}", function.vars[it.var].name, it.combiner)),
+                        .map(|it| format!("reduces {} by {}", variable(function, it.var), it.combiner)),
                 ),
             }
             first.get_or_insert(location);
@@ -102,6 +103,10 @@ impl Report {
             }
         }
     }
+}
+
+fn variable(function: &Function, var: Var) -> String {
+    quoted(Some(function.vars[var].name.clone()).filter(|name| !name.is_empty()), "a temporary")
 }
 
 fn quoted(name: Option<String>, otherwise: &str) -> String {

@@ -1,16 +1,16 @@
 //! Carries out a plan: one parallel loop outside, and whatever must keep its order inside.
 
 use heddle_ir::{
-    Axis, Builder, Label, Location, Loop, Op, Operand, Pure, Reduction, Sharing, Stmt, Target, Type, Var,
+    AccLevels, Axis, Builder, Label, Location, Loop, Op, Operand, Pure, Reduction, Sharing, Stmt, Target, Type, Var,
 };
 
 use crate::facts::{reads, twin};
 use crate::hoist::has_iterations;
 use crate::induction::value_after;
-use crate::plan::{Plan, levels};
+use crate::plan::Plan;
 use crate::poly::Emitter;
 
-pub fn parallelize(out: &mut Builder, mut it: Loop, plan: Plan, takes_gangs: bool) {
+pub fn parallelize(out: &mut Builder, mut it: Loop, plan: Plan, levels: AccLevels) {
     let mut locations = vec![out.location; it.axes.len()];
     count_by_iteration(out, &mut it);
     for _ in 1..plan.depth {
@@ -38,9 +38,6 @@ pub fn parallelize(out: &mut Builder, mut it: Loop, plan: Plan, takes_gangs: boo
         let inner = Loop { sharing: Sharing::Sequential, axes: vec![axis], body: it.body, ..Loop::default() };
         it.body = vec![Stmt::new(Vec::new(), Op::Loop(Box::new(inner)), Vec::new(), location)];
     }
-    let mut levels = levels(&it).unwrap_or_default();
-    // Otherwise each gang would run all of it.
-    levels.gang |= takes_gangs && (levels.worker || levels.vector);
     it.sharing = Sharing::OpenAcc(levels);
     let mut after = plan.scalars.privatize(out, &mut it);
     let location = plan.obstacles.iter().position(Option::is_none).map_or(out.location, |at| locations[at]);

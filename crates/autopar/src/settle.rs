@@ -4,7 +4,7 @@ use heddle_ir::analysis::{Dominators, FlowGraph, Liveness, VarSet, live_inside};
 use heddle_ir::{AccLevels, Block, Builder, Function, Loop, Op, Sharing, Stmt};
 
 use crate::facts::any_stmt;
-use crate::memory::Memory;
+use crate::memory::{Memory, Reference};
 use crate::plan::{Plan, Planner, Results, as_loop, chain, constant_work, levels};
 use crate::recover::cycles;
 use crate::report::Report;
@@ -19,14 +19,32 @@ pub enum Scope {
     Launches { repeats: bool },
     /// A gang's or a worker's code in a `kernels` region. `auto` loops may take the lanes if those are `free`.
     Kernels { free: bool },
-    /// Any other code, where only `auto` loops are in question.
-    Elsewhere { partitioned: bool },
+    /// Code outside `kernels`, where only `auto` loops are in question, that every gang runs.
+    Redundant { repeats: bool },
+    /// The same inside a parallel loop.
+    Partitioned,
     /// No loop can be parallel.
     Serial,
 }
 
+impl Scope {
+    fn repeated(self) -> Scope {
+        match self {
+            Scope::Launches { .. } => Scope::Launches { repeats: true },
+            Scope::Redundant { .. } => Scope::Redundant { repeats: true },
+            _ => self,
+        }
+    }
+
+    fn is_outside_kernels(self) -> bool {
+        matches!(self, Scope::Redundant { .. } | Scope::Partitioned)
+    }
+}
+
 pub struct Settler<'a> {
     pub memory: &'a Memory<'a>,
+    /// Those of the whole function.
+    pub references: Vec<Reference>,
     pub report: Report,
 }
 
@@ -37,12 +55,12 @@ pub fn is_parallel(stmt: &Stmt) -> bool {
 impl Settler<'_> {
     pub fn settle(&mut self, function: &mut Function, list: &mut Block, live_at_end: &VarSet, scope: Scope) {
         let mut repeated = vec![false; list.len()];
-        if let Scope::Launches { .. } = scope {
-            let graph = FlowGraph::new(list);
-            for cycle in cycles(&graph, &Dominators::new(&graph)) {
+        let graph = FlowGraph::new(list);
+        for cycle in cycles(&graph, &Dominators::new(&graph)) {
+            if let Scope::Launches { .. } = scope {
                 self.report.uncounted(cycle.location(&graph, list));
-                cycle.blocks.iter().for_each(|&block| repeated[graph.blocks[block].stmts.clone()].fill(true));
             }
+            cycle.blocks.iter().for_each(|&block| repeated[graph.blocks[block].stmts.clone()].fill(true));
         }
         if !list.iter().any(Stmt::is_construct) {
             return;
@@ -52,7 +70,7 @@ impl Settler<'_> {
         for (at, mut stmt) in std::mem::take(list).into_iter().enumerate() {
             out.location = stmt.location;
             if as_loop(&stmt).is_some() {
-                let scope = if repeated[at] { Scope::Launches { repeats: true } } else { scope };
+                let scope = if repeated[at] { scope.repeated() } else { scope };
                 self.settle_loop(&mut out, stmt, &liveness.after(at), scope);
                 continue;
             }
@@ -71,15 +89,16 @@ impl Settler<'_> {
             _ => None,
         }));
         let at_ends = live_inside(function, stmt, &live).at_ends;
-        for (inner, live) in stmt.blocks_mut().into_iter().zip(&at_ends) {
-            self.settle(function, inner, live, scope);
+        let body = usize::from(as_loop(stmt).is_some());
+        for (at, (inner, live)) in stmt.blocks_mut().into_iter().zip(&at_ends).enumerate() {
+            self.settle(function, inner, live, if at == body { scope } else { Scope::Serial });
         }
     }
 
     fn settle_loop(&mut self, out: &mut Builder, mut stmt: Stmt, live_after: &VarSet, scope: Scope) {
         let it = as_loop(&stmt).expect("only loops come here");
-        if matches!(scope, Scope::Elsewhere { .. }) && !matches!(it.sharing, Sharing::Auto(_)) {
-            let scope = if it.sharing == Sharing::Sequential { scope } else { Scope::Elsewhere { partitioned: true } };
+        if scope.is_outside_kernels() && !matches!(it.sharing, Sharing::Auto(_)) {
+            let scope = if it.sharing == Sharing::Sequential { scope.repeated() } else { Scope::Partitioned };
             self.settle_inside(out.function, &mut stmt, live_after, scope);
             return out.block.push(stmt);
         }
@@ -89,20 +108,24 @@ impl Settler<'_> {
         self.report.parallel(self.memory, out.function, &stmt, &plan, scope);
         let named = levels(it).unwrap_or_default();
         let inside = match scope {
-            Scope::Elsewhere { .. } => Scope::Elsewhere { partitioned: true },
+            _ if scope.is_outside_kernels() => Scope::Partitioned,
             _ => {
                 let has_gangs = matches!(scope, Scope::Launches { .. }) || named.gang;
                 let is_named = named != AccLevels::default();
                 Scope::Kernels { free: !named.vector && (is_named || (has_gangs && plan.leaves_lanes)) }
             }
         };
+        let avoids_gangs = self.must_avoid_gangs(&stmt, scope);
         let mut live = live_after.clone();
         live.extend(chain(&stmt).take(plan.depth).flat_map(Stmt::bound_vars));
         let innermost = (1..plan.depth)
             .fold(&mut stmt, |outer, _| outer.blocks_mut().swap_remove(1).last_mut().expect("the nest is perfect"));
         self.settle_inside(out.function, innermost, &live, inside);
         if let Op::Loop(it) = stmt.op {
-            rewrite::parallelize(out, *it, plan, matches!(scope, Scope::Launches { .. }));
+            // Otherwise each gang would run all of the loop.
+            let gang = named.gang || (matches!(scope, Scope::Launches { .. }) && (named.worker || named.vector));
+            let levels = AccLevels { gang, worker: named.worker || avoids_gangs, vector: named.vector || avoids_gangs };
+            rewrite::parallelize(out, *it, plan, levels);
         }
     }
 
@@ -112,33 +135,48 @@ impl Settler<'_> {
         let is_chosen = it.sharing == Sharing::Auto(AccLevels::default());
         let is_short = is_chosen && constant_work(it).is_some_and(|work| work < SHORT_LOOP);
         let results = match scope {
-            Scope::Launches { .. } if self.holds_gang_loop(it) => return None,
+            Scope::Launches { .. } if self.holds_loop(it, |levels| levels.gang) => return None,
             Scope::Launches { repeats: true } | Scope::Kernels { .. } if is_short => return None,
             Scope::Kernels { free: false } if is_chosen => return None,
             Scope::Serial => return None,
             Scope::Launches { .. } => Results::Any,
+            _ if self.must_avoid_gangs(stmt, scope) && !self.can_take_a_gang(it) => return None,
+            _ if self.must_avoid_gangs(stmt, scope) => Results::Reductions,
             // Each gang has variables of its own.
-            Scope::Elsewhere { partitioned: false } if named.gang || is_chosen => Results::None,
+            Scope::Redundant { .. } if named.gang || is_chosen => Results::None,
             _ => Results::Reductions,
         };
         let plan = Planner { memory: self.memory, function, live_after, results }.plan(stmt);
         plan.map_err(|obstacle| self.report.serial(self.memory, function, stmt.location, &obstacle, scope)).ok()
     }
 
-    fn holds_gang_loop(&self, it: &Loop) -> bool {
+    /// Gangs do not wait for each other, so they are no choice for a loop that other code around it depends on.
+    fn must_avoid_gangs(&self, stmt: &Stmt, scope: Scope) -> bool {
+        let Scope::Redundant { repeats } = scope else { return false };
+        if as_loop(stmt).is_none_or(|it| it.sharing != Sharing::Auto(AccLevels::default())) {
+            return false;
+        }
+        let own = self.memory.references_in(std::slice::from_ref(stmt));
+        let mut others = self.references.iter().filter(|it| !own.contains(it));
+        repeats || others.any(|other| own.iter().any(|it| self.memory.may_conflict(it, other)))
+    }
+
+    /// Whether all the workers and lanes of a gang are there for it.
+    fn can_take_a_gang(&self, it: &Loop) -> bool {
+        self.memory.context.has_workers && !self.holds_loop(it, |levels| levels != AccLevels::default())
+    }
+
+    fn holds_loop(&self, it: &Loop, is_wanted: impl Fn(AccLevels) -> bool) -> bool {
         any_stmt(&it.body, |stmt| {
             let routine = || self.memory.context.module.functions[stmt.callee()?].routine;
-            as_loop(stmt).and_then(levels).or_else(routine).is_some_and(|levels| levels.gang)
+            as_loop(stmt).and_then(levels).or_else(routine).is_some_and(&is_wanted)
         })
     }
 
     fn keep_in_order(&mut self, out: &mut Builder, mut stmt: Stmt, live_after: &VarSet, scope: Scope) {
         let inside = match scope {
-            Scope::Launches { .. } if as_loop(&stmt).is_some_and(rewrite::can_become_jumps) => {
-                Scope::Launches { repeats: true }
-            }
-            Scope::Launches { .. } => Scope::Serial,
-            _ => scope,
+            Scope::Launches { .. } if !as_loop(&stmt).is_some_and(rewrite::can_become_jumps) => Scope::Serial,
+            _ => scope.repeated(),
         };
         self.settle_inside(out.function, &mut stmt, live_after, inside);
         let Op::Loop(mut it) = stmt.op else { return };

@@ -22,7 +22,7 @@ contains
       end do
     end do
     do j = m, 1, -2 ! tested
-      do i = 2, m
+      do i = 2, m ! serial: writes to `b` is read
         b(i, j) = b(i - 1, j) + 1
       end do
     end do
@@ -39,7 +39,7 @@ contains
     a = a + 2 * b ! tested
     total = total + sum(a) ! independent
     b(:, 1) = b(:, 2) ! tested
-    a(2:, 3) = a(:size(a, 1) - 1, 3) ! serial: writes to `a` is read
+    a(2:, 3) = a(:size(a, 1) - 1, 3) ! tested
     do i = 1, size(a, 1) ! tested
       if (present(absent)) a(i, 1) = absent(i)
       a(i, 1) = a(i, 1) + 1
@@ -57,7 +57,7 @@ contains
     do j = 1, n ! tested
       do i = 1, n ! tested
         do k = 1, n
-          b(i, j) = b(i, j) + mod(a(i, k), 5d0) * mod(a(k, j), 3d0)
+          b(i, j) = b(i, j) + min(a(i, k), 5d0) * min(a(k, j), 3d0)
         end do
         largest = max(largest, b(i, j))
       end do
@@ -94,7 +94,7 @@ program main
   call assumed_shape(.false., want_a, want_b, want_total)
   call assumed_shape(.true., a, b, total)
   call check(2)
-  want_b = b + matmul(mod(a, 5d0), mod(a, 3d0))
+  want_b = b + matmul(min(a, 5d0), min(a, 3d0))
   want_a = a + spread([(i, i = 1, n)], 1, n)
   want_total = total + maxval(want_b)
   call allocatables(.true., a, b, total)

@@ -57,7 +57,7 @@ static void recurrences(int device, Data *d) {
       for (int j = 0; j < N; j++) // independent
         a[i * N + j] += a[(i - 1) * N + j];
     for (int i = 1; i < N; i++)   // serial: writes to `b` is read
-      for (int j = 1; j < N; j++) // tested
+      for (int j = 1; j < N; j++) // independent
         b[i * N + j] += b[(i - 1) * N + j - 1];
   }
 }
@@ -102,7 +102,7 @@ static void shapes(int device, Data *d) {
     for (int i = 0; i < N; i++) // independent
       for (int j = 0; j <= i; j++)
         a[i * N + j] -= b[j];
-    for (int i = 0, k = 5; i != 100; i++, k += 2) // tested
+    for (int i = 0, k = 5; i != 100; i++, k += 2) // independent
       b[k] = a[i];
     for (int step = 0; step < 3; step++) { // serial: writes to `b` is
       for (int i = 1; i < 99; i++)         // independent
@@ -132,8 +132,22 @@ static void local_arrays(int device, Data *d) {
   }
 }
 
+// Gangs do not wait for each other, so these loops must not be spread over several.
+static void dependent_auto_loops(int device, Data *d) {
+  int *restrict a = d->a, *restrict b = d->b;
+#pragma acc parallel if (device) present(a[0 : N * N], b[0 : N * N])
+  {
+#pragma acc loop auto
+    for (int i = 0; i < N * N; i++) b[i] = a[i] + i;
+#pragma acc loop auto
+    for (int i = 0; i < N * N; i++) a[i] = b[N * N - 1 - i];
+#pragma acc loop auto
+    for (int i = 1; i < N * N; i++) a[i] += a[i - 1] / 2;
+  }
+}
+
 int main(void) {
-  void (*const tests[])(int, Data *) = {overlaps, strides, recurrences, scalars, shapes, local_arrays};
+  void (*const tests[])(int, Data *) = {overlaps, strides, recurrences, scalars, shapes, local_arrays, dependent_auto_loops};
   for (unsigned test = 0; test < sizeof tests / sizeof *tests; test++) {
     static Data want, got;
     for (int i = 0; i < N * N; i++) want.a[i] = i * 37 % 101, want.b[i] = i * 13 % 29;
