@@ -23,6 +23,8 @@ pub struct Virtual {
     pub words: u8,
     /// It carries a value within one instruction.
     pub is_temporary: bool,
+    /// It keeps its row, and its value, from one block to the next.
+    pub is_kept: bool,
 }
 
 type Mentions = Vec<(usize, Role)>;
@@ -112,6 +114,9 @@ pub fn allocate(code: &mut Code, graph: &Graph, virtuals: &[Virtual]) {
             changes[*range.start()] += i32::from(virtuals[register].words);
             changes[*range.end()] -= i32::from(virtuals[register].words);
             (first, last) = (first.min(*range.start()), last.max(*range.end()));
+        }
+        if virtuals[register].is_kept {
+            (first, last) = (0, code.ops.len());
         }
         events.extend([(first, false, register), (last, true, register)]);
     }

@@ -164,6 +164,8 @@ pub struct Code {
     pub calls: Vec<Call>,
     pub signature: Call,
     pub rows: usize,
+    /// Where a warp starts that has run this kernel for an earlier block.
+    pub resume_pc: u32,
     pub needs: Needs,
 }
 

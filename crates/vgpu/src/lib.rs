@@ -11,6 +11,7 @@ mod decode;
 mod execute;
 mod fault;
 mod flow;
+mod hoist;
 mod lanes;
 pub mod listener;
 pub mod memory;

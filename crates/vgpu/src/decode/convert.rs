@@ -126,10 +126,25 @@ impl Decoder<'_> {
         self.expect_operands(if combine.is_some() { 4 } else { 3 })?;
         let flushes = self.modifiers.take("ftz");
         let (a, b) = (self.source(1, ty)?, self.source(2, ty)?);
-        let sources = [self.flush(flushes, ty, a), self.flush(flushes, ty, b), self.constant(relation)];
+        let mut sources = [self.flush(flushes, ty, a), self.flush(flushes, ty, b), self.constant(relation)];
         let function = match ty.class {
             Class::Float => with_float!(ty, T => lanewise!(wide |a: T, b: T, r: u64| relate(a, b, r))),
-            _ => with_integer!(ty, T => lanewise!(wide |a: T, b: T, r: u64| relate(a, b, r))),
+            _ => {
+                // Every other relation is the opposite of one of these, or has its operands the other way round.
+                let is_opposite = (relation & !UNORDERED).count_ones() == 2;
+                let simple = if is_opposite { !relation } else { relation } & (LESS | EQUAL | GREATER);
+                sources[2] = self.constant(is_opposite.into());
+                if simple == GREATER {
+                    sources.swap(0, 1);
+                }
+                match simple {
+                    EQUAL => with_integer!(ty, T => lanewise!(wide |a: T, b: T, flip: u64| u64::from(a == b) ^ flip)),
+                    LESS | GREATER => {
+                        with_integer!(ty, T => lanewise!(wide |a: T, b: T, flip: u64| u64::from(a < b) ^ flip))
+                    }
+                    _ => return Err("integers cannot be compared in this way".into()),
+                }
+            }
         };
         let holds = self.compute(function, &sources);
         let (target, opposite_target) = self.target_pair()?;

@@ -241,10 +241,10 @@ impl Decoder<'_> {
     pub fn test_space(&mut self) -> Decoded {
         let window = window(self.required_space()?);
         let sources = [self.source(1, U64)?, self.constant(window as u64)];
-        let is_within = lanewise!(rare |address: u64, window: u64| match window {
-            0 => ![SHARED_WINDOW, LOCAL_WINDOW].contains(&(address >> 32 << 32)),
-            _ => address >> 32 << 32 == window,
-        });
+        let is_within = match window {
+            0 => lanewise!(rare |address: u64| ![SHARED_WINDOW, LOCAL_WINDOW].contains(&(address >> 32 << 32))),
+            _ => lanewise!(wide |address: u64, window: u64| address >> 32 << 32 == window),
+        };
         let value = self.compute(is_within, &sources);
         self.finish(value)
     }

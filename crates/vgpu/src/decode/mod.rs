@@ -20,8 +20,9 @@ use crate::allocate::{Virtual, allocate};
 use crate::chip;
 use crate::code::{Code, Edge, Guard, Kind, Op, Origin, Slot};
 use crate::flow::{Graph, thread_jumps};
+use crate::hoist::hoist;
 use crate::lanes::{Lanewise, Row, lanewise};
-use crate::program::{Function, Program};
+use crate::program::{Function, Program, parameter_ranges};
 
 /// The message of an error. The caller knows the line.
 type Decoded<T = ()> = Result<T, String>;
@@ -93,7 +94,11 @@ pub fn decode(program: &Program, index: u32) -> Result<Code, Error> {
     decoder.code.function = index;
     decoder.place_variables()?;
     decoder.decode_body()?;
-    let Decoder { mut code, virtuals, .. } = decoder;
+    let Decoder { mut code, mut virtuals, .. } = decoder;
+    if function.syntax.is_kernel {
+        let parameter_bytes = parameter_ranges(&function.syntax)?.last().map_or(0, |last| last.end as u64);
+        hoist(&mut code, &mut virtuals, parameter_bytes);
+    }
     thread_jumps(&mut code);
     let graph = Graph::new(&mut code);
     graph.rank(&mut code);
@@ -119,7 +124,7 @@ fn jump_targets(instructions: &[ptx::Instruction]) -> Vec<bool> {
 
 impl<'a> Decoder<'a> {
     fn new(program: &'a Program, function: &'a Function) -> Self {
-        let unseen = Virtual { words: 0, is_temporary: false };
+        let unseen = Virtual { words: 0, is_temporary: false, is_kept: false };
         let words = |ty: &ptx::Type| if *ty == ptx::Type::PREDICATE { 0 } else { ty.bits.div_ceil(32) };
         let registers = function.syntax.registers.iter().map(|ty| Virtual { words: words(ty), ..unseen });
         Decoder {
@@ -201,7 +206,7 @@ impl<'a> Decoder<'a> {
     }
 
     fn new_register(&mut self, is_temporary: bool) -> Slot {
-        self.virtuals.push(Virtual { words: 0, is_temporary });
+        self.virtuals.push(Virtual { words: 0, is_temporary, is_kept: false });
         Slot(self.virtuals.len() as u32 - 1)
     }
 

@@ -396,8 +396,14 @@ impl Turn<'_, '_> {
                 let operands = (frame.get(first).0[lane], frame.get(second).0[lane]);
                 let new = |old: u64| (function.lane)([old, operands.0, operands.1, 0]);
                 with_cell!(transfer.bytes, Cell => {
-                    let update = |old| Some(new(u64::from(old)) as _).filter(|&new| new != old);
-                    let outcome = part.cell::<Cell>(bases.0[lane]).fetch_update(SeqCst, SeqCst, update);
+                    let (cell, update) = (part.cell::<Cell>(bases.0[lane]), |old| Some(new(u64::from(old)) as _).filter(|&new| new != old));
+                    // A block's shared memory belongs to one host thread.
+                    let outcome = if part.region.kind == Kind::Shared {
+                        let old = cell.load(Relaxed);
+                        update(old).map(|new| cell.store(new, Relaxed)).map_or(Err(old), |()| Ok(old))
+                    } else {
+                        cell.fetch_update(SeqCst, SeqCst, update)
+                    };
                     changed |= u32::from(outcome.is_ok()) << lane;
                     values.0[lane] = extend(outcome.unwrap_or_else(|old| old).into(), transfer);
                 });

@@ -89,7 +89,9 @@ impl<'a> Block<'a> {
         self.passers_by.clear();
         for warp in &mut self.warps {
             warp.live = warp.launched;
-            warp.enter(code, None, warp.live, worker.listener.is_some());
+            // The kernel's frame is the last to be freed, so it is used again.
+            let pc = if warp.frames.is_empty() { 0 } else { code.resume_pc };
+            warp.enter(code, pc, None, warp.live, worker.listener.is_some());
         }
         if let Some(listener) = &mut worker.listener {
             listener.block_started(index, &self.state.shared.each_ref().map(|memory| memory.addresses.clone()));
@@ -158,13 +160,17 @@ impl<'a> Block<'a> {
         self.open_if_complete(worker, barrier);
     }
 
+    #[inline(always)]
     fn open_if_complete(&mut self, worker: &mut Worker, barrier: u8) {
         let Gathering { warps, expected_threads } = self.barriers[usize::from(barrier)];
         let expected = if expected_threads == 0 { self.live_warps } else { expected_threads / LANES as u32 };
-        if warps == 0 || warps.count_ones() < expected {
-            return;
+        if warps != 0 && warps.count_ones() >= expected {
+            self.open(worker, barrier);
         }
-        self.barriers[usize::from(barrier)] = Gathering::default();
+    }
+
+    fn open(&mut self, worker: &mut Worker, barrier: u8) {
+        let Gathering { warps, expected_threads } = std::mem::take(&mut self.barriers[usize::from(barrier)]);
         let state = State::AtBarrier(barrier);
         let has_come = |warp: &Warp| warps >> warp.index & 1 != 0;
         let waiting = || {

@@ -18,8 +18,8 @@ const RETURN_ADDRESS_BYTES: u64 = 8;
 const LISTED_CALLERS: usize = 16;
 
 impl<'a> Warp<'a> {
-    /// Makes a frame, and a path at its start.
-    pub fn enter(&mut self, code: &'a Code, caller: Option<(u32, u32)>, lanes: u32, listens: bool) -> u32 {
+    /// Makes a frame, and a path in it.
+    pub fn enter(&mut self, code: &'a Code, pc: u32, caller: Option<(u32, u32)>, lanes: u32, listens: bool) -> u32 {
         let index = self.free_frames.pop().unwrap_or_else(|| {
             let (rows, callers, shadow) = (Vec::new(), Vec::new(), Shadow::default());
             self.frames.push(Frame {
@@ -57,7 +57,7 @@ impl<'a> Warp<'a> {
         }
         (frame.code, frame.caller, frame.callers, frame.depth) = (code, caller, callers, depth);
         (frame.lanes, frame.local, frame.stack_bytes) = (lanes, local, 0);
-        self.add(Path { frame: index, pc: 0, rank: 0, mask: lanes, state: State::Ready });
+        self.add(Path { frame: index, pc, rank: 0, mask: lanes, state: State::Ready });
         index
     }
 
@@ -124,7 +124,7 @@ impl Turn<'_, '_> {
         if caller.local.end + code.needs.local_bytes > chip::LOCAL_BYTES_PER_THREAD {
             return trouble(FaultKind::StackOverflow { limit: chip::LOCAL_BYTES_PER_THREAD }, path.mask);
         }
-        let callee = self.warp.enter(code, Some((path.frame, path.pc)), path.mask, self.worker.listener.is_some());
+        let callee = self.warp.enter(code, 0, Some((path.frame, path.pc)), path.mask, self.worker.listener.is_some());
         self.warp.frames[callee as usize].stack_bytes = stack_bytes;
         self.warp.pass((path.frame, arguments), (callee, &code.signature.arguments), path.mask);
         Ok(())
