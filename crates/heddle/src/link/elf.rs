@@ -24,7 +24,7 @@ pub struct HostProgram {
     pub records: Vec<u8>,
     pub has_table: bool,
     /// The names that it leaves to shared libraries.
-    imports: Vec<String>,
+    pub imports: Vec<String>,
     /// None if it is not a 64-bit program.
     pub machine: Option<(Architecture, Endianness)>,
 }

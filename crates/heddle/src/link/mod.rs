@@ -148,7 +148,13 @@ impl Link {
                 *program = HostProgram::read(&self.output)?;
                 self.remove_output();
             } else {
-                report::show(&failure.diagnostics, !self.settings.no_warnings)?;
+                let _ = report::show(&failure.diagnostics, !self.settings.no_warnings);
+                for name in failure.missing.iter().filter(|name| program.imports.contains(name)) {
+                    eprintln!(
+                        "note: `{name}` comes from a shared library, but device code can use only what is linked \
+                         into its own executable or library"
+                    );
+                }
                 return Err(Reported.into());
             }
         }

@@ -13,6 +13,13 @@ fn a_function_missing_on_the_device_shows_the_call_chain() {
 }
 
 #[test]
+fn a_callee_in_another_shared_library_is_explained() {
+    let project = Project::new();
+    project.run("heddle gcc -fopenmp -shared -fPIC factor.c -o factor.so");
+    project.fail("heddle gcc -fopenmp main.c scale.c factor.so").has("`factor` comes from a shared library");
+}
+
+#[test]
 fn the_compilers_and_linkers_own_errors_come_through_once() {
     let project = Project::new();
     project.write("bad.c", "int main( {").fail("heddle gcc -fopenmp bad.c").has("bad.c:1:");

@@ -55,6 +55,18 @@ fn gold_links_too() {
 }
 
 #[test]
+fn regions_in_templates_and_in_a_file_compiled_twice_stay_apart() {
+    let compile = "for n in 1 2; do heddle g++ -fopenmp -fPIC -DPART=$n -c parts.cc -o $n.o; done";
+    builds(&format!("{compile}; heddle g++ -fopenmp parts.cc 1.o 2.o"));
+    builds(&format!("{compile}; heddle g++ -fopenmp -shared 1.o -o 1.so; heddle g++ -fopenmp parts.cc ./1.so 2.o"));
+}
+
+#[test]
+fn the_same_input_gives_the_same_program() {
+    builds("heddle gcc -O2 -fopenmp whole.c -o first; heddle gcc -O2 -fopenmp whole.c; cmp first a.out");
+}
+
+#[test]
 fn the_link_needs_no_openmp_flag() {
     for libgomp in ["$(gcc -print-file-name=libgomp.so)", "-lgomp", ""] {
         builds(&format!("{OBJECTS}; heddle gcc *.o {libgomp}"));
