@@ -20,6 +20,8 @@ pub const FEWEST_ITERATIONS: i64 = 16;
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Facts {
     pub ambients: BTreeSet<Ambient>,
+    /// The program asks which team or thread it is, or the like.
+    pub asks: bool,
     pub constructs: bool,
     pub parallel: bool,
     /// A `simd` loop that is worth a warp's lanes.
@@ -56,7 +58,7 @@ impl Facts {
         macro_rules! either {
             ($($field:ident)*) => { $(self.$field |= other.$field;)* };
         }
-        either!(constructs parallel simd team_loop worker_loop vector_loop barrier recursive_barrier recursion);
+        either!(asks constructs parallel simd team_loop worker_loop vector_loop barrier recursive_barrier recursion);
         either!(allocates spins atomics orders_memory block_memory reads effects);
     }
 
@@ -240,7 +242,10 @@ impl Survey {
                 (facts.effects, facts.allocates) = (true, true);
                 facts.need_stack();
             }
-            Op::Ambient(ambient) => facts.ambients.extend([*ambient]),
+            Op::Ambient(ambient) => {
+                facts.asks = true;
+                facts.ambients.insert(*ambient);
+            }
             Op::Barrier => facts.need_barrier(),
             Op::Call => {
                 facts.calls = true;

@@ -46,7 +46,6 @@ pub struct Pointers {
     escaped: BTreeSet<Root>,
     /// Targets of the scalar reductions of `teams`, which are written after all else has run.
     results: BTreeSet<Root>,
-    accessed: BTreeSet<Root>,
     unrepeatable: bool,
 }
 
@@ -128,10 +127,6 @@ impl Pointers {
 
     fn note_uses(&mut self, function: &Function, stmt: &Stmt, callees: &SecondaryMap<FuncId, Effects>) {
         let mut escaping: &[Operand] = &[];
-        if !matches!(stmt.op, Op::Pure(_)) {
-            let roots: Vec<_> = stmt.args.iter().filter_map(|arg| self.known_root(*arg)).collect();
-            self.accessed.extend(roots);
-        }
         match &stmt.op {
             Op::Pure(op) if op.is_comparison() || sources(stmt).is_some() => {}
             Op::Pure(_) | Op::Return => escaping = &stmt.args,
@@ -212,11 +207,6 @@ impl Pointers {
 
     pub fn writes_globals(&self) -> bool {
         self.writes.keys().any(|root| matches!(root, Root::Global(_)))
-    }
-
-    pub fn is_only_a_result(&self, root: Root) -> bool {
-        self.results.contains(&root)
-            && !(self.accessed.contains(&root) || self.writes.contains_key(&root) || self.escaped.contains(&root))
     }
 
     /// Whether a write may hit what a load of this origin and class reads. `restricted` tells the parameters

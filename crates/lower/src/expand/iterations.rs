@@ -6,7 +6,7 @@
 use heddle_ir::{Axis, Loop, Op, Operand, Pure, Schedule, Sharing, Stmt, Type, Var};
 
 use super::{Expander, Group};
-use crate::analysis::facts::Facts;
+use crate::analysis::facts::{Facts, is_among_teams};
 
 pub const ROWS: i64 = 4;
 /// A smaller nest needs all the threads that it can get.
@@ -32,6 +32,8 @@ pub(super) struct Plan {
     pub levels: Vec<Level>,
     pub axes: Vec<Axis>,
     pub ordered: bool,
+    /// The last level is the hardware threads of the group that met the loop.
+    pub has_lanes: bool,
     /// The last level is lanes, of which only so many may run at once.
     pub safe_lanes: Option<u32>,
 }
@@ -68,6 +70,7 @@ struct Nest<'n> {
     body: &'n [Stmt],
     had_last: Option<Var>,
     is_unrolled: bool,
+    is_independent: bool,
     plan: &'n Plan,
 }
 
@@ -80,7 +83,20 @@ impl Expander<'_, '_> {
         let is_alone = self.place.group == Group::Solo;
         let one_each = self.kernel.as_ref().is_some_and(|kernel| kernel.layout.one_iteration_each);
         let is_unrolled = is_alone && is_small(facts) && !one_each && !plan.levels.is_empty();
-        let nest = Nest { axes: &plan.axes, iteration: it.iteration, total, body, had_last, is_unrolled, plan };
+        let is_independent = self.kernel.as_ref().is_some_and(|kernel| kernel.layout.is_anonymous)
+            && plan.levels.iter().all(|level| level.schedule == Schedule::Any && level.count.as_int() != Some(1))
+            && (self.place.among_threads || plan.has_lanes || is_among_teams(it))
+            && !plan.ordered;
+        let nest = Nest {
+            axes: &plan.axes,
+            iteration: it.iteration,
+            total,
+            body,
+            had_last,
+            is_unrolled,
+            is_independent,
+            plan,
+        };
         if plan.levels.is_empty() {
             let number = self.variable(Operand::i64(0));
             self.in_order(&nest, nest.axes, number);
@@ -187,10 +203,21 @@ impl Expander<'_, '_> {
             this.run_numbered(nest, n.into());
             this.emit(&[n], Op::Pure(Pure::AddExact), &[n.into(), stride]);
         };
-        if nest.is_unrolled && nest.axes.len() == 1 {
+        if let (true, [axis]) = (nest.is_unrolled, nest.axes) {
             let reach = self.binary(Pure::MulExact, stride, Operand::i64(UNROLLED - 1));
             let limit = self.binary(Pure::SubExact, end, reach);
-            self.repeat_while(|this| this.binary(Pure::Lt, n, limit), |this| (0..UNROLLED).for_each(|_| step(this)));
+            let given: Vec<_> = [axis.var].into_iter().chain(nest.iteration).collect();
+            let parts = self.split_body(nest.body, &given, nest.is_independent);
+            let begin = |this: &mut Self, _| {
+                let value = this.axis_value(axis, n.into());
+                this.assign(axis.var, value);
+                this.begin_iteration(nest, n.into());
+                this.emit(&[n], Op::Pure(Pure::AddExact), &[n.into(), stride]);
+            };
+            self.repeat_while(
+                |this| this.binary(Pure::Lt, n, limit),
+                |this| this.overlapped(&parts, &given, UNROLLED, begin),
+            );
         }
         self.repeat_while(|this| this.binary(Pure::Lt, n, end), step);
     }
@@ -229,10 +256,9 @@ impl Expander<'_, '_> {
                 .zip(position)
                 .map(|(axis, n)| (axis.var, this.axis_value(axis, n)))
                 .collect();
-            let run_row = |this: &mut Self, value: Operand| {
+            let begin_row = |this: &mut Self, value: Operand| {
                 fixed.iter().for_each(|(var, value)| this.assign(*var, *value));
                 this.assign(row_axis.var, value);
-                this.repeat(nest.body);
             };
             let first = this.binary(Pure::MulExact, band, rows);
             let end = this.binary(Pure::AddExact, first, rows);
@@ -241,17 +267,20 @@ impl Expander<'_, '_> {
             let is_whole = this.binary(Pure::Eq, height, Operand::i64(ROWS));
             this.jump_unless(is_whole, partial);
             let mut value = this.axis_value(row_axis, first);
-            for row in 0..ROWS {
+            let given: Vec<_> = nest.axes.iter().map(|axis| axis.var).collect();
+            let parts = this.split_body(nest.body, &given, nest.is_independent);
+            this.overlapped(&parts, &given, ROWS, |this, row| {
                 if row > 0 {
                     value = this.next_value(row_axis, value);
                 }
-                run_row(this, value);
-            }
+                begin_row(this, value);
+            });
             this.jump(done);
             this.code.place(partial);
             this.count(first, end, Operand::i64(1), |this, row| {
                 let value = this.axis_value(row_axis, row);
-                run_row(this, value);
+                begin_row(this, value);
+                this.repeat(nest.body);
             });
             this.code.place(done);
             this.note_if_last(nest, tile, tiles);
@@ -282,9 +311,13 @@ impl Expander<'_, '_> {
     }
 
     fn run(&mut self, nest: &Nest, number: Operand) {
+        self.begin_iteration(nest, number);
+        self.repeat(nest.body);
+    }
+
+    fn begin_iteration(&mut self, nest: &Nest, number: Operand) {
         nest.iteration.into_iter().for_each(|var| self.assign(var, number));
         self.note_if_last(nest, number, nest.total);
-        self.repeat(nest.body);
     }
 
     /// A participant's numbers rise, so only its final one can be the last.

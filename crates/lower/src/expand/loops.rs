@@ -84,6 +84,7 @@ impl Expander<'_, '_> {
             Sharing::OpenAcc(levels) if levels.gang => plan.levels.push(self.level(team(self), Schedule::Any)),
             _ => {}
         }
+        plan.has_lanes = narrows;
         if narrows {
             plan.levels.push(self.level(parts, Schedule::Any));
         }

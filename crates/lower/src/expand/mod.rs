@@ -13,6 +13,7 @@ mod iterations;
 mod kernel;
 mod loops;
 mod objects;
+mod overlap;
 mod parallel;
 mod program;
 mod reduce;
@@ -184,6 +185,11 @@ impl<'a, 's> Expander<'a, 's> {
 
     fn facts_of(&self, stmt: &Stmt) -> Facts {
         self.program.survey.of_stmt(self.program.source, stmt)
+    }
+
+    /// Tells only where pointers come from.
+    fn pointers(&self) -> &Pointers {
+        self.pointers.get_or_init(|| Pointers::within(self.source, &[], &self.program.survey.effects))
     }
 
     fn kernel(&mut self) -> &mut KernelState {

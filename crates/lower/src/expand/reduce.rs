@@ -10,7 +10,7 @@ use super::group::Member;
 use super::program::Buffer;
 use super::uniform::Hazards;
 use super::{Expander, Group, Place};
-use crate::analysis::memory::{Pointers, Root};
+use crate::analysis::memory::Root;
 
 #[derive(Clone, Copy)]
 pub(super) struct Scalar {
@@ -63,8 +63,7 @@ impl Expander<'_, '_> {
     }
 
     fn is_own_memory(&self, address: Operand) -> bool {
-        let pointers = self.pointers.get_or_init(|| Pointers::within(self.source, &[], &self.program.survey.effects));
-        matches!(pointers.root(address), Root::Object(_) | Root::Fresh)
+        matches!(self.pointers().root(address), Root::Object(_) | Root::Fresh)
     }
 
     /// Makes the current group's private copies.

@@ -165,10 +165,11 @@ impl Receiver {
             used.extend(stmt.operands().into_iter().filter_map(|operand| operand.as_var()));
         });
         let pointers = Pointers::of(&self.function, &survey.effects);
+        let seldom_accessed = super::results::seldom_accessed(&self.function, &pointers);
         let access = |param: &Param| match Root::Param(param.var) {
             _ if self.function.vars[param.var].ty != Type::Ptr => Access::Any,
             root if pointers.is_only_read(root) => Access::Read,
-            root if pointers.is_only_a_result(root) => Access::Result,
+            root if seldom_accessed.contains(&root) => Access::Result,
             _ => Access::Any,
         };
         let kept = self.params().filter(|(param, _)| used.contains(&param.var));

@@ -16,6 +16,8 @@ pub struct Layout {
     pub rations_registers: bool,
     pub is_openmp: bool,
     pub has_stack: bool,
+    /// The program cannot know which iterations of a freely scheduled loop one thread runs.
+    pub is_anonymous: bool,
     /// The grid is as large as its loops, so unrolling them is of no use.
     pub one_iteration_each: bool,
 }

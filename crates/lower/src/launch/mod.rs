@@ -4,6 +4,7 @@ mod arguments;
 pub mod host;
 pub mod layout;
 mod read_only;
+mod results;
 mod shape;
 mod workload;
 
@@ -12,7 +13,7 @@ use heddle_ir::{Function, Region, Stage, symbol};
 
 use crate::analysis::facts::Facts;
 use crate::expand::{KernelState, Program};
-use crate::prepare::{array_reductions, lone_parallel, outer_reductions};
+use crate::prepare::{array_reductions, lone_parallel, outer_reductions, wide_indices};
 use arguments::Receiver;
 use shape::Shape;
 use workload::Workload;
@@ -36,6 +37,7 @@ pub fn lower_stage(program: &mut Program, region: &Region, stage: Stage) -> (lau
     array_reductions::run_in_stage(&mut receiver.function, &facts, &sizes);
     let facts = survey.of_function(module, &receiver.function);
     let workload = Workload::of(&mut receiver, region.sizes, program);
+    wide_indices::run(&mut receiver.function);
     let (function, mut host, arguments) = receiver.finish(survey);
 
     let (mut kernels, mut drafts, mut layouts) = (Vec::new(), Vec::new(), Vec::new());

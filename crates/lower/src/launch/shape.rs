@@ -173,6 +173,7 @@ impl Shape {
             rations_registers,
             is_openmp,
             has_stack: self.has_stack,
+            is_anonymous: self.is_anonymous(work, host),
             one_iteration_each: false,
         };
         if is_alone {
@@ -201,6 +202,20 @@ impl Shape {
             Some(_) => TeamCount::AtMostOneEach(teams),
         };
         Grid { layout, threads, blocks, fitted, few_threads: None }
+    }
+
+    fn is_anonymous(&self, work: &Workload, host: &HostProgram) -> bool {
+        let is_free =
+            |request: &Request| *request == Request::None || constant(*request, host).is_some_and(|it| it != 1);
+        match self.kind {
+            RegionKind::Target => {
+                !self.facts.asks && work.num_threads.iter().chain([&work.num_teams, &work.thread_limit]).all(is_free)
+            }
+            RegionKind::AccParallel | RegionKind::AccKernels => {
+                ![work.sizes.gangs, work.sizes.workers, work.sizes.lanes].contains(&1)
+            }
+            RegionKind::AccSerial => false,
+        }
     }
 
     /// The number of teams where the program leaves it open, and whether that is one for each piece of work.

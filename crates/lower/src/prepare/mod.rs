@@ -10,6 +10,8 @@ mod schedules;
 mod shared_state;
 mod simd_safety;
 mod single_exit;
+mod unused_results;
+pub mod wide_indices;
 
 use heddle_ir::{Diagnostic, Module, Severity};
 
@@ -22,6 +24,7 @@ pub fn run(module: &mut Module, library: &Library) -> Vec<Diagnostic> {
     let mut serial = Vec::new();
     for function in module.functions.values_mut() {
         single_exit::run(function);
+        unused_results::run(function);
         schedules::run(function);
         serial.extend(simd_safety::run(function));
         axis_order::run(function);
@@ -51,6 +54,7 @@ mod tests {
                 "reductions-to-teams" => outer_reductions::move_to_teams,
                 "share-in-memory" => shared_state::move_to_memory,
                 "simd-safety" => |function| drop(simd_safety::run(function)),
+                "wide-indices" => wide_indices::run,
                 "update-in-place" => array_reductions::update_in_place,
                 _ => panic!("no pass is called {pass}"),
             };

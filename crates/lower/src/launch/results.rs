@@ -1,0 +1,82 @@
+//! Finds the parameters through which one team makes a few accesses, so that they may point into the host's memory.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use heddle_ir::{Ambient, Function, Op, Operand, Pure, Reduction, Stmt, Target, walk};
+
+use crate::analysis::definitions::Definitions;
+use crate::analysis::memory::{Pointers, Root};
+
+/// Each crosses the link, which takes about as long as a launch's copy would for this many.
+const MOST_ACCESSES: usize = 4;
+
+pub fn seldom_accessed(function: &Function, pointers: &Pointers) -> BTreeSet<Root> {
+    let body = function.body.as_deref().unwrap_or_default();
+    let mut counter = Counter { pointers, definitions: Definitions::of(function), accesses: BTreeMap::new() };
+    counter.list(body, !body.iter().any(|stmt| matches!(stmt.op, Op::Teams(_))));
+    let seldom =
+        counter.accesses.into_iter().filter(|(root, count)| *count <= MOST_ACCESSES && !pointers.has_escaped(*root));
+    seldom.map(|(root, _)| root).collect()
+}
+
+struct Counter<'a> {
+    pointers: &'a Pointers,
+    definitions: Definitions<'a>,
+    accesses: BTreeMap<Root, usize>,
+}
+
+impl Counter<'_> {
+    fn note(&mut self, address: Operand, is_single: bool) {
+        *self.accesses.entry(self.pointers.root(address)).or_default() += if is_single { 1 } else { MOST_ACCESSES + 1 };
+    }
+
+    fn note_as_many(&mut self, list: &[Stmt]) {
+        walk(list, &mut |stmt| {
+            stmt.operands()
+                .into_iter()
+                .filter(|_| !matches!(stmt.op, Op::Pure(_)))
+                .for_each(|it| self.note(*it, false));
+        });
+    }
+
+    fn list(&mut self, list: &[Stmt], has_one_team: bool) {
+        let position = |label| list.iter().position(|stmt| stmt.op == Op::Label(label)).unwrap_or(0);
+        let (mut repeated, mut first_team_only) = (Vec::new(), Vec::new());
+        for (at, stmt) in list.iter().enumerate() {
+            repeated.extend(stmt.targets().into_iter().map(|label| position(*label)..at));
+            if let Op::Branch(yes, no) = stmt.op
+                && position(yes) == at + 1
+                && self.asks_for_first_team(stmt.args[0])
+            {
+                first_team_only.push(at..position(no));
+            }
+        }
+        for (at, stmt) in list.iter().enumerate() {
+            let is_once = !repeated.iter().any(|range| range.contains(&at));
+            let is_single = is_once && (has_one_team || first_team_only.iter().any(|range| range.contains(&at)));
+            match &stmt.op {
+                Op::Load(access) | Op::Store(access) => self.note(stmt.args[0], is_single && !access.volatile),
+                Op::Teams(it) => {
+                    for reduction in &it.reductions {
+                        match *reduction {
+                            Reduction::Scalar { target: Target::Memory(address), .. } => self.note(address, true),
+                            Reduction::Array { target, .. } => self.note(target, false),
+                            _ => {}
+                        }
+                    }
+                    self.list(&it.body, false);
+                    stmt.blocks()[1..].iter().for_each(|list| self.note_as_many(list));
+                }
+                _ => self.note_as_many(std::slice::from_ref(stmt)),
+            }
+        }
+    }
+
+    fn asks_for_first_team(&self, condition: Operand) -> bool {
+        self.definitions.single(condition).is_some_and(|test| {
+            let is_team =
+                |operand| self.definitions.single(operand).is_some_and(|it| it.op == Op::Ambient(Ambient::TeamNum));
+            test.op == Op::Pure(Pure::Eq) && is_team(test.args[0]) && test.args[1].as_int() == Some(0)
+        })
+    }
+}
