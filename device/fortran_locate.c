@@ -1,4 +1,5 @@
-// MAXLOC, MINLOC and FINDLOC, over a whole array (the names with 0) or along one axis (those with 1).
+// MAXLOC, MINLOC, FINDLOC, and MAXVAL and MINVAL of texts, over a whole array (the names with 0) or along one axis
+// (those with 1).
 #include "fortran_reduce.h"
 
 int _gfortran_compare_string(size_t a_length, const void *a, size_t b_length, const void *b);
@@ -62,15 +63,20 @@ NOINLINE static void locate1(struct array *result, input array, const long *dim,
   }
 }
 
-NOINLINE static void locate0(struct array *result, input array, struct mask mask, struct search search) {
-  long rank = array->rank, length = extent(array, 0), lines = length ? _gfortran_size0(array) / length : 0;
-  long best = -1;
+// Returns the number of an element, from 0, or -1.
+static long search_all(struct search *search, input array, struct mask mask) {
+  long length = extent(array, 0), lines = length ? _gfortran_size0(array) / length : 0, best = -1;
   for (long n = 0; n < lines; n++) {
     struct line line;
     __heddle_get_line(&line, array, 0, mask, n);
-    long position = search_line(&search, array, &line, best >= 0);
+    long position = search_line(search, array, &line, best >= 0);
     if (position) best = n * length + position - 1;
   }
+  return best;
+}
+
+NOINLINE static void locate0(struct array *result, input array, struct mask mask, struct search search) {
+  long rank = array->rank, best = search_all(&search, array, mask);
   __heddle_provide(result, 1, &rank, search.result_bytes);
   for (int axis = 0; axis < rank; axis++) {
     long subscript = best < 0 ? 0 : best % extent(array, axis) + 1;
@@ -155,3 +161,44 @@ FOR_MASKS(FIND, s1, const char *, TEXT);
   }
 
 FOR_MASKS(FIND_IN_VECTOR, s1);
+
+// maxloc2 and minloc2 are left out: gfortran 12 passes them an argument that libgfortran does not declare.
+
+// MAXVAL and MINVAL of no texts are the least and the greatest possible one.
+static void store_text(char *to, size_t length, const struct search *search) {
+  if (search->reference)
+    __builtin_memcpy(to, search->reference, length);
+  else
+    __builtin_memset(to, search->wanted == GREATER ? 0 : 0xff, length);
+}
+
+NOINLINE static void select_text0(char *result, input array, struct mask mask, enum order wanted) {
+  struct search search = {.wanted = wanted};
+  search_all(&search, array, mask);
+  store_text(result, array->element_bytes, &search);
+}
+
+NOINLINE static void select_text1(struct array *result, input array, const long *dim, struct mask mask,
+                                  enum order wanted) {
+  FOR_EACH_LINE(line, array->element_bytes) {
+    struct search search = {.wanted = wanted};
+    search_line(&search, array, &line, false);
+    store_text(line.result, array->element_bytes, &search);
+  }
+}
+
+#define NO_MASK_BEFORE_LENGTH
+#define ARRAY_MASK_BEFORE_LENGTH , input mask
+#define SCALAR_MASK_BEFORE_LENGTH , const int *mask
+
+#define EXTREME_TEXT(prefix, masking, name, order)                                                                     \
+  void _gfortran_##prefix##name##0_s1(char *result, size_t length UNUSED, input array masking##_BEFORE_LENGTH) {       \
+    select_text0(result, array, masking##_VALUE, order);                                                               \
+  }                                                                                                                    \
+  void _gfortran_##prefix##name##1_s1(struct array * result, size_t length UNUSED, input array,                        \
+                                      const long *dim masking##_BEFORE_LENGTH) {                                       \
+    select_text1(result, array, dim, masking##_VALUE, order);                                                          \
+  }
+
+FOR_MASKS(EXTREME_TEXT, maxval, GREATER);
+FOR_MASKS(EXTREME_TEXT, minval, LESS);

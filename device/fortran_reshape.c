@@ -72,7 +72,7 @@ void _gfortran_spread_scalar(struct array *result, char *source, const long *dim
 }
 
 // An array without dimensions gives the same element for every number.
-static struct array scalar(const void *value) { return (struct array){.data = (char *)value}; }
+#define SCALAR(value) (&(struct array){.data = (char *)(value)})
 
 NOINLINE void _gfortran_pack(struct array *result, input array, input mask, input vector) {
   long size = _gfortran_size0(array), length = vector ? extent(vector, 0) : 0, packed = 0;
@@ -84,8 +84,7 @@ NOINLINE void _gfortran_pack(struct array *result, input array, input mask, inpu
 }
 
 void _gfortran_pack_s(struct array *result, input array, const int *mask, input vector) {
-  struct array everywhere = scalar(mask);
-  _gfortran_pack(result, array, &everywhere, vector);
+  _gfortran_pack(result, array, SCALAR(mask), vector);
 }
 
 NOINLINE void _gfortran_unpack1(struct array *result, input vector, input mask, input field) {
@@ -99,8 +98,7 @@ NOINLINE void _gfortran_unpack1(struct array *result, input vector, input mask, 
 }
 
 void _gfortran_unpack0(struct array *result, input vector, input mask, const void *field) {
-  struct array everywhere = scalar(field);
-  _gfortran_unpack1(result, vector, mask, &everywhere);
+  _gfortran_unpack1(result, vector, mask, SCALAR(field));
 }
 
 // The forms for characters take lengths too, which the descriptors already have.

@@ -45,6 +45,10 @@ void _gfortran_system_clock_4(int *count, int *rate, int *most) {
   if (most) *most = __INT_MAX__;
 }
 
+void _gfortran_cpu_time_8(double *seconds) { *seconds = __heddle_clock() * 1e-9; }
+
+void _gfortran_cpu_time_4(float *seconds) { *seconds = __heddle_clock() * 1e-9; }
+
 // The start of the table that gfortran makes for each extensible type.
 struct type_table {
   int hash;
@@ -56,7 +60,3 @@ int _gfortran_is_extension_of(const struct type_table *type, const struct type_t
   while (type && type->hash != ancestor->hash) type = type->extends;
   return type != NULL;
 }
-
-// gfortran calls these around procedures that use the IEEE modules. A device has no flags or modes to save.
-void _gfortran_ieee_procedure_entry(void *state UNUSED) {}
-ALIAS(_gfortran_ieee_procedure_exit, _gfortran_ieee_procedure_entry);

@@ -50,6 +50,16 @@ int strncmp(const char *a, const char *b, size_t most) {
 
 int strcmp(const char *a, const char *b) { return strncmp(a, b, -1); }
 
+int tolower(int c);
+
+int strncasecmp(const char *a, const char *b, size_t most) {
+  for (size_t i = 0; i < most; i++)
+    if (tolower(a[i]) != tolower(b[i]) || !a[i]) return tolower((u8)a[i]) - tolower((u8)b[i]);
+  return 0;
+}
+
+int strcasecmp(const char *a, const char *b) { return strncasecmp(a, b, -1); }
+
 char *stpcpy(char *to, const char *from) {
   while ((*to = *from++)) to++;
   return to;
@@ -106,6 +116,14 @@ size_t strcspn(const char *text, const char *set) {
 char *strpbrk(const char *text, const char *set) {
   text += strcspn(text, set);
   return *text ? (char *)text : NULL;
+}
+
+char *strtok_r(char *text, const char *separators, char **rest) {
+  char *token = text ? text : *rest;
+  token += strspn(token, separators);
+  *rest = token + strcspn(token, separators);
+  if (**rest) *(*rest)++ = 0;
+  return *token ? token : NULL;
 }
 
 char *strndup(const char *text, size_t most) {

@@ -56,6 +56,29 @@ contains
                          selected_real_kind(5 * two), selected_real_kind(50 * two)])
     call reals(j, 4, [erfc_scaled(x), bessel_jn(two, x), gamma(x), spacing(x), nearest(x, 1d0), fraction(x), &
                       scale(x, two), modulo(-x, 0.3d0), set_exponent(x, two), hypot(x, x)])
+    call reals(j, 5, [sind(400 * x), cosd(x), tand(30 * x), bessel_jn(0, two, x), bessel_yn(1, two, x)])
+  end subroutine
+
+  subroutine special_values(j)
+    use ieee_arithmetic
+    !$omp declare target
+    type(journal), intent(inout) :: j
+    type(ieee_class_type) :: classes(6)
+    real(8) :: x, draws(400)
+    real :: y
+    integer :: i
+    classes = [ieee_quiet_nan, ieee_negative_inf, ieee_positive_inf, ieee_negative_zero, ieee_negative_denormal, &
+               ieee_positive_normal]
+    do i = 1, size(classes)
+      x = ieee_value(x, classes(i))
+      y = ieee_value(y, classes(i))
+      call integers(j, 6, merge(1, 0, [ieee_class(x) == classes(i), ieee_class(y) /= classes(i), ieee_is_nan(x), &
+                                       ieee_is_finite(y), x < 0, y > 0]))
+    end do
+    call random_number(draws)
+    call random_number(y)
+    call integers(j, 7, merge(1, 0, [minval(draws) >= 0, maxval(draws) < 1, abs(sum(draws) - 200) < 50, &
+                                     count(draws == draws(1)) == 1, y >= 0 .and. y < 1]))
   end subroutine
 
   subroutine reductions(j, a, n, two)
@@ -98,7 +121,7 @@ contains
     call matrix(j, 35, unpack(pack(a, .true.), n > 0, -a))
     call matrix(j, 36, cshift(a, -two, two))
     call matrix(j, 37, cshift(a, n(1, :)))
-    call matrix(j, 38, eoshift(a, two - 1))
+    call matrix(j, 38, eoshift(a, two - 1) + cshift(a, int(two, 1)))
     call matrix(j, 39, eoshift(a, n(:, 2) / 2, a(:, 1), two))
     call matrix(j, 40, matmul(a, transpose(a)))
     call integers(j, 41, [matmul(n, n(1, :)), matmul(n(:, 1), n)])
@@ -160,6 +183,7 @@ contains
     n = reshape([(mod(i * 7, 11) - 5, i = 1, 24)], shape(n))
     !$omp target if(on_device) map(j)
     call scalars(j, two)
+    call special_values(j)
     call reductions(j, a(::2, :), n(:, 8:1:-2), two)
     call rearrangements(j, a(::2, :), n(:, 8:1:-2), two)
     call temporaries(j, a(::2, :), two)

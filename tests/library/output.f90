@@ -42,7 +42,8 @@ contains
     write (unit, *) word == '  banana', word(3:) < 'bananas', lge(word, word(two:))
     names = [word(3:5), word(4:6), word(5:7)]
     write (unit, '(*(a, :, "/"))') cshift(names, two), eoshift(names, two), pack(names, names > 'b')
-    write (unit, *) findloc(names, word(5:7)), maxloc(names), minloc(names)
+    write (unit, *) findloc(names, word(5:7)), maxloc(names), minloc(names), findloc(names, word(5:7), 1, names < 'b')
+    write (unit, *) maxval(names), minval(names, names > 'b'), maxval(spread(names, 1, two), 1), minval(names, two == 2)
     select case (word(two + 1:))
     case (:'apple', 'z':)
       write (unit, *) 'outside'
