@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 use crate::bits::Bits;
 use crate::race::History;
 use crate::stale::Mirror;
-use crate::symbols::source_name;
+use heddle_vgpu::source_name;
 
 /// So many of the latest variables to end are remembered.
 const ENDED_KEPT: usize = 1 << 14;

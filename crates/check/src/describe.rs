@@ -5,7 +5,7 @@ use heddle_vgpu::listener::{LANES, Lanes};
 use heddle_vgpu::{Direction, Kernel, Location};
 
 use crate::race::{Cell, Detector, Operation};
-use crate::symbols::source_name;
+use heddle_vgpu::source_name;
 
 pub fn place(kernel: &Kernel, location: Location) -> Place {
     let (file, line) = location.source.map_or((None, location.ptx_line), |(file, line)| (Some(file), line));

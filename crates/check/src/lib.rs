@@ -14,7 +14,6 @@ mod mappings;
 mod race;
 mod runs;
 mod stale;
-mod symbols;
 mod unwritten;
 mod watch;
 

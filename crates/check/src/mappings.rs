@@ -11,8 +11,8 @@ use heddle_vgpu::memory::{Allocation, Owner};
 use crate::area::{Area, Extent};
 use crate::log::Signature;
 use crate::stale::{HostLine, Mirror, Original};
-use crate::symbols::source_name;
 use crate::{Checker, heap};
+use heddle_vgpu::source_name;
 
 /// So many of the latest pointers to unmapped data are remembered.
 const POINTERS_KEPT: usize = 64;

@@ -202,10 +202,7 @@ impl<'a> Parser<'a> {
                 self.list(b';', |parser| parser.declare_register(body, element)).map(drop)
             }
             ("loc", _) => {
-                let source = SourceLine { file: self.count()?, line: self.count()? };
-                if source.line != 0 {
-                    body.source = source;
-                }
+                body.source = SourceLine { file: self.count()?, line: self.count()? };
                 self.skip_line(line)
             }
             ("file", _) => self.file(line),

@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use crate::source_name;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Direction {
     Read,
@@ -122,11 +124,11 @@ impl fmt::Display for Fault {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         write!(f, "{} (team {}, thread {}", self.kind, self.block, self.thread)?;
         if let Some(location) = self.chain.first() {
-            write!(f, ", in `{}` at {location}", location.function)?;
+            write!(f, ", in `{}` at {location}", source_name(&location.function))?;
         }
         for same in self.chain.get(1..).unwrap_or_default().chunk_by(|a, b| a == b) {
             let repeatedly = if same.len() > 1 { "repeatedly " } else { "" };
-            write!(f, ", called {repeatedly}from `{}` at {}", same[0].function, same[0])?;
+            write!(f, ", called {repeatedly}from `{}` at {}", source_name(&same[0].function), same[0])?;
         }
         f.write_str(")")
     }

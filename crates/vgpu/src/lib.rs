@@ -13,11 +13,14 @@ mod fault;
 mod flow;
 mod hoist;
 mod lanes;
+mod lines;
 pub mod listener;
 pub mod memory;
 mod program;
 mod rounding;
+mod symbols;
 
 pub use execute::{Launch, Limits, Refusal};
 pub use fault::{Direction, Fault, FaultKind, Location};
 pub use program::{Kernel, Program};
+pub use symbols::source_name;

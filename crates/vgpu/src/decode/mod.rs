@@ -22,6 +22,7 @@ use crate::code::{Code, Edge, Guard, Kind, Op, Origin, Slot};
 use crate::flow::{Graph, thread_jumps};
 use crate::hoist::hoist;
 use crate::lanes::{Lanewise, Row, lanewise};
+use crate::lines::fill_gaps;
 use crate::program::{Function, Program, parameter_ranges};
 
 /// The message of an error. The caller knows the line.
@@ -95,6 +96,7 @@ pub fn decode(program: &Program, index: u32) -> Result<Code, Error> {
     decoder.place_variables()?;
     decoder.decode_body()?;
     let Decoder { mut code, mut virtuals, .. } = decoder;
+    fill_gaps(&mut code, virtuals.len());
     if function.syntax.is_kernel {
         let parameter_bytes = parameter_ranges(&function.syntax)?.last().map_or(0, |last| last.end as u64);
         hoist(&mut code, &mut virtuals, parameter_bytes);

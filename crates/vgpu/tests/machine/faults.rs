@@ -21,6 +21,13 @@ fn a_write_to_the_host_is_a_fault_at_its_line_and_changes_nothing() {
 }
 
 #[test]
+fn a_load_without_a_line_takes_that_of_its_user() {
+    let body =
+        ".loc 1 3 0\nmov.u32 %r2, 1;\n.loc 1 0 0\nld.u32 %r1, [0]; add.u32 %r1, %r1, 1;\n.loc 1 8 0\nneg.s32 %r0, %r1;";
+    assert_eq!(fault(body).chain[0].source, Some(("solve.c".into(), 8)));
+}
+
+#[test]
 fn every_kind_of_memory_has_bounds() {
     for body in [
         "ld.u32 %r0, [%base+16384];",
