@@ -30,6 +30,9 @@ pub struct Stage {
     /// The kernel leaves the index of the next stage as a `u32` at the start of [`Query::Carry`], and the
     /// runtime waits to read it. An index past the last stage ends the region.
     pub branches: bool,
+    /// For `heddle check`: the file and line at which the source reads what a [`Step::Load`] does.
+    #[serde(default)]
+    pub load_places: Vec<(Value, String, u32)>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -7,7 +7,7 @@ use heddle_vgpu::Kernel;
 use heddle_vgpu::listener::{Access, LANES, Lanes, each_lane};
 
 /// How its symbol starts.
-pub const MARKER: &str = "in_parallel$2eheddle";
+pub const MARKER: &str = "inparallel$2eheddle";
 
 #[derive(Default)]
 pub struct Attendance {

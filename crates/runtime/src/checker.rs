@@ -28,6 +28,7 @@ unsafe extern "C" fn __heddle_host_access(address: usize, bytes: usize, writes: 
 pub struct Checker {
     describe: unsafe extern "C" fn(u64, u64, usize, Text, Text, Text, u32),
     forget: extern "C" fn(u64),
+    argument: unsafe extern "C" fn(u64, u64, Text, u32),
     directive: unsafe extern "C" fn(Text, Text, u32),
 }
 
@@ -47,6 +48,7 @@ impl Checker {
             Some(Checker {
                 describe: *library.get(b"heddleCheckDescribe").ok()?,
                 forget: *library.get(b"heddleCheckForget").ok()?,
+                argument: *library.get(b"heddleCheckArgument").ok()?,
                 directive: *library.get(b"heddleCheckDirective").ok()?,
             })
         }
@@ -62,6 +64,12 @@ impl Checker {
 
     pub fn forget(&self, device: u64) {
         (self.forget)(device);
+    }
+
+    /// The runtime reads these bytes for a kernel, whose source does so at `file`, if that is not empty.
+    pub fn argument(&self, device: u64, bytes: u8, file: &str, line: u32) {
+        // SAFETY: the string outlives the call.
+        unsafe { (self.argument)(device, bytes.into(), text(file).as_ptr(), line) }
     }
 
     /// The calling thread's next copies and launches belong to `source`.

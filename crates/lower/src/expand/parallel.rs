@@ -1,9 +1,10 @@
 //! Expands `parallel`. Only the outermost one of a team has more than one thread.
 
 use heddle_ir::analysis::{VarSet, live_inside};
-use heddle_ir::{Ambient, Machine, Operand, Parallel, Pure, Stmt, Type};
+use heddle_ir::{Access, Ambient, Machine, Op, Operand, Parallel, Pure, Stmt, Type};
 
 use super::group::Member;
+use super::program::Buffer;
 use super::uniform::Hazards;
 use super::{Expander, Place};
 use crate::library::CONTEXT_BYTES;
@@ -32,7 +33,9 @@ impl Expander<'_, '_> {
                 let context = has_context.then(|| this.memory(CONTEXT_BYTES, "context"));
                 this.when(is_active, |this| {
                     context.into_iter().for_each(|context| this.begin_thread_context(context, me));
+                    this.mark_presence(facts.barrier, true);
                     this.list(&it.body, &reductions.live_at_ends[0]);
+                    this.mark_presence(facts.barrier, false);
                 });
                 this.place.clone()
             })
@@ -45,6 +48,13 @@ impl Expander<'_, '_> {
         }
         self.finish_reductions(&reductions, &place, me, false);
         self.finish_construct(&it.finish, place, is_active);
+    }
+
+    fn mark_presence(&mut self, has_barrier: bool, is_inside: bool) {
+        if has_barrier && self.place.among_threads {
+            let (marker, access) = (self.program.buffer(Buffer::InParallel, 4), Access::aligned(4));
+            self.emit(&[], Op::Store(Access { volatile: true, ..access }), &[marker, Operand::i32(is_inside.into())]);
+        }
     }
 
     fn team_size(&mut self, it: &Parallel, hardware: Operand) -> Operand {

@@ -16,6 +16,8 @@ pub(super) enum Buffer {
     Exchange,
     /// A value for each thread of a `parallel`.
     Threads,
+    /// Only written, so that `heddle check` knows which threads a barrier is for.
+    InParallel,
     /// In device memory: guards merges that teams make in no order.
     Lock,
 }

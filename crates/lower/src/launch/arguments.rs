@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use heddle_abi::launch::{Access, Argument, MAX_DIRECT_ARGUMENTS, Query, Step, Value};
 use heddle_ir::{
-    Block, Builder, Function, Op, Operand, Param, Pure, Region, SlotKind, Stmt, Type, Var, walk, walk_mut,
+    Block, Builder, Function, Location, Op, Operand, Param, Pure, Region, SlotKind, Stmt, Type, Var, walk, walk_mut,
 };
 
 use super::host::{Evaluator, HostProgram};
@@ -37,6 +37,8 @@ pub struct Receiver {
     /// One for each parameter.
     sources: Vec<Source>,
     carry: Option<Var>,
+    /// Where the source has the loads that moved to the host.
+    pub load_places: Vec<(Value, Location)>,
 }
 
 impl Receiver {
@@ -49,7 +51,7 @@ impl Receiver {
         }
         let carry = function.params.get(sources.len()).map(|param| param.var);
         sources.extend(carry.map(|_| Source { value: host.query(Query::Carry), kind: SlotKind::Value, bytes: 0 }));
-        Receiver { function, host, sources, carry }
+        Receiver { function, host, sources, carry, load_places: Vec::new() }
     }
 
     pub fn evaluator(&mut self) -> (&Function, Evaluator<'_>) {
@@ -78,9 +80,21 @@ impl Receiver {
             }
             let mut replacements = loads.iter().map(|place| params.get(place.as_ref()?).copied());
             let body = self.function.body.take().unwrap_or_default();
+            self.note_places(&body, replacements.clone());
             self.function.body = Some(replace_loads(&mut self.function, body, &mut replacements));
             heddle_simplify::clean(cleaner, &mut self.function);
         }
+    }
+
+    /// `replacements` has an item for each load, in the order of [`walk`].
+    fn note_places(&mut self, body: &[Stmt], mut replacements: impl Iterator<Item = Option<Var>>) {
+        let mut values: BTreeMap<Var, Value> = self.params().map(|(param, source)| (param.var, source.value)).collect();
+        walk(body, &mut |stmt| {
+            if matches!(stmt.op, Op::Load(_)) {
+                let value = replacements.next().flatten().and_then(|param| values.remove(&param));
+                self.load_places.extend(value.filter(|_| stmt.location.line != 0).map(|it| (it, stmt.location)));
+            }
+        });
     }
 
     fn add_param(&mut self, ty: Type, restrict: bool, value: Value) -> Var {

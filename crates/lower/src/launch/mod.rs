@@ -9,7 +9,7 @@ mod shape;
 mod workload;
 
 use heddle_abi::launch::{self, Operator, Query, SCRATCH_ZEROED_BYTES};
-use heddle_ir::{Function, Region, Stage, symbol};
+use heddle_ir::{Function, Location, Region, Stage, symbol};
 
 use crate::analysis::facts::Facts;
 use crate::expand::{KernelState, Program};
@@ -38,6 +38,8 @@ pub fn lower_stage(program: &mut Program, region: &Region, stage: Stage) -> (lau
     let facts = survey.of_function(module, &receiver.function);
     let workload = Workload::of(&mut receiver, region.sizes, program);
     wide_indices::run(&mut receiver.function);
+    let located = |(value, at): &(_, Location)| (*value, module.file_of(*at).to_owned(), at.line);
+    let load_places = receiver.load_places.iter().map(located).collect();
     let (function, mut host, arguments) = receiver.finish(survey);
 
     let (mut kernels, mut drafts, mut layouts) = (Vec::new(), Vec::new(), Vec::new());
@@ -76,7 +78,7 @@ pub fn lower_stage(program: &mut Program, region: &Region, stage: Stage) -> (lau
         drafts.push(Draft { function: id, facts: facts.clone(), few_threads: grid.few_threads });
     }
     program.note_region(region.location, &layouts, workload.has_teams);
-    (launch::Stage { steps: host.into_steps(), kernels, branches: stage.branches }, drafts)
+    (launch::Stage { steps: host.into_steps(), kernels, branches: stage.branches, load_places }, drafts)
 }
 
 fn discarded(name: &str) -> Function {

@@ -16,6 +16,7 @@ pub struct Evaluation<'a, 's> {
     request: Request,
     pub max_threads: u32,
     steps: &'a [Step],
+    load_places: &'a [(Value, String, u32)],
     slots: &'a [Word],
     known: Vec<Option<Word>>,
     /// The rest are set as the shape is decided.
@@ -41,6 +42,7 @@ impl<'a, 's> Evaluation<'a, 's> {
             request,
             max_threads: 0,
             steps: &stage.steps,
+            load_places: &stage.load_places,
             slots,
             known: vec![None; stage.steps.len()],
             function: None,
@@ -89,6 +91,11 @@ impl<'a, 's> Evaluation<'a, 's> {
             })?,
             Step::Load { address, offset, bytes } => {
                 let address = self.word(address)?.plus(offset as usize);
+                if let Some(checker) = self.session.gpu.checker() {
+                    let place = self.load_places.iter().find(|(load, ..)| *load == value);
+                    let (file, line) = place.map_or(("", 0), |(_, file, line)| (file, *line));
+                    checker.argument(address.value, bytes.min(8), file, line);
+                }
                 self.session.load(address, usize::from(bytes.min(8)))?
             }
             Step::Query(query) => Word::plain(self.answer(query)?),
