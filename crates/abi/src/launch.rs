@@ -30,9 +30,18 @@ pub struct Stage {
     /// The kernel leaves the index of the next stage as a `u32` at the start of [`Query::Carry`], and the
     /// runtime waits to read it. An index past the last stage ends the region.
     pub branches: bool,
-    /// For `heddle check`: the file and line at which the source reads what a [`Step::Load`] does.
     #[serde(default)]
-    pub load_places: Vec<(Value, String, u32)>,
+    pub load_places: Vec<LoadPlace>,
+}
+
+/// For `heddle check`: where the source reads what a [`Step::Load`] does.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct LoadPlace {
+    pub load: Value,
+    pub file: String,
+    pub line: u32,
+    /// No condition guards it, other than that loops have iterations.
+    pub is_certain: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

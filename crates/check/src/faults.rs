@@ -68,7 +68,7 @@ impl Checker {
         distances.filter(|&(distance, _)| distance < REACH).min_by_key(|&(distance, _)| distance).map(|(_, area)| area)
     }
 
-    fn wild_access(&self, at: Event, address: u64) -> Finding {
+    pub(crate) fn wild_access(&self, at: Event, address: u64) -> Finding {
         let is_near = |window: u64| address.abs_diff(window) < REACH / 2;
         if is_near(SHARED_WINDOW) || is_near(LOCAL_WINDOW) {
             let storage = if is_near(SHARED_WINDOW) { Storage::Team } else { Storage::Thread };

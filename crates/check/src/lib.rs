@@ -21,6 +21,7 @@ use std::collections::VecDeque;
 use std::env;
 use std::fs::OpenOptions;
 use std::io::{self, Write};
+use std::ops::Range;
 use std::sync::Arc;
 use std::thread::{self, ThreadId};
 
@@ -45,6 +46,7 @@ pub struct Checker {
     /// What each host thread is doing. Only Heddle's runtime says.
     directives: FxHashMap<ThreadId, Arc<Directive>>,
     allocations: FxHashMap<u64, Arc<Allocation>>,
+    pinned: Vec<Range<u64>>,
     areas: Areas,
     ended: Ended,
     heap_notes: Vec<u64>,
@@ -72,6 +74,7 @@ impl Checker {
             seed,
             directives: FxHashMap::default(),
             allocations: FxHashMap::default(),
+            pinned: Vec::new(),
             areas: Areas::default(),
             ended: Ended::default(),
             heap_notes: Vec::new(),

@@ -34,7 +34,9 @@ impl HostIndex {
 impl Checker {
     /// Pinned host memory is not checked.
     pub fn allocated(&mut self, allocation: &Arc<Allocation>) {
-        if allocation.owner != Owner::Host {
+        if allocation.owner == Owner::Host {
+            self.pinned.push(allocation.address..allocation.address + allocation.bytes);
+        } else {
             self.areas.insert(Area::new(Extent::new(
                 allocation.address,
                 Variable::unnamed(Storage::Allocated, allocation.bytes),
@@ -58,6 +60,7 @@ impl Checker {
     }
 
     pub fn freed(&mut self, address: u64) {
+        self.pinned.retain(|addresses| addresses.start != address);
         let Some(area) = self.areas.holding(address) else { return };
         let starts: Vec<u64> =
             area.parts.keys().copied().chain(area.whole.iter().map(|it| it.addresses.start)).collect();
@@ -106,16 +109,25 @@ impl Checker {
         self.ended.add(extent, end);
     }
 
-    /// The runtime reads these bytes for a kernel that would have read them at `place`.
-    pub fn argument(&mut self, address: u64, bytes: u64, place: Option<Place>) {
+    /// The runtime reads these bytes for a kernel, whose source does so at `place`: for certain, or on a condition.
+    pub fn argument(&mut self, address: u64, bytes: u64, place: Option<Place>, is_certain: bool) {
         let mut at = Event { actor: Actor::Device, ..Event::of_directive(self.directive().as_deref(), Action::Read) };
         at.place = place.unwrap_or(at.place);
-        let Some(area) = self.areas.holding(address) else { return };
-        let offsets = area.offsets(address, bytes);
-        let Some(mirror) = area.mirror.as_mut().filter(|it| it.original_at(offsets.start).is_some()) else { return };
-        let finding = if !area.has_values {
+        let area = self.areas.holding(address);
+        let offset = |area: &Area| (address - area.base) as usize;
+        let Some(area) = area.and_then(|area| area.allows(offset(area)..offset(area) + bytes as usize).then_some(area))
+        else {
+            if is_certain && !self.pinned.iter().any(|addresses| addresses.contains(&address)) {
+                self.log.report(self.wild_access(at, address));
+            }
+            return;
+        };
+        let (offsets, now) = (area.offsets(address, bytes), self.races.tick());
+        let finding = if is_certain && !area.has_values {
             Finding::new(Problem::Unwritten { usage: Usage::Argument, used_at: at.place.clone() }, at)
-        } else if let Some(offset) = mirror.device_reads(offsets, self.races.tick(), &area.written) {
+        } else if let Some(mirror) = &mut area.mirror
+            && let Some(offset) = mirror.device_reads(offsets, now, &area.written, None)
+        {
             Finding::new(Problem::StaleOnDevice, at).after(mirror.last_on_host(offset))
         } else {
             return;

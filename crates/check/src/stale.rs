@@ -13,7 +13,7 @@ use std::sync::Arc;
 
 use heddle_findings::{Action, Actor, Event, Place, Variable};
 use heddle_vgpu::Kernel;
-use heddle_vgpu::listener::Site;
+use heddle_vgpu::listener::{Access, LANES, Site};
 use heddle_vgpu::memory::{Allocation, DEVICE_ADDRESSES, FUNCTION_WINDOW};
 use rustc_hash::FxHashMap;
 
@@ -61,6 +61,15 @@ fn read_host(address: usize, data: &mut [u8]) -> bool {
     let remote = libc::iovec { iov_base: address as *mut _, iov_len: data.len() };
     // SAFETY: this writes only to `data`, and fails on a bad source.
     unsafe { libc::process_vm_readv(libc::getpid(), &local, 1, &remote, 1, 0) == data.len() as isize }
+}
+
+/// Puts an atomic operation's old values back into a copy of the memory at `address`. Its lanes took turns upwards.
+fn undo(update: &Access, address: u64, copy: &mut [u8]) {
+    for lane in (0..LANES).rev().filter(|lane| update.lanes.mask >> lane & 1 != 0) {
+        let start = update.addresses[lane].wrapping_sub(address) as usize;
+        let place = copy.get_mut(start..).unwrap_or_default().iter_mut().take(update.bytes.into());
+        place.zip(update.values[lane].to_le_bytes()).for_each(|(byte, old)| *byte = old);
+    }
 }
 
 fn overlap(a: &Range<usize>, b: &Range<usize>) -> Range<usize> {
@@ -137,12 +146,19 @@ impl Mirror {
     }
 
     /// The first of these bytes that the host has changed, as of the start of `launch`.
+    /// `update` is an atomic operation that has already changed them.
     #[inline]
-    pub fn device_reads(&mut self, offsets: Range<usize>, launch: Time, written: &Bits) -> Option<usize> {
+    pub fn device_reads(
+        &mut self,
+        offsets: Range<usize>,
+        launch: Time,
+        written: &Bits,
+        update: Option<&Access>,
+    ) -> Option<usize> {
         for page in [offsets.start / PAGE_BYTES, (offsets.end - 1) / PAGE_BYTES] {
             if self.compared[page] != launch {
                 self.compared[page] = launch;
-                self.compare_page(page, written);
+                self.compare_page(page, written, update);
             }
         }
         if self.differences.is_empty() {
@@ -153,11 +169,11 @@ impl Mirror {
         self.older.ones(offsets).find(|&offset| differs(offset))
     }
 
-    fn compare_page(&mut self, page: usize, written: &Bits) {
+    fn compare_page(&mut self, page: usize, written: &Bits, update: Option<&Access>) {
         let mut differences = None;
         let offsets = page * PAGE_BYTES..(page + 1) * PAGE_BYTES;
         for original in &self.originals {
-            self.compare(original, overlap(&offsets, &original.offsets), &self.older, |offset, _| {
+            self.compare(original, overlap(&offsets, &original.offsets), &self.older, update, |offset, _| {
                 if written.get(offset) {
                     differences
                         .get_or_insert_with(|| Bits::new(PAGE_BYTES))
@@ -172,7 +188,14 @@ impl Mirror {
     }
 
     /// Reports those of the `chosen` bytes that differ between the two sides, with the host's value.
-    fn compare(&self, original: &Original, offsets: Range<usize>, chosen: &Bits, mut differs: impl FnMut(usize, u8)) {
+    fn compare(
+        &self,
+        original: &Original,
+        offsets: Range<usize>,
+        chosen: &Bits,
+        update: Option<&Access>,
+        mut differs: impl FnMut(usize, u8),
+    ) {
         for start in offsets.clone().step_by(PAGE_BYTES) {
             let part = start..offsets.end.min(start + PAGE_BYTES);
             if !chosen.any(part.clone()) {
@@ -180,6 +203,7 @@ impl Mirror {
             }
             let (host, device) = (&mut [0; PAGE_BYTES][..part.len()], &mut [0; PAGE_BYTES][..part.len()]);
             self.allocation.read(self.allocation.address + start as u64, device);
+            update.inspect(|update| undo(update, self.allocation.address + start as u64, device));
             if read_host(original.host_address(start), host) && host != device {
                 let different = chosen.ones(part).filter(|offset| host[offset - start] != device[offset - start]);
                 different
@@ -205,14 +229,14 @@ impl Mirror {
             return None;
         }
         let mut first = None;
-        self.compare(original, offsets, &self.newer, |offset, _| first = first.or(Some(offset)));
+        self.compare(original, offsets, &self.newer, None, |offset, _| first = first.or(Some(offset)));
         first
     }
 
     /// What the device has changed in a mapping that ends without a copy back.
     pub fn loss(&self, original: &Original, variable: &Variable) -> Option<Loss> {
         let mut loss = None;
-        self.compare(original, original.offsets.clone(), &self.newer, |offset, value| {
+        self.compare(original, original.offsets.clone(), &self.newer, None, |offset, value| {
             let (bytes, at) = (original.offsets.len(), offset - original.offsets.start);
             let loss = loss.get_or_insert_with(|| Loss {
                 variable: variable.clone(),

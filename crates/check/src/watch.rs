@@ -137,11 +137,12 @@ impl<'a> Watch<'a> {
             each_lane(lanes.mask).for_each(|lane| access.undefined[lane] = access.undefined[first_lane(mask)]);
         }
 
+        let update = (direction == Direction::Update).then_some(&*access);
         for &run in if area.mirror.is_some() { &self.runs[..] } else { &[] } {
             let launch = detector.queues.last().start;
             let mirror = area.mirror.as_mut()?;
-            let stale =
-                (direction != Direction::Write).then(|| mirror.device_reads(run.range(), launch, &area.written));
+            let stale = (direction != Direction::Write)
+                .then(|| mirror.device_reads(run.range(), launch, &area.written, update));
             if direction != Direction::Read {
                 mirror.device_writes(run.range(), self.kernel, lanes.site);
             }

@@ -156,10 +156,10 @@ unsafe extern "C" fn heddleCheckDirective(name: *const c_char, file: *const c_ch
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn heddleCheckArgument(device: u64, bytes: u64, file: *const c_char, line: u32) {
+unsafe extern "C" fn heddleCheckArgument(device: u64, bytes: u64, file: *const c_char, line: u32, is_certain: i32) {
     // SAFETY: the runtime passes a C string.
     let place = unsafe { text(file) }.map(|file| Place { file: Some(file), line, function: None });
-    tell(|checker| checker.argument(device, bytes, place));
+    tell(|checker| checker.argument(device, bytes, place, is_certain != 0));
 }
 
 #[unsafe(no_mangle)]

@@ -34,6 +34,13 @@ fn name(variable: Option<&Variable>) -> String {
     }
 }
 
+fn short_name(variable: &Variable) -> String {
+    match (&variable.name, variable.storage) {
+        (None, Storage::Allocated | Storage::Heap) => "the allocation".into(),
+        _ => name(Some(variable)),
+    }
+}
+
 fn noun(action: Action) -> &'static str {
     match action {
         Action::Read => "read",
@@ -109,7 +116,7 @@ fn notes(finding: &Finding) -> Vec<String> {
             _ => "access",
         };
         let offset = finding.offset.filter(|&offset| offset != 0 || variable.bytes > 8);
-        notes.extend(offset.map(|offset| format!("the {subject} is at byte {offset} of {}", name(Some(variable)))));
+        notes.extend(offset.map(|offset| format!("the {subject} is at byte {offset} of {}", short_name(variable))));
     }
     if let Problem::Unwritten { usage, used_at } = &finding.problem {
         let usage = match usage {
@@ -122,14 +129,14 @@ fn notes(finding: &Finding) -> Vec<String> {
         notes.push(format!("the value {usage} at {}", position(used_at)));
     }
     if finding.count > 1 {
-        notes.push(format!("this happened {} times", finding.count));
+        notes.push(format!("this was seen {} times", finding.count));
     }
     notes
 }
 
 fn origin(variable: &Variable) -> Option<String> {
-    let (name, directive) = (name(Some(variable)), variable.origin.as_ref());
-    let verb = if variable.storage == Storage::Mapped { "mapped" } else { "allocated" };
+    let (name, directive) = (short_name(variable), variable.origin.as_ref());
+    let verb = if variable.storage == Storage::Mapped { "mapped" } else { "made" };
     match (variable.bytes, directive) {
         (0, _) => None,
         (bytes, None) => Some(format!("{name} has {bytes} bytes")),
@@ -216,7 +223,7 @@ fn position(place: &Place) -> String {
     match (&place.file, &place.function) {
         (Some(file), _) => format!("{file}:{}", place.line),
         (None, Some(function)) => format!("`{function}`, PTX line {}", place.line),
-        (None, None) => "the host".into(),
+        (None, None) => "an unknown place".into(),
     }
 }
 
@@ -237,6 +244,9 @@ pub fn side(event: &Event, is_earlier: bool) -> String {
         Action::Free => ["frees it", "freed it"],
         Action::Copy => ["copies it", "copied it"],
     };
+    if event.place.file.is_none() && event.place.function.is_none() {
+        return if is_earlier { format!("{actor} {past} earlier") } else { format!("{actor} {present}") };
+    }
     let place = position(&event.place);
     if is_earlier {
         format!("{place}: {actor} {past} here earlier")

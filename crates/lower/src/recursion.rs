@@ -192,6 +192,8 @@ fn forward(program: &mut Program, cycle: &[FuncId], at: usize, merged: FuncId) {
         result_types.extend(function.results.iter().copied());
     }
     let function = &mut functions[cycle[at]];
+    // With no line of its own, the call takes its caller's once it is inlined.
+    function.location.line = 0;
     let results: Vec<_> = result_types.into_iter().map(|ty| function.new_var(ty)).collect();
     let mut code = Builder::new(function);
     code.emit(&results, Op::Call, &args);

@@ -4,7 +4,9 @@
 
 use std::ffi::{CString, c_char};
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering};
 
+use heddle_abi::launch::LoadPlace;
 use libloading::Library;
 
 use crate::host::HostRange;
@@ -14,6 +16,7 @@ type Text = *const c_char;
 
 type HostAccess = unsafe extern "C" fn(usize, usize, i32, Text, u32);
 
+static IS_INSTRUMENTED: AtomicBool = AtomicBool::new(false);
 static HOST_ACCESS: OnceLock<HostAccess> = OnceLock::new();
 
 /// `-fsanitize=offload` calls this before each access of the host.
@@ -22,13 +25,15 @@ unsafe extern "C" fn __heddle_host_access(address: usize, bytes: usize, writes: 
     if let Some(report) = HOST_ACCESS.get() {
         // SAFETY: the checker takes what the plugin passes.
         unsafe { report(address, bytes, writes, file, line) }
+    } else if !IS_INSTRUMENTED.load(Ordering::Relaxed) {
+        IS_INSTRUMENTED.store(true, Ordering::Relaxed);
     }
 }
 
 pub struct Checker {
     describe: unsafe extern "C" fn(u64, u64, usize, Text, Text, Text, u32),
     forget: extern "C" fn(u64),
-    argument: unsafe extern "C" fn(u64, u64, Text, u32),
+    argument: unsafe extern "C" fn(u64, u64, Text, u32, i32),
     directive: unsafe extern "C" fn(Text, Text, u32),
 }
 
@@ -43,7 +48,11 @@ impl Checker {
                 return None;
             }
             if let Ok(report) = library.get(b"heddleCheckHostAccess") {
-                HOST_ACCESS.get_or_init(|| *report);
+                let report = HOST_ACCESS.get_or_init(|| *report);
+                if IS_INSTRUMENTED.load(Ordering::Relaxed) {
+                    // A read of nothing, so that the checker knows from the first region on.
+                    report(0, 0, 0, c"".as_ptr(), 0);
+                }
             }
             Some(Checker {
                 describe: *library.get(b"heddleCheckDescribe").ok()?,
@@ -66,10 +75,12 @@ impl Checker {
         (self.forget)(device);
     }
 
-    /// The runtime reads these bytes for a kernel, whose source does so at `file`, if that is not empty.
-    pub fn argument(&self, device: u64, bytes: u8, file: &str, line: u32) {
+    /// The runtime reads these bytes for a kernel, whose source does so at `place`.
+    pub fn argument(&self, device: u64, bytes: u8, place: Option<&LoadPlace>) {
+        let (file, line, is_certain) =
+            place.map_or(("", 0, false), |place| (&place.file, place.line, place.is_certain));
         // SAFETY: the string outlives the call.
-        unsafe { (self.argument)(device, bytes.into(), text(file).as_ptr(), line) }
+        unsafe { (self.argument)(device, bytes.into(), text(file).as_ptr(), line, is_certain.into()) }
     }
 
     /// The calling thread's next copies and launches belong to `source`.

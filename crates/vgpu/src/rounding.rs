@@ -41,7 +41,7 @@ pub fn to_single(value: f64, round: u64) -> f32 {
 
 pub fn to_half(value: f64, round: u64) -> u16 {
     let half: Half = value.exact().convert_r(mode(round), &mut false).value;
-    if value.is_nan() { 0x7fff } else { half.to_bits() as u16 }
+    half.to_bits() as u16
 }
 
 pub fn from_half(bits: u16) -> f64 {

@@ -88,6 +88,16 @@ fn the_device_reads_stale_bytes_only_where_the_host_changed_them() {
 }
 
 #[test]
+fn an_atomic_operation_is_judged_by_what_it_found() {
+    for (value, expected) in [(1, &[][..]), (0, &["StaleOnDevice 0 1"])] {
+        let (mut rig, mut host) = (Rig::new(0), vec![1; 64]);
+        map(&mut rig, &host);
+        host[0] = std::hint::black_box(value);
+        assert_eq!(rig.run(2, 40, "red.add.u32 [a], 1;").found(), expected);
+    }
+}
+
+#[test]
 fn the_host_reads_stale_bytes_only_where_the_device_changed_them() {
     for unmaps in [false, true] {
         let (mut rig, host) = (Rig::new(0), vec![1; 64]);

@@ -37,8 +37,8 @@ pub struct Receiver {
     /// One for each parameter.
     sources: Vec<Source>,
     carry: Option<Var>,
-    /// Where the source has the loads that moved to the host.
-    pub load_places: Vec<(Value, Location)>,
+    /// Where the source has the loads that moved to the host, and whether they are certain to run.
+    pub load_places: Vec<(Value, Location, bool)>,
 }
 
 impl Receiver {
@@ -80,21 +80,29 @@ impl Receiver {
             }
             let mut replacements = loads.iter().map(|place| params.get(place.as_ref()?).copied());
             let body = self.function.body.take().unwrap_or_default();
-            self.note_places(&body, replacements.clone());
+            self.note_places(&body, &mut replacements.clone(), true);
             self.function.body = Some(replace_loads(&mut self.function, body, &mut replacements));
             heddle_simplify::clean(cleaner, &mut self.function);
         }
     }
 
     /// `replacements` has an item for each load, in the order of [`walk`].
-    fn note_places(&mut self, body: &[Stmt], mut replacements: impl Iterator<Item = Option<Var>>) {
-        let mut values: BTreeMap<Var, Value> = self.params().map(|(param, source)| (param.var, source.value)).collect();
-        walk(body, &mut |stmt| {
-            if matches!(stmt.op, Op::Load(_)) {
-                let value = replacements.next().flatten().and_then(|param| values.remove(&param));
-                self.load_places.extend(value.filter(|_| stmt.location.line != 0).map(|it| (it, stmt.location)));
+    fn note_places(&mut self, list: &[Stmt], replacements: &mut impl Iterator<Item = Option<Var>>, is_reached: bool) {
+        let mut is_certain = is_reached;
+        for stmt in list {
+            is_certain &= !matches!(stmt.op, Op::Branch(..) | Op::Switch { .. } | Op::Jump(_));
+            if matches!(stmt.op, Op::Load(_))
+                && let Some(Some(var)) = replacements.next()
+                && let Some(index) = self.function.params.iter().position(|param| param.var == var)
+                && let value = self.sources[index].value
+                && stmt.location.line != 0
+                && !self.load_places.iter().any(|known| known.0 == value && known.2 >= is_certain)
+            {
+                self.load_places.retain(|known| known.0 != value);
+                self.load_places.push((value, stmt.location, is_certain));
             }
-        });
+            stmt.blocks().into_iter().for_each(|inner| self.note_places(inner, replacements, is_certain));
+        }
     }
 
     fn add_param(&mut self, ty: Type, restrict: bool, value: Value) -> Var {

@@ -8,7 +8,7 @@ mod results;
 mod shape;
 mod workload;
 
-use heddle_abi::launch::{self, Operator, Query, SCRATCH_ZEROED_BYTES};
+use heddle_abi::launch::{self, LoadPlace, Operator, Query, SCRATCH_ZEROED_BYTES};
 use heddle_ir::{Function, Location, Region, Stage, symbol};
 
 use crate::analysis::facts::Facts;
@@ -38,7 +38,12 @@ pub fn lower_stage(program: &mut Program, region: &Region, stage: Stage) -> (lau
     let facts = survey.of_function(module, &receiver.function);
     let workload = Workload::of(&mut receiver, region.sizes, program);
     wide_indices::run(&mut receiver.function);
-    let located = |(value, at): &(_, Location)| (*value, module.file_of(*at).to_owned(), at.line);
+    let located = |&(load, at, is_certain): &(_, Location, _)| LoadPlace {
+        load,
+        file: module.file_of(at).into(),
+        line: at.line,
+        is_certain,
+    };
     let load_places = receiver.load_places.iter().map(located).collect();
     let (function, mut host, arguments) = receiver.finish(survey);
 

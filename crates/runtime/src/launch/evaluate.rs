@@ -1,6 +1,6 @@
 //! Evaluates the steps of one stage.
 
-use heddle_abi::launch::{self, Kernel, Query, Stage, Step, Value};
+use heddle_abi::launch::{self, Kernel, LoadPlace, Query, Stage, Step, Value};
 
 use super::Request;
 use crate::driver::Function;
@@ -16,7 +16,7 @@ pub struct Evaluation<'a, 's> {
     request: Request,
     pub max_threads: u32,
     steps: &'a [Step],
-    load_places: &'a [(Value, String, u32)],
+    load_places: &'a [LoadPlace],
     slots: &'a [Word],
     known: Vec<Option<Word>>,
     /// The rest are set as the shape is decided.
@@ -92,9 +92,8 @@ impl<'a, 's> Evaluation<'a, 's> {
             Step::Load { address, offset, bytes } => {
                 let address = self.word(address)?.plus(offset as usize);
                 if let Some(checker) = self.session.gpu.checker() {
-                    let place = self.load_places.iter().find(|(load, ..)| *load == value);
-                    let (file, line) = place.map_or(("", 0), |(_, file, line)| (file, *line));
-                    checker.argument(address.value, bytes.min(8), file, line);
+                    let place = self.load_places.iter().find(|place| place.load == value);
+                    checker.argument(address.value, bytes.min(8), place);
                 }
                 self.session.load(address, usize::from(bytes.min(8)))?
             }

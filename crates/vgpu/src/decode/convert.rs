@@ -15,6 +15,7 @@ const EQUAL: u64 = 2;
 const GREATER: u64 = 4;
 const UNORDERED: u64 = 8;
 
+const PLAIN_NAN: &Lanewise = lanewise!(wide |a: f32| a);
 const DOUBLE: Type = Type { class: Class::Float, bits: 64 };
 
 /// The set of outcomes for which a comparison holds.
@@ -173,6 +174,10 @@ impl Decoder<'_> {
         let is_single = |ty: Type| ty.class == Class::Float && ty.bits == 32;
         let value = self.sources(from, 1)?[0];
         let mut value = self.flush(flushes && is_single(from), from, value);
+        if flushes && is_single(from) {
+            value = self.compute(PLAIN_NAN, &[value]);
+        }
+        let stated = from;
         let from = if from.class == Class::Float && from.bits == 16 {
             value = self.compute(lanewise!(rare |a: u16| rounding::from_half(a)), &[value]);
             DOUBLE
@@ -181,9 +186,16 @@ impl Decoder<'_> {
         };
         value = match (from.class == Class::Float, to.class == Class::Float) {
             (false, false) => self.integer_to_integer(value, from, to),
-            (true, false) => self.float_to_integer(value, from, to)?,
+            (true, false) => self.float_to_integer(value, from, to, stated.bits)?,
             (false, true) => self.integer_to_float(value, from, to),
             (true, true) => self.float_to_float(value, from, to),
+        };
+        value = match (stated.class, stated.bits, to.class, to.bits) {
+            (Class::Float, 16, Class::Float, 32) => self.compute(PLAIN_NAN, &[value]),
+            (Class::Float, ..64, Class::Float, 16) => {
+                self.compute(lanewise!(rare |a: u16| if a & 0x7fff > 0x7c00 { 0x7fff } else { a }), &[value])
+            }
+            _ => value,
         };
         value = self.flush(flushes && is_single(to), to, value);
         if to.class == Class::Float && to.bits > 16 {
@@ -229,13 +241,13 @@ impl Decoder<'_> {
         self.compute(function, &[value])
     }
 
-    fn float_to_integer(&mut self, value: Slot, from: Type, to: Type) -> Decoded<Slot> {
+    fn float_to_integer(&mut self, value: Slot, from: Type, to: Type, stated_bits: u8) -> Decoded<Slot> {
         let round = self.modifiers.take_index(&INTEGER_MODES).ok_or("the rounding mode is missing")?;
         self.modifiers.take("sat");
         let whole = self.round_to_whole(value, from, round);
         let (least, greatest) = bounds(to);
         let top_bit = if to.class == Class::Signed { least } else { 1 << (to.bits - 1) };
-        let for_nan = if from.bits == 64 || to.bits == 64 { top_bit } else { 0 };
+        let for_nan = if stated_bits == 64 || to.bits == 64 { top_bit } else { 0 };
         let sources = [whole, self.constant(least), self.constant(greatest), self.constant(for_nan)];
         let function = with_float!(from, T => lanewise!(rare |a: T, least: i64, most: u64, for_nan: u64| match a {
             _ if a.is_nan() => for_nan,

@@ -26,11 +26,15 @@ pub fn maximum(ty: Type) -> &'static Lanewise {
     with_integer!(ty, T => lanewise!(wide |a: T, b: T| a.max(b)))
 }
 
-fn extract_field(value: u64, position: u8, length: u8, bits: u32, is_signed: bool) -> u64 {
-    let (position, length) = (u32::from(position), u32::from(length));
+fn extract_field(value: u64, position: u32, length: u32, bits: u32, is_signed: bool) -> u64 {
     let within = low_bits(length.min(bits.saturating_sub(position)));
-    let is_negative = is_signed && length != 0 && value >> (position + length - 1).min(bits - 1) & 1 != 0;
+    let is_negative = is_signed && length != 0 && value >> position.saturating_add(length - 1).min(bits - 1) & 1 != 0;
     value.unbounded_shr(position) & within | if is_negative { !within } else { 0 }
+}
+
+fn insert_field(field: u64, base: u64, position: u32, length: u32) -> u64 {
+    let mask = low_bits(length).unbounded_shl(position);
+    base & !mask | field.unbounded_shl(position) & mask
 }
 
 fn permute(a: u32, b: u32, selectors: u32) -> u32 {
@@ -63,19 +67,19 @@ fn simple(name: &str, ty: Type) -> Option<(&'static Lanewise, usize)> {
         "popc" => (with_integer!(ty, T => lanewise!(rare |a: T| a.count_ones())), 1),
         "clz" => (with_integer!(ty, T => lanewise!(rare |a: T| a.leading_zeros())), 1),
         "brev" => (with_integer!(ty, T => lanewise!(rare |a: T| a.reverse_bits())), 1),
+        // Against the manual, the 64-bit forms use more than the low byte of a position or a length.
         "bfe" if is_signed && ty.bits == 32 => {
-            (lanewise!(bits |a: u64, p: u8, n: u8| extract_field(a, p, n, 32, true)), 3)
+            (lanewise!(bits |a: u64, p: u8, n: u8| extract_field(a, p.into(), n.into(), 32, true)), 3)
         }
-        "bfe" if is_signed => (lanewise!(bits |a: u64, p: u8, n: u8| extract_field(a, p, n, 64, true)), 3),
-        "bfe" if ty.bits == 32 => (lanewise!(bits |a: u64, p: u8, n: u8| extract_field(a, p, n, 32, false)), 3),
-        "bfe" => (lanewise!(bits |a: u64, p: u8, n: u8| extract_field(a, p, n, 64, false)), 3),
-        "bfi" => {
-            let insert = lanewise!(bits |field: u64, base: u64, position: u8, length: u8| {
-                let mask = low_bits(length.into()).unbounded_shl(position.into());
-                base & !mask | field.unbounded_shl(position.into()) & mask
-            });
-            (insert, 4)
+        "bfe" if is_signed => (lanewise!(bits |a: u64, p: u32, n: u32| extract_field(a, p, n, 64, true)), 3),
+        "bfe" if ty.bits == 32 => {
+            (lanewise!(bits |a: u64, p: u8, n: u8| extract_field(a, p.into(), n.into(), 32, false)), 3)
         }
+        "bfe" => (lanewise!(bits |a: u64, p: u32, n: u32| extract_field(a, p, n, 64, false)), 3),
+        "bfi" if ty.bits == 32 => {
+            (lanewise!(bits |f: u64, a: u64, p: u8, n: u8| insert_field(f, a, p.into(), n.into())), 4)
+        }
+        "bfi" => (lanewise!(bits |f: u64, a: u64, p: u32, n: u32| insert_field(f, a, p, n)), 4),
         "prmt" => (lanewise!(bits |a: u32, b: u32, selectors: u32| permute(a, b, selectors)), 3),
         _ => return None,
     })

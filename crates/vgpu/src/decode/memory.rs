@@ -29,13 +29,9 @@ struct Ordering {
     scope: Scope,
 }
 
-fn atomic_function(name: &str, ty: Type) -> Decoded<&'static Lanewise> {
+fn atomic_function(name: &str, ty: Type, space: Option<Space>) -> Decoded<&'static Lanewise> {
     Ok(match (name, ty.class) {
-        ("add", Class::Float) if ty.bits == 32 => lanewise!(rare |a: f32, b: f32| {
-            let flush = |x: f32| if x.is_subnormal() { x * 0.0 } else { x };
-            flush(flush(a) + flush(b))
-        }),
-        ("add", Class::Float) => float::addition(ty),
+        ("add", Class::Float) => float::atomic_addition(ty, space == Some(Space::Shared)),
         (_, Class::Float) => return Err("its type is not supported".into()),
         ("add", _) => ADD,
         ("and", _) => AND,
@@ -219,7 +215,7 @@ impl Decoder<'_> {
         let sources = [base, self.source(first + 1, ty)?, self.source(first + count, ty)?];
         let target = if has_result { self.target(self.operand(0)?)? } else { Slot::SINK };
         self.fence_if(ordering.releases, ordering.scope);
-        self.emit(Kind::Atomic(transfer, atomic_function(name, ty)?), target, &sources);
+        self.emit(Kind::Atomic(transfer, atomic_function(name, ty, transfer.space)?), target, &sources);
         self.fence_if(ordering.acquires, ordering.scope);
         Ok(())
     }
