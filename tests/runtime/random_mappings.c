@@ -28,23 +28,23 @@ static void move_data(struct array *a, int at, int count) {
   int n = a->size;
   switch (rand() % 7) {
   case 0:
-  case 1:
+  case 1:;
 #pragma omp target enter data map(to : p[ : n])
     enter(a);
     break;
-  case 2:
+  case 2:;
 #pragma omp target exit data map(from : p[ : n])
     leave(a, 1);
     break;
-  case 3:
+  case 3:;
 #pragma omp target exit data map(delete : p[ : n])
     a->references = 0;
     break;
-  case 4:
+  case 4:;
 #pragma omp target update to(p[at : count])
     if (a->references) copy(a->device + at, a->host + at, count);
     break;
-  case 5:
+  case 5:;
 #pragma omp target update from(p[at : count])
     if (a->references) copy(a->host + at, a->device + at, count);
     break;
@@ -67,17 +67,17 @@ static void run_region(struct array *a, struct array *b, int at) {
     p[at] = 3 * p[at] + q[0];
     a->device[at] = 3 * a->device[at] + b->device[0];
     break;
-  case 1:
+  case 1:;
 #pragma omp target map(tofrom : p[ : n]) map(to : q[ : m]) map(from : seen)
     seen = p[at] ^ q[m - 1];
     assert(seen == (a->device[at] ^ b->device[m - 1]));
     break;
-  case 2:
+  case 2:;
 #pragma omp target teams distribute parallel for map(tofrom : p[ : n]) map(to : q[ : m]) reduction(+ : p[ : 1])
     for (int i = 0; i < 40; i++) p[0] += q[i % m];
     for (int i = 0; i < 40; i++) a->device[0] += b->device[i % m];
     break;
-  case 3:
+  case 3:;
 #pragma omp target map(tofrom : p[ : n]) map(to : q[ : m]) nowait
     p[0] += q[m - 1];
 #pragma omp taskwait
