@@ -102,7 +102,11 @@ impl Modules {
 
 impl Context {
     pub fn unload(&self, binary: &Arc<Binary>, source: &Source) -> Result<()> {
-        self.cleanup(source, QueueName::Default, |session| session.unload(|module| Arc::ptr_eq(&module.binary, binary)))
+        self.cleanup(source, QueueName::Default, |session| {
+            // This is none of the program's directives.
+            session.began = None;
+            session.unload(|module| Arc::ptr_eq(&module.binary, binary))
+        })
     }
 }
 

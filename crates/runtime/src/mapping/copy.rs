@@ -41,7 +41,7 @@ impl Session<'_> {
         self.observe_copy(slot, host, direction, is_fresh, |session| session.copy_around_pointers(id, host, direction))
     }
 
-    fn copy_around_pointers(&mut self, id: MappingId, host: HostRange, direction: Direction) -> Result<()> {
+    pub(super) fn copy_around_pointers(&mut self, id: MappingId, host: HostRange, direction: Direction) -> Result<()> {
         let mapping = &self.state.table[id];
         let device = mapping.translate(host.start);
         let pointers = mapping.pointers.range(host.start.saturating_sub(POINTER_BYTES - 1)..host.end);

@@ -137,7 +137,7 @@ impl Session<'_> {
         };
         if has_changed {
             mapping.snapshots.insert(host.start, host.bytes().into());
-            self.copy(id, host, Direction::ToDevice, slot)?;
+            self.copy_around_pointers(id, host, Direction::ToDevice)?;
         }
         self.refer(mapped, item, Reference { mapping: id, slot, host, motion: Motion::NONE });
         Ok(())

@@ -1,6 +1,7 @@
 //! The profile and the log. While both are off, each hook costs one test.
 //!
-//! Bytes are counted as the program's directives ask for them, whether or not a shadow spares the copy.
+//! Bytes are counted as the program's directives ask for them, whether or not a shadow spares the copy. The
+//! descriptors and pointers that the compiler adds are left out.
 
 mod output;
 mod record;
@@ -19,7 +20,7 @@ use crate::error::{Result, say};
 use crate::host::HostRange;
 use crate::launch::Launch;
 use crate::mapping::Direction;
-use crate::mapping::table::Mapping;
+use crate::mapping::table::{Mapping, Tenure};
 use crate::module::LoadedRegion;
 use crate::session::Session;
 use crate::settings::{ProfileSettings, SETTINGS};
@@ -65,7 +66,7 @@ impl Session<'_> {
     }
 
     pub fn observe_mapping(&self, mapping: &Mapping, is_new: bool) {
-        if SETTINGS.log {
+        if SETTINGS.log && mapping.tenure != Tenure::Accessory {
             let verb = if is_new { "map" } else { "unmap" };
             self.log(format_args!("{verb} {} at {:#x}", mapping.origin.describe(mapping.host), mapping.device.value));
         }

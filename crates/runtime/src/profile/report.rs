@@ -14,6 +14,7 @@ use crate::mapping::Direction;
 
 /// Smaller copies cost about as much as a launch, and get no advice.
 const LEAST_WASTEFUL_COPY: u64 = 4 << 10;
+const SCALAR_BYTES: u64 = 16;
 const LEAST_REPEATS: u64 = 3;
 
 #[derive(Debug, Serialize)]
@@ -118,6 +119,10 @@ pub fn tables(profile: &Profile, out: &mut impl Write) -> io::Result<()> {
     let mut variables: Vec<_> =
         directives.iter().flat_map(|it| it.variables.iter().map(move |variable| (it, variable))).collect();
     variables.sort_by_key(|(_, variable)| std::cmp::Reverse(variable.to_device.bytes + variable.to_host.bytes));
+    let all = variables.len();
+    let is_listed = |copies: &Copies| copies.bytes > copies.count * SCALAR_BYTES;
+    variables.retain(|(_, variable)| is_listed(&variable.to_device) || is_listed(&variable.to_host));
+    let unlisted = all - variables.len();
     if !variables.is_empty() {
         writeln!(out, "\nwhere\tvariable\tto device\tcopies\tto host\tcopies\ttime")?;
     }
@@ -135,6 +140,12 @@ pub fn tables(profile: &Profile, out: &mut impl Write) -> io::Result<()> {
             columns(to),
             columns(from),
             time(to.seconds + from.seconds)
+        )?;
+    }
+    if unlisted > 0 {
+        writeln!(
+            out,
+            "\nnote: variables of at most {SCALAR_BYTES} bytes ({unlisted} of them) are listed only in the JSON"
         )?;
     }
     for waste in waste(profile) {
