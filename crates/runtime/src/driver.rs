@@ -1,6 +1,7 @@
 //! The CUDA driver API: one table of calls for each library, and safe calls on one GPU.
 
 use std::ffi::{CStr, CString, OsStr, c_char, c_void};
+use std::mem::ManuallyDrop;
 
 use libloading::Library;
 
@@ -105,7 +106,7 @@ macro_rules! get {
 impl Driver {
     pub fn load(path: &OsStr) -> Result<&'static Driver> {
         // SAFETY: the path names a CUDA driver, which is never unloaded.
-        let driver = unsafe { Library::new(path).and_then(|library| Driver::bind(Box::leak(Box::new(library)))) };
+        let driver = unsafe { Library::new(path).and_then(|library| Driver::bind(&ManuallyDrop::new(library))) };
         Ok(Box::leak(Box::new(driver.map_err(|why| error!("cannot load the GPU driver: {why}"))?)))
     }
 

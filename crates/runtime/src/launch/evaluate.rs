@@ -78,11 +78,17 @@ impl<'a, 's> Evaluation<'a, 's> {
         self.word(value).map(|word| word.value as i64)
     }
 
+    #[inline]
     pub fn word(&mut self, value: Value) -> Result<Word> {
         let index = value.0 as usize;
-        if let Some(word) = self.known[index] {
-            return Ok(word);
+        match (self.known[index], self.steps[index]) {
+            (Some(word), _) => Ok(word),
+            (None, Step::Constant(constant)) => Ok(Word::plain(constant as u64)),
+            (None, _) => self.compute(index),
         }
+    }
+
+    fn compute(&mut self, index: usize) -> Result<Word> {
         let plain = |value: i64| Word::plain(value as u64);
         let word = match self.steps[index] {
             Step::Constant(constant) => plain(constant),

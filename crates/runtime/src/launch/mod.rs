@@ -7,7 +7,7 @@ mod evaluate;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use heddle_abi::launch::{Access, Fitted, MAX_DIRECT_ARGUMENTS};
+use heddle_abi::launch::{Fitted, MAX_DIRECT_ARGUMENTS};
 
 pub use self::chain::Chain;
 use self::evaluate::Evaluation;
@@ -102,8 +102,10 @@ impl Session<'_> {
         }
         let (kernel, function) = (&stage.kernels[chosen], region.function(evaluation.session.gpu, index, chosen)?);
         let (blocks, threads) = evaluation.shape(kernel, function)?;
-        let arguments = kernel.arguments.iter().map(|argument| Ok((evaluation.word(argument.value)?, argument.access)));
-        let arguments: Vec<(Word, Access)> = arguments.collect::<Result<_>>()?;
+        let mut arguments = Vec::with_capacity(kernel.arguments.len());
+        for argument in &kernel.arguments {
+            arguments.push((evaluation.word(argument.value)?, argument.access));
+        }
         kernel.fitted.map_or(Ok(()), |fitted| report_fit(&mut evaluation, fitted))?;
         let mut parameters = self.publish_arguments(&arguments)?;
         if parameters.len() > MAX_DIRECT_ARGUMENTS {

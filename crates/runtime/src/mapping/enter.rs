@@ -37,24 +37,35 @@ pub struct Mapped {
     /// Slots, and the addresses of their pointers.
     pub(super) attached: Vec<(usize, usize)>,
     pub(super) private: Vec<Word>,
+    /// The accessories that are not present: a compute construct copies them for itself, and spares the table.
+    pub(super) cells: Vec<(HostRange, Word)>,
 }
 
 impl Session<'_> {
     pub fn map(&mut self, items: &[Item], model: Model, construct: Construct) -> Result<Mapped> {
         let slots = items.iter().map(|item| Word::plain(item.address as u64)).collect();
         let references = Vec::with_capacity(items.len());
-        let mut mapped = Mapped { slots, model, construct, references, attached: vec![], private: vec![] };
+        let mut mapped =
+            Mapped { slots, model, construct, references, attached: vec![], private: vec![], cells: vec![] };
         // A null address is an absent optional argument, or an array that is not allocated.
         let given = || items.iter().enumerate().filter(|(_, item)| item.address != 0);
         for (slot, item) in given() {
             match item.kind {
                 Kind::Data(motion) => self.map_data(&mut mapped, slot, item, motion)?,
                 Kind::Members => self.place_members(&mut mapped, items, slot)?,
-                Kind::Descriptor | Kind::Pointer { .. } | Kind::DevicePointer => {
-                    self.map_accessory(&mut mapped, slot, item)?
-                }
                 Kind::Firstprivate => self.copy_privately(&mut mapped, slot, item)?,
                 _ => {}
+            }
+        }
+        let is_accessory =
+            |item: &Item| matches!(item.kind, Kind::Descriptor | Kind::Pointer { .. } | Kind::DevicePointer);
+        let mut descriptor = (HostRange::default(), Word::default());
+        for (slot, item) in given().filter(|(_, item)| is_accessory(item)) {
+            if descriptor.0.contains(item.range()) && item.kind != Kind::Descriptor {
+                mapped.slots[slot] = descriptor.1.plus(item.address - descriptor.0.start);
+            } else {
+                self.map_accessory(&mut mapped, slot, item)?;
+                descriptor = (item.range(), mapped.slots[slot]);
             }
         }
         for (slot, item) in given() {
@@ -118,15 +129,10 @@ impl Session<'_> {
     /// `move_alloc`, or when another call puts another array's descriptor at the same place on the stack.
     fn map_accessory(&mut self, mapped: &mut Mapped, slot: usize, item: &Item) -> Result<()> {
         let host = item.range();
-        let in_descriptor =
-            mapped.references.last().filter(|last| item.kind != Kind::Descriptor && last.host.contains(host));
-        if let Some(descriptor) = in_descriptor {
-            mapped.slots[slot] = self.state.table[descriptor.mapping].translate(item.address);
-            return Ok(());
-        }
         let id = match self.find_current(host)? {
             Some(id) if self.state.table[id].host.contains(host) => id,
             Some(_) => return Err(self.not_present(&self.source.slot(slot), host)),
+            None if mapped.construct == Construct::Compute => return self.create_cell(mapped, slot, item),
             None => self.create_mapping(mapped, slot, item, Tenure::Accessory)?,
         };
         let mapping = &mut self.state.table[id];
@@ -167,7 +173,7 @@ impl Session<'_> {
 
     fn create_mapping(&mut self, mapped: &Mapped, slot: usize, item: &Item, tenure: Tenure) -> Result<MappingId> {
         let (host, origin) = (item.range(), self.source.slot(slot));
-        let device = self.create_block(host.len(), item.alignment, mapped.lifetime(), &origin)?;
+        let device = self.create_block(host.len(), item.alignment, mapped.lifetime(), slot)?;
         self.add_mapping(host, device, origin, tenure)
     }
 
@@ -194,8 +200,7 @@ impl Session<'_> {
             return Ok(());
         }
         let padding = start.wrapping_sub(base.address) % base.alignment;
-        let block =
-            self.create_block(padding + end - start, base.alignment, mapped.lifetime(), &self.source.slot(slot))?;
+        let block = self.create_block(padding + end - start, base.alignment, mapped.lifetime(), slot)?;
         let device_base = block.plus(padding).minus(start.wrapping_sub(base.address));
         let mut family = vec![];
         for (slot, member) in members() {
@@ -212,13 +217,30 @@ impl Session<'_> {
         self.release_block(block)
     }
 
-    fn copy_privately(&mut self, mapped: &mut Mapped, slot: usize, item: &Item) -> Result<()> {
-        let origin = self.source.slot(slot);
-        let block = self.create_block(item.size, item.alignment, Lifetime::Region, &origin)?;
-        self.gpu.checker().inspect(|checker| checker.describe(block.value, HostRange::new(0, item.size), &origin));
+    fn create_private_block(&mut self, mapped: &mut Mapped, slot: usize, item: &Item) -> Result<Word> {
+        let (bytes, source) = (item.range().len(), self.source);
+        let block = self.create_block(bytes, item.alignment, Lifetime::Region, slot)?;
+        self.gpu
+            .checker()
+            .inspect(|checker| checker.describe(block.value, HostRange::new(0, bytes), &source.slot(slot)));
         mapped.slots[slot] = block;
         mapped.private.push(block);
+        Ok(block)
+    }
+
+    fn copy_privately(&mut self, mapped: &mut Mapped, slot: usize, item: &Item) -> Result<()> {
+        let block = self.create_private_block(mapped, slot, item)?;
         self.observe_copy(slot, item.range(), Direction::ToDevice, false, |session| session.write(block, item.range()))
+    }
+
+    fn create_cell(&mut self, mapped: &mut Mapped, slot: usize, item: &Item) -> Result<()> {
+        if let Some(cell) = mapped.cell(item.range()) {
+            mapped.slots[slot] = cell;
+            return Ok(());
+        }
+        let block = self.create_private_block(mapped, slot, item)?;
+        mapped.cells.push((item.range(), block));
+        self.write(block, item.range())
     }
 
     /// OpenMP counts a mapping once for each directive, and OpenACC once for each item.
@@ -237,6 +259,12 @@ impl Session<'_> {
 }
 
 impl Mapped {
+    /// Where this memory is, if it is in a cell.
+    pub(super) fn cell(&self, host: HostRange) -> Option<Word> {
+        let (cell, block) = self.cells.iter().find(|(cell, _)| cell.contains(host))?;
+        Some(block.plus(host.start - cell.start))
+    }
+
     fn lifetime(&self) -> Lifetime {
         if self.construct == Construct::Compute { Lifetime::Region } else { Lifetime::Longer }
     }

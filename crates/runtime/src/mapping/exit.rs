@@ -27,7 +27,7 @@ impl Session<'_> {
         self.release(references, private, model)
     }
 
-    /// Undoes the part of a region's mapping that stands for nothing that the program named.
+    /// Undoes the part of a region's mapping that nothing is copied back from.
     pub fn unmap_accessories(&mut self, mapped: &mut Mapped) -> Result<()> {
         let table = &self.state.table;
         let is_accessory = |reference: &mut Reference| table[reference.mapping].tenure == Tenure::Accessory;

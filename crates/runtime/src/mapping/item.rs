@@ -100,12 +100,12 @@ impl Clauses {
             let count = self.count;
             (host::array(self.addresses, count), host::array(self.sizes, count), host::array(self.kinds, count))
         };
-        let item = |slot: usize| {
-            let [code, log_alignment] = kinds[slot].to_le_bytes();
+        let mut items = Vec::with_capacity(self.count);
+        for ((&address, &size), kind) in addresses.iter().zip(sizes).zip(kinds) {
+            let [code, log_alignment] = kind.to_le_bytes();
             let kind = decode(code).ok_or_else(|| error!("map kind {code:#x} is unknown").help("upgrade Heddle"))?;
-            Ok(Item { kind, address: addresses[slot], size: sizes[slot], alignment: 1 << log_alignment.min(32) })
-        };
-        let mut items = (0..self.count).map(item).collect::<Result<Vec<_>>>()?;
+            items.push(Item { kind, address, size, alignment: 1 << log_alignment.min(32) });
+        }
         recognize_device_arrays(&mut items);
         Ok(items)
     }

@@ -25,10 +25,21 @@ impl Session<'_> {
         if !matches!(kind, Kind::Pointer { .. } | Kind::AlwaysPointer | Kind::Attach { .. }) {
             return Ok(());
         }
+        let target = host::load_pointer(address).wrapping_add(bias);
+        let in_cell = mapped.cell(HostRange::new(target, 1)).map(|word| word.minus(bias));
+        let translated = in_cell.or_else(|| self.translate_pointer(address, bias));
+        if let Some(cell) = mapped.cell(HostRange::pointer(address)) {
+            mapped.slots[slot] = cell;
+            return match (translated, kind) {
+                (Some(value), _) => self.write_pointer(cell, value),
+                (None, Kind::Attach { may_dangle: false } | Kind::Pointer { may_dangle: false }) => Ok(()),
+                (None, _) => self.write_pointer(cell, self.unmapped_pointer(host::load_pointer(address))),
+            };
+        }
         let Some(holder) = table.containing(HostRange::pointer(address)) else { return Ok(()) };
         mapped.slots[slot] = table[holder].translate(address);
         let is_untouched = !table[holder].pointers.contains_key(&address);
-        let value = match (self.translate_pointer(address, bias), kind) {
+        let value = match (translated, kind) {
             (Some(value), Kind::Pointer { .. }) if value == Word::default() && is_untouched => return Ok(()),
             (Some(value), _) => value,
             (None, Kind::Attach { may_dangle: false }) => return Ok(()),

@@ -14,12 +14,12 @@ mod transfer;
 use std::collections::BTreeMap;
 
 use slotmap::SlotMap;
+use smallvec::{SmallVec, smallvec};
 
 use self::pool::{Allocation, Pool};
 use crate::error::{Error, Result, error};
 use crate::host::{HostRange, POINTER_BYTES};
 use crate::session::Session;
-use crate::source::Origin;
 
 /// Enough for a derived type full of array descriptors.
 const SHADOW_BYTES: usize = 16 << 10;
@@ -60,17 +60,20 @@ enum Visibility {
     Exposed,
 }
 
+/// A scalar needs no allocation.
+type Bytes = SmallVec<[u8; 16]>;
+
 struct Block {
     address: u64,
     bytes: usize,
     /// `None` if the memory belongs to a module or to the program.
     allocation: Option<Allocation>,
     visibility: Visibility,
-    shadow: Option<Vec<u8>>,
+    shadow: Option<Bytes>,
     /// Whether the shadow holds anything defined.
     written: bool,
     /// The addresses of the pointers that the runtime has put here, and their targets.
-    pointers: Vec<(u64, BlockId)>,
+    pointers: SmallVec<[(u64, BlockId); 1]>,
     /// The directive that made it.
     directive: u64,
     users: usize,
@@ -131,14 +134,8 @@ fn touches(pointer: u64, address: u64, bytes: usize) -> bool {
 }
 
 impl Session<'_> {
-    /// A new block with one user.
-    pub fn create_block(
-        &mut self,
-        bytes: usize,
-        alignment: usize,
-        lifetime: Lifetime,
-        origin: &Origin,
-    ) -> Result<Word> {
+    /// A new block with one user, for the variable in this slot.
+    pub fn create_block(&mut self, bytes: usize, alignment: usize, lifetime: Lifetime, slot: usize) -> Result<Word> {
         let has_shadow = bytes <= SHADOW_BYTES && self.gpu.checker().is_none();
         // Wide loads want 16, and an empty block still needs an address of its own.
         let (alignment, size) = (alignment.max(16) as u64, bytes.max(1) as u64);
@@ -147,11 +144,11 @@ impl Session<'_> {
         } else {
             self.allocate(size.saturating_add(alignment.saturating_sub(pool::ALIGNMENT)))?
         };
-        let allocation =
-            allocation.ok_or_else(|| self.out_of_memory(origin.describe(format_args!("{bytes} bytes"))))?;
+        let allocation = allocation
+            .ok_or_else(|| self.out_of_memory(self.source.slot(slot).describe(format_args!("{bytes} bytes"))))?;
         let address = allocation.address.next_multiple_of(alignment);
         let block = Block { allocation: Some(allocation), ..self.foreign_block(address, bytes) };
-        let shadow = has_shadow.then(|| vec![0; bytes]);
+        let shadow = has_shadow.then(|| smallvec![0; bytes]);
         let block = self.state.memory.blocks.insert(Block { shadow, visibility: Visibility::Hidden, ..block });
         Ok(Word { value: address, block: Some(block) })
     }
@@ -170,7 +167,7 @@ impl Session<'_> {
             visibility: Visibility::Exposed,
             shadow: None,
             written: false,
-            pointers: vec![],
+            pointers: SmallVec::new(),
             directive: self.traffic.directive,
             users: 1,
         }
@@ -203,7 +200,7 @@ impl Session<'_> {
     pub fn write(&mut self, to: Word, from: HostRange) -> Result<()> {
         self.complete_downloads()?;
         let Some(block) = self.block_of(to) else { return self.upload(to.value, from) };
-        block.pointers.retain(|&(pointer, _)| {
+        block.pointers.retain(|&mut (pointer, _)| {
             !HostRange::new(to.value as usize, from.len()).contains(HostRange::pointer(pointer as usize))
         });
         if let (Some(span), Some(shadow)) = (block.span(to.value, from.len()), &mut block.shadow) {

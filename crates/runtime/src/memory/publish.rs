@@ -2,8 +2,10 @@
 
 use heddle_abi::launch::Access;
 
+use smallvec::SmallVec;
+
 use super::transfer::leading_run;
-use super::{BlockId, Visibility, Word, touches};
+use super::{BlockId, Bytes, Visibility, Word, touches};
 use crate::error::Result;
 use crate::host::{HostRange, POINTER_BYTES};
 use crate::queue::RESULT_BYTES;
@@ -17,7 +19,7 @@ const WINDOW_BYTES: u64 = 4 << 10;
 /// A hidden block that kernels use in pinned host memory, so that their results need no copy.
 pub struct Loan {
     block: BlockId,
-    before: Vec<u8>,
+    before: Bytes,
 }
 
 impl Session<'_> {
@@ -36,6 +38,7 @@ impl Session<'_> {
         let (mut wanted, mut room) = (vec![], MAX_LOANS - self.traffic.loans.len());
         for (block, access) in arguments.iter().filter_map(|&(word, access)| Some((word.block?, access))) {
             match access {
+                _ if self.state.memory.blocks.get(block).is_none_or(|it| it.visibility == Visibility::Exposed) => {}
                 Access::Read if !self.is_also_result(block, arguments) => wanted.push((block, Visibility::Read)),
                 Access::Result if room > 0 && self.can_lend(block) => room -= 1,
                 _ => wanted.push((block, Visibility::Exposed)),
@@ -43,11 +46,14 @@ impl Session<'_> {
         }
         self.publish(wanted)?;
         self.traffic.windows.clear();
-        let value = |&(word, access): &(Word, Access)| match word.block {
-            Some(block) if access == Access::Result && self.can_lend(block) => self.lend(block, word.value),
-            _ => Ok(word.value),
-        };
-        arguments.iter().map(value).collect()
+        let mut values = Vec::with_capacity(arguments.len());
+        for &(word, access) in arguments {
+            values.push(match word.block {
+                Some(block) if access == Access::Result && self.can_lend(block) => self.lend(block, word.value)?,
+                _ => word.value,
+            });
+        }
+        Ok(values)
     }
 
     fn is_also_result(&self, block: BlockId, arguments: &[(Word, Access)]) -> bool {
@@ -166,13 +172,14 @@ impl Session<'_> {
     pub fn load(&mut self, address: Word, bytes: usize) -> Result<Word> {
         address.block.map_or(Ok(()), |block| self.collect_if_lent(block))?;
         let mut value = [0; 8];
-        let (mut extent, mut targets) = (None, vec![]);
+        let (mut extent, mut targets) = (None, SmallVec::<[(u64, BlockId); 2]>::new());
         let mut known = false;
         if let Some(block) = self.block_of(address)
             && let Some(span) = block.span(address.value, bytes)
         {
             extent = Some(block.address..block.address + block.bytes as u64);
-            targets.extend(block.pointers.iter().filter(|&&(pointer, _)| touches(pointer, address.value, bytes)));
+            targets
+                .extend(block.pointers.iter().copied().filter(|&(pointer, _)| touches(pointer, address.value, bytes)));
             if let Some(shadow) = &block.shadow {
                 value[..bytes].copy_from_slice(&shadow[span]);
                 known = true;
@@ -183,6 +190,7 @@ impl Session<'_> {
         }
         let value = u64::from_le_bytes(value);
         match targets[..] {
+            [] => Ok(Word::plain(value)),
             [(pointer, target)] if pointer == address.value && bytes == POINTER_BYTES => {
                 Ok(Word { value, block: Some(target) })
             }
