@@ -38,9 +38,9 @@ impl Chain {
             let region = session.state.modules.region(call.host_function)?;
             let mut mapped = session.map(&call.items, call.model, Construct::Compute)?;
             session.run_in_order(&region, &mapped.slots, call.request)?;
+            session.unmap_transients(&mut mapped)?;
             self.ends_quietly &= session.ends_quietly(&mapped);
-            // The caller's frame may be gone by the time that the region ends.
-            session.unmap_accessories(&mut mapped).map(|()| mapped)
+            Ok(mapped)
         })?;
         let (queue, traffic) = session.suspend();
         self.queue = Some(queue);

@@ -27,19 +27,24 @@ impl Session<'_> {
         self.release(references, private, model)
     }
 
-    /// Undoes the part of a region's mapping that nothing is copied back from.
-    pub fn unmap_accessories(&mut self, mapped: &mut Mapped) -> Result<()> {
-        let table = &self.state.table;
-        let is_accessory = |reference: &mut Reference| table[reference.mapping].tenure == Tenure::Accessory;
-        let references = mapped.references.extract_if(.., is_accessory).collect();
+    /// Undoes now what a region that has just started holds in its caller's frame, unless it is to be copied back.
+    pub fn unmap_transients(&mut self, mapped: &mut Mapped) -> Result<()> {
+        let (table, directive) = (&self.state.table, self.traffic.directive);
+        let returning = mapped.references.iter().filter(|reference| reference.motion.from);
+        let returning: Vec<_> = returning.map(|reference| table[reference.mapping].device.block).collect();
+        let is_transient = |reference: &mut Reference| {
+            let mapping = &table[reference.mapping];
+            let is_own = mapping.created_by == directive && host::is_on_stack(mapping.host.start);
+            (is_own || mapping.tenure == Tenure::Accessory) && !returning.contains(&mapping.device.block)
+        };
+        let references = mapped.references.extract_if(.., is_transient).collect();
         self.release(references, std::mem::take(&mut mapped.private), mapped.model)
     }
 
     /// Whether the end of the region that has just started will do no more than drop references.
     pub fn ends_quietly(&self, mapped: &Mapped) -> bool {
         let is_quiet = |reference: &Reference| {
-            let mapping = &self.state.table[reference.mapping];
-            let was_present = mapping.created_by != self.traffic.directive || mapping.tenure == Tenure::Accessory;
+            let was_present = self.state.table[reference.mapping].created_by != self.traffic.directive;
             was_present && !(reference.motion.always && reference.motion.from)
         };
         !self.traffic.awaits_results() && mapped.attached.is_empty() && mapped.references.iter().all(is_quiet)

@@ -7,7 +7,7 @@ use crate::error::Result;
 use crate::launch::{Call, Request};
 use crate::libgomp::{Dependences, HOST_FALLBACK, HostFunction, LIBGOMP};
 use crate::mapping::enter::Construct;
-use crate::mapping::item::{Clauses, Item};
+use crate::mapping::item::{Clauses, Item, Kind, Motion};
 use crate::mapping::{Frames, Model};
 use crate::queue::QueueName;
 use crate::session::Session;
@@ -51,6 +51,7 @@ unsafe extern "C" fn GOMP_target_ext(
             (LIBGOMP.target)(HOST_FALLBACK, function, count, addresses, sizes, kinds, flags, dependences, arguments)
         };
     };
+    privatize_bounds(&source, &mut items);
     // SAFETY: as above.
     let request = unsafe { request(arguments) };
     let call = move |items| Call { host_function: function as usize, items, model: Model::OpenMp, request };
@@ -63,6 +64,18 @@ unsafe extern "C" fn GOMP_target_ext(
         source.run(|| context.run_region(&source, QueueName::Private, &call(items)));
         drop(captured);
     });
+}
+
+/// gfortran maps the temporaries that hold an array's bounds, which have no names and die with their procedure.
+fn privatize_bounds(source: &Source, items: &mut [Item]) {
+    for (slot, item) in items.iter_mut().enumerate() {
+        if item.kind == Kind::Data(Motion { implicit: true, ..Motion::TO })
+            && item.size <= size_of::<i64>()
+            && source.site().is_some_and(|site| site.names.get(slot).is_some_and(String::is_empty))
+        {
+            item.kind = Kind::Firstprivate;
+        }
+    }
 }
 
 /// # Safety
