@@ -60,6 +60,25 @@ static const char *region_kind(gomp_target *statement) {
   }
 }
 
+// gfortran drops `depend` from a combined `target` construct (seen in GCC 12 and 16), and nothing is left to say that
+// it was combined. So any region that may have been one depends on UNKNOWN_DEPENDENCE, of host_table.rs in heddle-abi.
+static void mark_lost_dependences(gomp_target *statement) {
+  tree clauses = gimple_omp_target_clauses(statement);
+  if (!lang_GNU_Fortran() || omp_find_clause(clauses, OMP_CLAUSE_DEPEND)) return;
+  auto find_construct = [](gimple_stmt_iterator *at, bool *found, walk_stmt_info *) -> tree {
+    auto code = gimple_code(gsi_stmt(*at));
+    *found = code == GIMPLE_OMP_TEAMS || code == GIMPLE_OMP_PARALLEL || code == GIMPLE_OMP_FOR;
+    return *found ? integer_one_node : NULL_TREE;
+  };
+  walk_stmt_info walk = {};
+  if (!walk_gimple_seq(gimple_omp_body(statement), find_construct, nullptr, &walk)) return;
+  tree unknown = build_omp_clause(gimple_location(statement), OMP_CLAUSE_DEPEND);
+  OMP_CLAUSE_DEPEND_KIND(unknown) = OMP_CLAUSE_DEPEND_INOUT;
+  OMP_CLAUSE_DECL(unknown) = build_int_cst(ptr_type_node, 1);
+  OMP_CLAUSE_CHAIN(unknown) = clauses;
+  gimple_omp_target_set_clauses(statement, unknown);
+}
+
 void begin_region(gomp_target *statement) {
   Region &region = open_regions[statement];
   Recording recording(region.uses);
@@ -70,6 +89,8 @@ void begin_region(gomp_target *statement) {
   region.members.add("function", quote(lang_hooks.decl_printable_name(current_function_decl, 0)));
   region.members.add("body", export_block(gimple_omp_body(statement)));
   if (is_openacc) region.members.add("clauses", export_clauses(clauses, statement)).add("sizes", export_sizes(clauses));
+
+  if (!is_openacc) mark_lost_dependences(statement);
 
   gimple_seq markers = nullptr;
   std::set<tree> marked;

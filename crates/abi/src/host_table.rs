@@ -35,6 +35,9 @@ pub const VARIABLE: u32 = 2;
 /// `address` is the `kinds` array that one directive passes to the runtime, and `text` a [`Site`] in JSON.
 pub const SITE: u32 = 3;
 
+/// The address in the only `depend` clause of a region whose own clauses the front end may have dropped.
+pub const UNKNOWN_DEPENDENCE: usize = 1;
+
 /// A directive in the programmer's terms.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Site {

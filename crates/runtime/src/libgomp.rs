@@ -37,6 +37,7 @@ functions! {
     task = "GOMP_task": unsafe extern "C" fn(
         HostFunction, *mut c_void, *const c_void, i64, i64, bool, u32, Dependences, i32, *mut c_void);
     wait_for_dependences = "GOMP_taskwait_depend": unsafe extern "C" fn(Dependences);
+    wait_for_children = "GOMP_taskwait": extern "C" fn();
     default_device = "omp_get_default_device": extern "C" fn() -> i32;
     in_parallel = "omp_in_parallel": extern "C" fn() -> i32;
     level = "omp_get_level": extern "C" fn() -> i32;

@@ -214,10 +214,10 @@ pub fn property_text(number: i32, code: i32, property: i32) -> Option<&'static C
             (Some(context), NAME) => Some(&*context.gpu.name),
             (Some(_), VENDOR) => Some(c"Nvidia"),
             (Some(context), DRIVER) => Some(context.driver_name()?),
-            // libgomp runs the host's regions.
+            // libgomp runs the host's regions, and describes itself so.
             (None, NAME) => Some(c"GOMP"),
             (None, VENDOR) => Some(c"GNU"),
-            (None, DRIVER) => Some(c"libgomp"),
+            (None, DRIVER) => Some(c"1.0"),
             _ => None,
         })
     })

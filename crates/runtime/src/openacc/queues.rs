@@ -4,7 +4,7 @@ use super::{ASYNC_NO_VALUE, ASYNC_SYNC, devices, on_device};
 use crate::device::Context;
 use crate::driver::Handle;
 use crate::error::{Result, error};
-use crate::queue::QueueName;
+use crate::queue::{QueueName, Queues};
 use crate::session::Session;
 use crate::source::Source;
 
@@ -21,8 +21,8 @@ impl<'a> Awaited<'a> {
     }
 
     /// Those that exist, with their streams.
-    fn streams(self, session: &Session) -> Result<Vec<(i32, Handle)>> {
-        let queues = &session.state.queues.asynchronous;
+    fn streams(self, queues: &Queues) -> Result<Vec<(i32, Handle)>> {
+        let queues = &queues.asynchronous;
         let Awaited::Queues(numbers) = self else {
             return Ok(queues.iter().map(|(&number, queue)| (number, queue.stream)).collect());
         };
@@ -44,8 +44,12 @@ pub fn wait(context: &Context, source: &Source, waiter: i32, awaited: Awaited) -
     if matches!(awaited, Awaited::Queues([])) {
         return Ok(());
     }
-    let mut session = Session::open(context, source, name(waiter)?)?;
-    for (number, stream) in awaited.streams(&session)? {
+    let (waiter, streams) = (name(waiter)?, awaited.streams(&context.state.lock().unwrap().queues)?);
+    if streams.is_empty() {
+        return Ok(());
+    }
+    let mut session = Session::open(context, source, waiter)?;
+    for (number, stream) in streams {
         if session.is_asynchronous() {
             session.step(|session| session.queue.follow(session.gpu, stream))?;
             continue;
@@ -67,7 +71,7 @@ pub fn wait_on_current_device(source: &Source, waiter: i32, awaited: Awaited) {
 
 fn are_idle(routine: &'static str, awaited: Awaited) -> i32 {
     let test = |session: &mut Session| {
-        for (number, stream) in awaited.streams(session)? {
+        for (number, stream) in awaited.streams(&session.state.queues)? {
             if !session.gpu.is_idle(stream)? {
                 return Ok(false);
             }

@@ -43,6 +43,9 @@ unsafe extern "C" fn GOMP_target_ext(
 ) {
     let source = Source::directive("omp target", kinds);
     let Some((context, mut items)) = prepare(&source, device, Clauses { count, addresses, sizes, kinds }) else {
+        if tasks::are_unknown(dependences) {
+            tasks::wait_for_unknown(dependences);
+        }
         overlap::complete_predecessors(dependences);
         // libgomp would read the caller's temporaries after it has returned.
         let flags = flags & !NOWAIT;
@@ -57,6 +60,10 @@ unsafe extern "C" fn GOMP_target_ext(
     let call = move |items| Call { host_function: function as usize, items, model: Model::OpenMp, request };
     if flags & NOWAIT != 0 && overlap::is_possible() {
         return overlap::start(context, &source, &call(items), dependences);
+    }
+    if tasks::are_unknown(dependences) {
+        tasks::wait_for_unknown(dependences);
+        return source.run(|| context.run_region(&source, QueueName::Private, &call(items)));
     }
     let may_start_later = flags & NOWAIT != 0 || !dependences.is_null();
     let captured = may_start_later.then(|| tasks::capture(&mut items));

@@ -8,6 +8,9 @@ use std::cell::{Cell, RefCell};
 use std::ffi::c_void;
 use std::sync::LazyLock;
 
+use heddle_abi::host_table::UNKNOWN_DEPENDENCE;
+
+use super::tasks;
 use crate::device::Context;
 use crate::error;
 use crate::host;
@@ -15,6 +18,7 @@ use crate::launch::{Call, Chain};
 use crate::libgomp::{Dependences, LIBGOMP};
 use crate::source::Source;
 
+const ALL_MEMORY: usize = 0;
 const MAX_CHAINS: usize = 16;
 const MAX_CHAIN_LENGTH: usize = 256;
 
@@ -54,6 +58,7 @@ fn decode(list: Dependences) -> Vec<Dependence> {
         total => (2, total, word(1), total),
     };
     let dependence = |index: usize| match word(first + index) {
+        UNKNOWN_DEPENDENCE => Dependence { address: ALL_MEMORY, writes: true },
         address if index < plain => Dependence { address, writes: index < writers },
         object => Dependence {
             address: host::load_pointer(object),
@@ -64,9 +69,8 @@ fn decode(list: Dependences) -> Vec<Dependence> {
 }
 
 fn conflict(earlier: &[Dependence], later: &[Dependence]) -> bool {
-    // A null address is `omp_all_memory`.
     let pair = |a: &Dependence, b: &Dependence| {
-        (a.writes || b.writes) && (a.address == b.address || a.address == 0 || b.address == 0)
+        (a.writes || b.writes) && (a.address == b.address || a.address == ALL_MEMORY || b.address == ALL_MEMORY)
     };
     earlier.iter().any(|a| later.iter().any(|b| pair(a, b)))
 }
@@ -148,7 +152,7 @@ hooks! {
     GOMP_taskwait(): complete_all(), {};
     GOMP_taskwait_depend(list): complete_predecessors(list as Dependences), {};
     GOMP_taskwait_depend_nowait(list): complete_predecessors(list as Dependences), {};
-    GOMP_task(a, b, c, d, e, f, g, list, i, j): complete_predecessors(list as Dependences), {};
+    GOMP_task(a, b, c, d, e, f, g, list, i, j): tasks::announce(list as Dependences), {};
     GOMP_taskloop(a, b, c, d, e, f, g, h, i, j, k): {}, complete_all();
     GOMP_taskloop_ull(a, b, c, d, e, f, g, h, i, j, k): {}, complete_all();
     GOMP_teams_reg(a, b, c, d, e): {}, complete_all();

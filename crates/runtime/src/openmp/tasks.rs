@@ -1,6 +1,9 @@
 //! `nowait` and `depend`, by way of libgomp's tasks.
 
 use std::ffi::c_void;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use heddle_abi::host_table::UNKNOWN_DEPENDENCE;
 
 use super::overlap;
 use crate::host::{self, HostRange};
@@ -9,17 +12,42 @@ use crate::mapping::item::{Item, Kind};
 
 type Work = Box<dyn FnOnce()>;
 
+static HAS_DEPENDENT_TASKS: AtomicBool = AtomicBool::new(false);
+
+/// To be called before a task is made.
+pub fn announce(dependences: Dependences) {
+    if !dependences.is_null() && !HAS_DEPENDENT_TASKS.load(Ordering::Relaxed) {
+        HAS_DEPENDENT_TASKS.store(true, Ordering::Relaxed);
+    }
+    overlap::complete_predecessors(dependences);
+}
+
+/// Whether the list stands for clauses that the front end may have dropped.
+pub fn are_unknown(dependences: Dependences) -> bool {
+    let word = |index: usize| host::load_pointer(dependences.wrapping_add(index) as usize);
+    !dependences.is_null() && word(0) == 1 && word(2) == UNKNOWN_DEPENDENCE
+}
+
+/// Waits for everything that a region with such a list might depend on.
+pub fn wait_for_unknown(dependences: Dependences) {
+    overlap::complete_predecessors(dependences);
+    if HAS_DEPENDENT_TASKS.load(Ordering::Relaxed) {
+        (LIBGOMP.wait_for_children)();
+    }
+}
+
 /// Runs `work` once the tasks that it depends on are done. With `nowait` that may be later, on another thread.
 pub fn schedule(nowait: bool, dependences: Dependences, work: impl FnOnce() + 'static) {
     unsafe extern "C" fn start(data: *mut c_void) {
         // SAFETY: libgomp passes its copy of the pointer below, once.
         unsafe { Box::from_raw(data.cast::<*mut Work>().read())() }
     }
-    overlap::complete_predecessors(dependences);
     if !nowait {
+        overlap::complete_predecessors(dependences);
         wait_for(dependences);
         return work();
     }
+    announce(dependences);
     let mut work: *mut Work = Box::into_raw(Box::new(Box::new(work)));
     let flags = if dependences.is_null() { 0 } else { TASK_HAS_DEPENDENCES };
     let (data, none, bytes) = ((&raw mut work).cast(), std::ptr::null_mut(), size_of::<*mut Work>() as i64);
