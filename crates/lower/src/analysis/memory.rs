@@ -201,6 +201,11 @@ impl Pointers {
         self.results.contains(&root)
     }
 
+    /// Whether only the reductions of `teams` write through pointers of this origin.
+    pub fn is_only_a_result(&self, root: Root) -> bool {
+        matches!(root, Root::Param(_)) && !self.writes.contains_key(&root) && !self.escaped.contains(&root)
+    }
+
     pub fn has_escaped(&self, root: Root) -> bool {
         self.escaped.contains(&root)
     }

@@ -5,11 +5,14 @@
 
 use heddle_abi::launch::{Query, SCRATCH_ZEROED_BYTES};
 use heddle_ir::analysis::{VarSet, live_inside};
-use heddle_ir::{Access, Ambient, Atomic, Combiner, Machine, Op, Operand, Order, Pure, Stmt, Target, Teams, Type};
+use heddle_ir::{
+    Access, Ambient, Atomic, Combiner, Machine, Op, Operand, Order, Pure, Reduction, Stmt, Target, Teams, Type, Var,
+};
 
 use super::group::Member;
 use super::reduce::Reductions;
 use super::{Expander, Group};
+use crate::analysis::memory::Pointers;
 use crate::launch::layout::TeamCount;
 
 /// Offsets in the part of the scratch memory that is zero between kernels.
@@ -18,14 +21,22 @@ const TURN: i64 = 128;
 /// Each partial result has a cell that any type fits.
 const CELL_BYTES: u64 = 16;
 
-/// A scalar that is reduced into memory: its combiner, this team's total, and the target's address.
-type Total = (Combiner, heddle_ir::Var, Operand);
+/// A scalar that is reduced into memory.
+#[derive(Clone, Copy)]
+struct Total {
+    combiner: Combiner,
+    /// Of the teams that this group has run.
+    sum: Var,
+    address: Operand,
+    /// The target's first value, where the first block includes it in its partial result.
+    original: Option<Operand>,
+}
 
 impl Expander<'_, '_> {
     pub(super) fn teams(&mut self, stmt: &Stmt, it: &Teams, live_after: &VarSet) {
         let layout = self.kernel().layout.clone();
         let reductions = self.read_reductions(stmt, &live_inside(self.source, stmt, live_after));
-        let totals = self.begin_totals(&reductions);
+        let totals = self.begin_totals(stmt, &reductions);
         let physical = self.physical_team(layout.team);
         let count = match layout.teams {
             TeamCount::OneForEachBlock => physical.count,
@@ -80,13 +91,31 @@ impl Expander<'_, '_> {
     }
 
     /// A target that is a variable dies with the region, so it gets no total.
-    fn begin_totals(&mut self, reductions: &Reductions) -> Vec<Option<Total>> {
-        let begin = |scalar: &super::reduce::Scalar| {
-            let Target::Memory(address) = scalar.target else { return None };
-            let identity = self.identity(scalar.combiner, self.function.vars[scalar.private].ty);
-            Some((scalar.combiner, self.variable(identity), address))
-        };
-        reductions.scalars.iter().map(begin).collect()
+    fn begin_totals(&mut self, stmt: &Stmt, reductions: &Reductions) -> Vec<Option<Total>> {
+        if reductions.scalars.is_empty() {
+            return Vec::new();
+        }
+        let pointers = Pointers::of(self.source, &self.program.survey.effects);
+        let mut totals = Vec::new();
+        for reduction in stmt.reductions() {
+            let Reduction::Scalar { combiner, private, target } = *reduction else { continue };
+            let (Target::Memory(written), Target::Memory(address)) = (target, reductions.scalars[totals.len()].target)
+            else {
+                totals.push(None);
+                continue;
+            };
+            let identity = self.identity(combiner, self.function.vars[private].ty);
+            let mut total = Total { combiner, sum: self.variable(identity), address, original: None };
+            // The target may lie in the host's memory, a long way off, so it is asked for as early as can be.
+            if pointers.is_only_a_result(pointers.root(written)) {
+                let (block, thread) = (self.hardware(Machine::BlockIndex), self.hardware(Machine::ThreadIndex));
+                let either = self.binary(Pure::Or, block, thread);
+                let is_first = self.binary(Pure::Eq, either, Operand::i32(0));
+                total.original = Some(self.load_original(total, is_first, false));
+            }
+            totals.push(Some(total));
+        }
+        totals
     }
 
     fn team(&mut self, stmt: &Stmt, it: &Teams, reductions: &Reductions, totals: &[Option<Total>]) {
@@ -96,7 +125,7 @@ impl Expander<'_, '_> {
         self.list(&it.body, &reductions.live_at_ends[0]);
         self.location = stmt.location;
         for (scalar, total) in reductions.scalars.iter().zip(totals) {
-            if let Some((combiner, total, _)) = *total {
+            if let Some(Total { combiner, sum: total, .. }) = *total {
                 let sum = self.combine(combiner, total.into(), scalar.private.into());
                 self.assign(total, sum);
             }
@@ -143,36 +172,45 @@ impl Expander<'_, '_> {
         if totals.is_empty() {
             return;
         }
-        let mut values: Vec<_> = totals.iter().map(|(combiner, total, _)| (*combiner, Operand::from(*total))).collect();
+        let mut values: Vec<_> = totals.iter().map(|total| (total.combiner, Operand::from(total.sum))).collect();
         self.all_reduce(team, Group::Block, &mut values);
+        for (total, (combiner, value)) in totals.iter().zip(&mut values) {
+            *value = total.original.map_or(*value, |original| self.combine(*combiner, original, *value));
+        }
         let is_last = self.publish_partials(&values);
         self.when(is_last, |this| {
-            // Asked for first: the targets may lie in the host's memory, a long way off.
-            let originals: Vec<_> = totals.iter().map(|total| this.load_original(*total)).collect();
+            let is_leader = this.is_leader(Group::Block);
+            let late = |total: &Total| total.original.is_none().then(|| this.load_original(*total, is_leader, true));
+            let originals: Vec<_> = totals.iter().map(late).collect();
             let mut values = this.gather_partials(&values);
             this.all_reduce(Group::Solo, Group::Block, &mut values);
-            for (((_, _, address), (is_writer, original)), (combiner, value)) in
-                totals.iter().zip(originals).zip(values)
-            {
+            for ((total, original), (combiner, value)) in totals.iter().zip(originals).zip(values) {
+                let is_writer = this.if_present(total.address, is_leader);
                 this.when(is_writer, |this| {
-                    let total = this.combine(combiner, original, value);
-                    this.store(*address, total);
+                    let value = original.map_or(value, |original| this.combine(combiner, original, value));
+                    this.store(total.address, value);
                 });
             }
         });
     }
 
-    /// Whether this thread will write the result, and if so what is there now. An absent argument has no address.
-    fn load_original(&mut self, (_, total, address): Total) -> (Operand, Operand) {
-        let is_leader = self.is_leader(Group::Block);
+    /// An absent argument has no address.
+    fn if_present(&mut self, address: Operand, condition: Operand) -> Operand {
         let exists = self.binary(Pure::Ne, address, Operand::int(Type::Ptr, 0));
-        let is_writer = self.binary(Pure::And, is_leader, exists);
-        let (original, ty) = (self.variable(total.into()), self.function.vars[total].ty);
-        self.when(is_writer, |this| {
-            let value = this.load_published(ty, address);
+        self.binary(Pure::And, condition, exists)
+    }
+
+    /// What the target holds, in the thread for which `is_reader` is true, and the identity in all others.
+    fn load_original(&mut self, total: Total, is_reader: Operand, is_published: bool) -> Operand {
+        let ty = self.function.vars[total.sum].ty;
+        let identity = self.identity(total.combiner, ty);
+        let (original, reads) = (self.variable(identity), self.if_present(total.address, is_reader));
+        self.when(reads, |this| {
+            let value =
+                if is_published { this.load_published(ty, total.address) } else { this.load(ty, total.address) };
             this.assign(original, value);
         });
-        (is_writer, original.into())
+        original.into()
     }
 
     fn load_published(&mut self, ty: Type, address: Operand) -> Operand {

@@ -87,6 +87,11 @@ impl HostProgram {
         self.binary(Operator::Max, a, b)
     }
 
+    pub fn magnitude(&mut self, value: Value) -> Value {
+        let negated = self.binary(Operator::Subtract, 0, value);
+        self.max(value, negated)
+    }
+
     pub fn times(&mut self, a: impl Input, b: impl Input) -> Value {
         self.binary(Operator::Multiply, a, b)
     }
@@ -128,6 +133,7 @@ pub struct Evaluator<'a> {
     function: &'a Function,
     definitions: Definitions<'a>,
     known: HashMap<Operand, Option<Value>>,
+    ignores_pointers: bool,
 }
 
 impl<'a> Evaluator<'a> {
@@ -136,7 +142,12 @@ impl<'a> Evaluator<'a> {
         let definitions = Definitions::of(function);
         let params = function.params.iter().zip(params).filter(|(param, _)| definitions.is_never_assigned(param.var));
         let known = params.map(|(param, value)| (param.var.into(), Some(value))).collect();
-        Evaluator { host, function, definitions, known }
+        Evaluator { host, function, definitions, known, ignores_pointers: false }
+    }
+
+    /// The runtime must see every address of mapped data as it is, so what reaches a kernel cannot depend on one.
+    pub fn forget_pointers(&mut self) {
+        self.ignores_pointers = true;
     }
 
     pub fn value(&mut self, operand: Operand) -> Option<Value> {
@@ -145,7 +156,7 @@ impl<'a> Evaluator<'a> {
 
     fn follow(&mut self, operand: Operand, depth: usize) -> Option<Value> {
         let ty = self.function.type_of(operand);
-        if ty.is_float() || ty == Type::I128 || depth == 0 {
+        if ty.is_float() || ty == Type::I128 || depth == 0 || (ty == Type::Ptr && self.ignores_pointers) {
             return None;
         }
         if let Operand::Const(_, bits) = operand {
@@ -177,10 +188,7 @@ impl<'a> Evaluator<'a> {
             Select => return Some(host.select(a, inputs[1], b)),
             Neg => return Some(host.binary(Operator::Subtract, 0, a)),
             Not => return Some(host.binary(Operator::Xor, a, -1)),
-            Abs => {
-                let negated = host.binary(Operator::Subtract, 0, a);
-                return Some(host.max(a, negated));
-            }
+            Abs => return Some(host.magnitude(a)),
             Ne | Le | LeUnsigned => {
                 let opposite = match op {
                     Ne => Operator::Equal,

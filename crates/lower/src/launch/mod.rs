@@ -3,6 +3,7 @@
 mod arguments;
 pub mod host;
 pub mod layout;
+mod precompute;
 mod read_only;
 mod results;
 mod shape;
@@ -50,7 +51,7 @@ pub fn lower_stage(program: &mut Program, region: &Region, stage: Stage) -> (lau
     let (mut kernels, mut drafts, mut layouts) = (Vec::new(), Vec::new(), Vec::new());
     for mut shape in Shape::choices(region.kind, &workload, &facts, program.isa, &mut host) {
         let name = format!("{}.{}", function.name, program.output.functions.len());
-        let (id, state, grid) = loop {
+        let (id, mut state, grid) = loop {
             let grid = shape.grid(&workload, &mut host);
             let mut state = KernelState::new(grid.layout.clone(), host, arguments.clone(), facts.clone());
             let id = program.expand_kernel(&function, name.clone(), &mut state);
@@ -62,6 +63,9 @@ pub fn lower_stage(program: &mut Program, region: &Region, stage: Stage) -> (lau
             shape.has_stack = true;
         };
         layouts.push(grid.layout);
+        if facts.team_loop {
+            precompute::run(&mut program.output.functions[id], &mut state.arguments, &mut host);
+        }
         arguments::spill(&mut program.output.functions[id]);
         let scratch_bytes = if state.uses_scratch {
             let blocks = host.query(Query::Blocks);
