@@ -16,7 +16,7 @@ fn read(project: &Project, name: &str) -> Value {
 
 #[test]
 fn the_table_names_lines_variables_and_waste() {
-    let printed = wasteful().run("heddle profile ./a.out | tr -s ' '");
+    let printed = wasteful().run("heddle profile ./a.out 2>&1 | tr -s ' '");
     printed.has("wasteful.c:5 omp target ").has("wasteful.c:5 table 80.0 KiB 5 80.0 KiB 5 ");
     printed.has("wasteful.c:5 results - - 80.0 KiB 5 ");
     printed.has("waste: wasteful.c:5: `table` was mapped 5 times, and 4 times the host had not changed it");

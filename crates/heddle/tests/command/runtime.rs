@@ -46,7 +46,7 @@ fn code_that_the_device_cannot_take_is_explained() {
     let project = Project::new();
     project.run("heddle gcc -fopenmp whole.c");
     run_altered(&project, "\"isa\":70", "\"isa\":99").has("built for sm_99, but the GPU").has("-misa=sm_90");
-    run_altered(&project, "^\\.version 6.0", ".version 9.9").has("is too old for").has("-mptx=");
-    run_altered(&project, "^\\.address_size", ".address_sizz").has("the driver's compiler said:");
+    run_altered(&project, "\\.version 6.0", ".version 9.9").has("is too old for").has("-mptx=");
+    run_altered(&project, "\\.address_size", ".address_sizz").has("the driver's compiler said:");
     run_altered(&project, "HEDDLIMG", "HEDDLIMX").has("the device code is damaged");
 }

@@ -98,7 +98,7 @@ impl<'a, 's> Evaluation<'a, 's> {
             Step::Load { address, offset, bytes } => {
                 let address = self.word(address)?.plus(offset as usize);
                 if let Some(checker) = self.session.gpu.checker() {
-                    let place = self.load_places.iter().find(|place| place.load == value);
+                    let place = self.load_places.iter().find(|place| place.load.0 as usize == index);
                     checker.argument(address.value, bytes.min(8), place);
                 }
                 self.session.load(address, usize::from(bytes.min(8)))?
