@@ -27,7 +27,6 @@
 #include "stor-layout.h"
 #include "varasm.h"
 #include "alias.h"
-#include "builtins.h"
 #include "internal-fn.h"
 #include "gimplify.h"
 #include "gimple-iterator.h"
@@ -38,3 +37,6 @@
 #include "omp-general.h"
 #include "omp-offload.h"
 #include "gomp-constants.h"
+
+// From builtins.h, which would need the headers of MPC and MPFR.
+extern unsigned int get_object_alignment(tree);

@@ -9,6 +9,7 @@
 #include "openacc.cc"
 #include "regions.cc"
 #include "sanitize.cc"
+#include "selectors.cc"
 #include "sites.cc"
 #include "statements.cc"
 #include "table.cc"

@@ -113,6 +113,8 @@ struct Slot {
   unsigned kind;
   unsigned HOST_WIDE_INT bytes;
 };
+void note_source(gassign *assign);
+void forget_sources();
 tree root_of(tree expr);
 std::vector<Slot> slots_of(gomp_target *statement, gbind *around);
 void record_site(gomp_target *statement, gbind *around, const std::vector<Slot> &slots);
@@ -123,9 +125,20 @@ Json export_sizes(tree clauses);
 void append_declarations(std::vector<Json> &block, gbind *bind);
 
 // variants.cc
+// A trait whose name starts so matches everywhere.
+inline const char granted_trait_prefix[] = "heddle ";
+bool device_has_trait(omp_device_kind_arch_isa trait, const std::string &name);
+// -1 if it depends on the function.
+int host_has_trait(omp_device_kind_arch_isa trait, const std::string &name);
+std::vector<tree> selectors_of_variants(tree base);
+// Sees each expression before it is gimplified. From GCC 15 on, selectors.cc has it.
+void prepare_selectors(tree expr);
 void watch_variants();
 Json export_variants(gcall *call);
 void keep_variants_alive();
+
+// selectors.cc
+void answer_selectors(function *fun);
 
 // initializers.cc
 void mark_initializers(tree function_decl);

@@ -154,6 +154,7 @@ void finish_directives(function *fun) {
   walk_stmt_info info = {};
   walk_gimple_seq(gimple_body(fun->decl), visit, nullptr, &info);
   open_regions.clear();
+  forget_sources();
 }
 
 } // namespace heddle

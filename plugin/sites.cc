@@ -15,10 +15,27 @@ tree root_of(tree expr) {
   return expr;
 }
 
-// Empty for a temporary. GCC's own copies of `a` are called `a.1` and so on.
+// For each temporary pointer of the current function, what it was computed from.
+static std::map<tree, tree> sources;
+
+void note_source(gassign *assign) {
+  tree target = gimple_assign_lhs(assign);
+  if (POINTER_TYPE_P(TREE_TYPE(target))) sources.emplace(target, gimple_assign_rhs1(assign));
+}
+
+void forget_sources() { sources.clear(); }
+
+// Empty if it has none. GCC's own copies of `a` are called `a.1` and so on.
 static std::string spelling(tree expr) {
   if (DECL_P(expr) || TREE_CODE(expr) == SSA_NAME) {
     tree identifier = DECL_P(expr) ? DECL_NAME(expr) : SSA_NAME_IDENTIFIER(expr);
+    if (!identifier && sources.count(expr)) {
+      // It is taken out meanwhile, since it may be its own source.
+      auto source = sources.extract(expr);
+      std::string name = spelling(source.mapped());
+      sources.insert(std::move(source));
+      return name;
+    }
     std::string name = identifier ? IDENTIFIER_POINTER(identifier) : "";
     return name.substr(0, name.find('.'));
   }

@@ -10,6 +10,7 @@ static void append_statements(std::vector<Json> &block, gimple_seq statements);
 
 static Json export_assign(gassign *assign) {
   tree target = gimple_assign_lhs(assign);
+  note_source(assign);
   std::vector<tree> operands(gimple_ops(assign) + 1, gimple_ops(assign) + gimple_num_ops(assign));
   Json value = gimple_assign_single_p(assign)
                    ? export_expr(operands[0])
@@ -260,6 +261,7 @@ void export_function(function *fun) {
   piece.json = json.add("body", export_block(gimple_body(decl)));
   unit.functions[id_of(decl)] = std::move(piece);
   keep_variants_alive();
+  answer_selectors(fun);
 }
 
 } // namespace heddle

@@ -1,8 +1,34 @@
-// Learns which `declare variant` the device calls, by asking GCC's own matching again while posing as the device.
+// Context selectors whose `device` set gives one answer for the host and another for the device.
+//
+// The parser is told that such a selector cannot be decided yet. Up to GCC 14, GCC's own matching is then asked again
+// for each call while posing as the device. Later ones have dynamic selectors, which selectors.cc makes use of.
 
 #include "heddle.h"
 
 namespace heddle {
+
+static const char *posed_isa;
+static decltype(targetm.omp.device_kind_arch_isa) targets_own_answer;
+static decltype(lang_hooks.gimplify_expr) front_end_gimplify;
+
+bool device_has_trait(omp_device_kind_arch_isa trait, const std::string &name) {
+  if (trait == omp_device_isa) return startswith(name.c_str(), "sm_");
+  if (trait == omp_device_arch) return name == "nvptx" || name == "nvptx64";
+  return name == "gpu" || name == "nohost" || name == "any";
+}
+
+int host_has_trait(omp_device_kind_arch_isa trait, const std::string &name) {
+  if (trait == omp_device_kind) return name == "cpu" || name == "host" || name == "any";
+  return targets_own_answer ? targets_own_answer(trait, name.c_str()) : 0;
+}
+
+static int has_trait(omp_device_kind_arch_isa trait, const char *name) {
+  if (startswith(name, granted_trait_prefix)) return 1;
+  bool on_device = device_has_trait(trait, name);
+  if (posed_isa) return trait == omp_device_isa ? !strcmp(name, posed_isa) : on_device;
+  int on_host = host_has_trait(trait, name);
+  return symtab->state == PARSING && on_host != on_device ? -1 : on_host;
+}
 
 // The device's callee for each ISA that a selector names; "" stands for all others.
 using Choices = std::map<std::string, tree>;
@@ -10,20 +36,8 @@ using Choices = std::map<std::string, tree>;
 // A call is known by a copy of its function type, which gimplification preserves.
 static std::map<tree, Choices> choices_by_type;
 static std::set<tree> callees_to_keep;
-static const char *posed_isa;
-static decltype(targetm.omp.device_kind_arch_isa) host_has_trait;
-static decltype(lang_hooks.gimplify_expr) front_end_gimplify;
 
-static int has_trait(omp_device_kind_arch_isa trait, const char *name) {
-  bool is_isa = trait == omp_device_isa;
-  bool on_device = is_isa ? startswith(name, "sm_")
-                   : trait == omp_device_kind ? !strcmp(name, "gpu") : !strcmp(name, "nvptx") || !strcmp(name, "nvptx64");
-  if (posed_isa) return is_isa ? !strcmp(name, posed_isa) : on_device;
-  int on_host = host_has_trait ? host_has_trait(trait, name) : trait == omp_device_kind && !strcmp(name, "cpu");
-  // "Not known yet" keeps the parser from dropping the variant.
-  return symtab->state == PARSING && on_host != on_device ? -1 : on_host;
-}
-
+#if GCCPLUGIN_VERSION_MAJOR < 15
 // Visits the name of each property in a selector, which is a tree of lists.
 template <typename Visit> static void for_each_name(tree selector, Visit visit) {
   for (tree it = selector; it && TREE_CODE(it) == TREE_LIST; it = TREE_CHAIN(it)) {
@@ -47,8 +61,7 @@ static Choices device_choices(tree base) {
     replaced[at] = *at;
     *at = TREE_CODE(*at) == STRING_CST ? build_string(4, instead) : get_identifier(instead);
   };
-  for (tree it = DECL_ATTRIBUTES(base); (it = lookup_attribute("omp declare variant base", it)); it = TREE_CHAIN(it))
-    for_each_name(TREE_VALUE(TREE_VALUE(it)), prepare);
+  for (tree selector : selectors_of_variants(base)) for_each_name(selector, prepare);
   for (auto &[isa, callee] : choices) {
     posed_isa = isa.c_str();
     callee = keep(omp_resolve_declare_variant(base));
@@ -59,21 +72,32 @@ static Choices device_choices(tree base) {
   return choices;
 }
 
+void prepare_selectors(tree expr) {
+  tree base = TREE_CODE(expr) == CALL_EXPR ? get_callee_fndecl(expr) : NULL_TREE;
+  if (!base || !has_attribute(base, "omp declare variant base")) return;
+  tree type = keep(build_variant_type_copy(TREE_TYPE(TREE_TYPE(CALL_EXPR_FN(expr)))));
+  choices_by_type[type] = device_choices(base);
+  CALL_EXPR_FN(expr) = build1(ADDR_EXPR, build_pointer_type(type), base);
+}
+#endif
+
+std::vector<tree> selectors_of_variants(tree base) {
+  std::vector<tree> selectors;
+  for (tree it = DECL_ATTRIBUTES(base); (it = lookup_attribute("omp declare variant base", it)); it = TREE_CHAIN(it))
+    selectors.push_back(TREE_VALUE(TREE_VALUE(it)));
+  return selectors;
+}
+
 static int gimplify(tree *expr, gimple_seq *before, gimple_seq *after) {
   if (symtab->state != PARSING && getenv("OFFLOAD_TARGET_NAMES")) unsetenv("OFFLOAD_TARGET_NAMES");
-  tree base = TREE_CODE(*expr) == CALL_EXPR ? get_callee_fndecl(*expr) : NULL_TREE;
-  if (base && has_attribute(base, "omp declare variant base") && cfun && !(cfun->curr_properties & PROP_gimple_any)) {
-    tree type = keep(build_variant_type_copy(TREE_TYPE(TREE_TYPE(CALL_EXPR_FN(*expr)))));
-    choices_by_type[type] = device_choices(base);
-    CALL_EXPR_FN(*expr) = build1(ADDR_EXPR, build_pointer_type(type), base);
-  }
+  if (cfun && !(cfun->curr_properties & PROP_gimple_any)) prepare_selectors(*expr);
   return front_end_gimplify(expr, before, after);
 }
 
 void watch_variants() {
   // With this, a GCC that was configured for offloading keeps the variants for `kind(nohost)` while it parses.
   setenv("OFFLOAD_TARGET_NAMES", "nvptx-none", true);
-  host_has_trait = std::exchange(targetm.omp.device_kind_arch_isa, has_trait);
+  targets_own_answer = std::exchange(targetm.omp.device_kind_arch_isa, has_trait);
   front_end_gimplify = std::exchange(lang_hooks.gimplify_expr, gimplify);
 }
 

@@ -39,8 +39,12 @@ const TRANSPARENT: &[&str] = &[
 ];
 
 impl<'a> Translator<'_, 'a> {
-    /// Returns whether `name` is one of device/heddle.h's.
+    /// Returns whether `name` is one of device/heddle.h's, or the plugin's question about a context selector.
     pub fn intrinsic(&mut self, name: &str, call: &'a Call) -> Result<bool> {
+        if let ("__heddle_selects", [_, Expr::Number(_, on_device, _)]) = (name, &call.arguments[..]) {
+            let matches = [1, self.linker.target.isa.into()].contains(on_device);
+            return self.give(call, Value::Scalar(Operand::int(Type::I8, matches.into()))).map(|()| true);
+        }
         let (op, result) = match name.strip_prefix("__heddle_").unwrap_or_default() {
             "team_num" => (Op::Ambient(Ambient::TeamNum), Some(Type::I32)),
             "num_teams" => (Op::Ambient(Ambient::NumTeams), Some(Type::I32)),
