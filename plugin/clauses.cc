@@ -52,7 +52,8 @@ static tree export_section(Object &json, tree section) {
   tree base = TREE_OPERAND(section, 0);
   if (TREE_CODE(base) == POINTER_PLUS_EXPR) base = TREE_OPERAND(base, 0);
   tree last = TYPE_MAX_VALUE(TYPE_DOMAIN(TREE_TYPE(section)));
-  json.add("section", Object().add("base", export_expr(base)).add("start", export_expr(section)).add("last", export_expr(last)));
+  json.add("section",
+           Object().add("base", export_expr(base)).add("start", export_expr(section)).add("last", export_expr(last)));
   return DECL_P(base) ? base : TREE_OPERAND(base, 0);
 }
 
@@ -63,7 +64,8 @@ static Json export_item(tree clause, gimple *construct) {
   if (TREE_CODE(decl) == MEM_REF) {
     decl = export_section(json, decl);
     type = TREE_TYPE(type);
-  } else if (omp_privatize_by_reference(decl) && !(code == OMP_CLAUSE_FIRSTPRIVATE && OMP_CLAUSE_FIRSTPRIVATE_NO_REFERENCE(clause))) {
+  } else if (omp_privatize_by_reference(decl) &&
+             !(code == OMP_CLAUSE_FIRSTPRIVATE && OMP_CLAUSE_FIRSTPRIVATE_NO_REFERENCE(clause))) {
     json.flag("by_reference", true).flag("optional", omp_check_optional_argument(decl, false));
     type = TREE_TYPE(type);
   }
@@ -72,7 +74,8 @@ static Json export_item(tree clause, gimple *construct) {
   bool reduces = code == OMP_CLAUSE_REDUCTION || code == OMP_CLAUSE_IN_REDUCTION;
   if (reduces) json.add("reduction", export_reduction(clause));
   bool may_have_hooks = AGGREGATE_TYPE_P(type) || POINTER_TYPE_P(type);
-  if (may_have_hooks && (!reduces || OMP_CLAUSE_REDUCTION_PLACEHOLDER(clause))) json.add("hooks", export_hooks(clause, type, construct));
+  if (may_have_hooks && (!reduces || OMP_CLAUSE_REDUCTION_PLACEHOLDER(clause)))
+    json.add("hooks", export_hooks(clause, type, construct));
   if (code == OMP_CLAUSE_LASTPRIVATE) json.add("finish", export_block(OMP_CLAUSE_LASTPRIVATE_GIMPLE_SEQ(clause)));
   if (code == OMP_CLAUSE_LINEAR) json.add("finish", export_block(OMP_CLAUSE_LINEAR_GIMPLE_SEQ(clause)));
   return json;

@@ -45,11 +45,16 @@ static void add_pass(const char *plugin, Pass *pass, pass_positioning_ops positi
 static bool read_arguments(const plugin_name_args *plugin) {
   for (int n = 0; n < plugin->argc; n++) {
     const plugin_argument &argument = plugin->argv[n];
-    if (!strcmp(argument.key, "library")) unit.is_library = true;
-    else if (!strcmp(argument.key, "sanitize")) unit.sanitizes = true;
-    else if (!strcmp(argument.key, "output") && argument.value) unit.output = argument.value;
-    else if (!strcmp(argument.key, "options") && argument.value) unit.options = argument.value;
-    else return error("the Heddle plugin has no argument %qs", argument.key), false;
+    if (!strcmp(argument.key, "library"))
+      unit.is_library = true;
+    else if (!strcmp(argument.key, "sanitize"))
+      unit.sanitizes = true;
+    else if (!strcmp(argument.key, "output") && argument.value)
+      unit.output = argument.value;
+    else if (!strcmp(argument.key, "options") && argument.value)
+      unit.options = argument.value;
+    else
+      return error("the Heddle plugin has no argument %qs", argument.key), false;
   }
   return true;
 }
@@ -75,9 +80,12 @@ int plugin_init(plugin_name_args *plugin, plugin_gcc_version *version) {
   if (!(flag_openmp || flag_openacc || unit.is_library)) return 0;
   add_pass(name, new Pass("*heddle_export", export_function), PASS_POS_INSERT_BEFORE);
   add_pass(name, new Pass("*heddle_receive", finish_directives), PASS_POS_INSERT_AFTER);
-  register_callback(name, PLUGIN_PRE_GENERICIZE, [](void *decl, void *) { mark_initializers((tree)decl); }, nullptr);
-  register_callback(name, PLUGIN_ALL_IPA_PASSES_START, [](void *, void *) { finish_unit(); }, nullptr);
-  register_callback(name, PLUGIN_ALL_IPA_PASSES_END, [](void *, void *) { restore_offload_flag(); }, nullptr);
+  register_callback(
+      name, PLUGIN_PRE_GENERICIZE, [](void *decl, void *) { mark_initializers((tree)decl); }, nullptr);
+  register_callback(
+      name, PLUGIN_ALL_IPA_PASSES_START, [](void *, void *) { finish_unit(); }, nullptr);
+  register_callback(
+      name, PLUGIN_ALL_IPA_PASSES_END, [](void *, void *) { restore_offload_flag(); }, nullptr);
   if (flag_openmp) watch_variants();
   keep_kernels_whole();
   return 0;

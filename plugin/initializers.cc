@@ -22,7 +22,8 @@ void mark_initializers(tree function_decl) {
   std::set<location_t> places;
   varpool_node *node;
   FOR_EACH_VARIABLE(node)
-    if (has_attribute(node->decl, "omp declare target")) places.insert(get_pure_location(DECL_SOURCE_LOCATION(node->decl)));
+  if (has_attribute(node->decl, "omp declare target"))
+    places.insert(get_pure_location(DECL_SOURCE_LOCATION(node->decl)));
   auto visit = [](tree *at, int *descend, void *places) {
     if (TREE_CODE(*at) != CLEANUP_POINT_EXPR) return NULL_TREE;
     *descend = false;

@@ -11,8 +11,10 @@ inline Json quote(const std::string &text) {
   Json json = "\"";
   for (unsigned char byte : text) {
     char escape[8];
-    if (byte >= ' ' && byte != '"' && byte != '\\') json += byte;
-    else json.append(escape, snprintf(escape, sizeof escape, "\\u%04x", byte));
+    if (byte >= ' ' && byte != '"' && byte != '\\')
+      json += byte;
+    else
+      json.append(escape, snprintf(escape, sizeof escape, "\\u%04x", byte));
   }
   return json + '"';
 }

@@ -35,7 +35,8 @@ tree variable_of(tree clause, bool is_openacc) {
 static gasm *marker_for(tree variable) {
   vec<tree, va_gc> *inputs = nullptr;
   vec_safe_push(inputs, build_tree_list(build_tree_list(NULL_TREE, build_string(2, "m")), variable));
-  gasm *marker = gimple_build_asm_vec((marker_prefix + export_decl(variable)).c_str(), inputs, nullptr, nullptr, nullptr);
+  gasm *marker =
+      gimple_build_asm_vec((marker_prefix + export_decl(variable)).c_str(), inputs, nullptr, nullptr, nullptr);
   gimple_asm_set_volatile(marker, true);
   return marker;
 }
@@ -114,8 +115,10 @@ static Json take_prologue(gomp_target *statement) {
   for (gimple_stmt_iterator at = gsi_start(*body); markers;) {
     gimple *it = gsi_stmt(at);
     if (gimple_get_lhs(it) != receiver) append_statement(prologue, it);
-    if (is_marker(it)) gsi_remove(&at, true), markers--;
-    else gsi_next(&at);
+    if (is_marker(it))
+      gsi_remove(&at, true), markers--;
+    else
+      gsi_next(&at);
   }
   receiver = NULL_TREE;
   return list(prologue);
@@ -126,7 +129,8 @@ static Json export_slot(const Slot &slot) {
   json.add("name", quote(slot.name)).add("map", number(slot.kind & 0xff)).add("bytes", std::to_string(slot.bytes));
   if (!slot.variable) return json;
   json.add("var", export_decl(slot.variable)).flag("is_section", slot.is_section);
-  return json.flag("escapes", is_global_var(slot.variable) || DECL_HAS_VALUE_EXPR_P(slot.variable) || is_address_taken(slot.variable));
+  return json.flag("escapes", is_global_var(slot.variable) || DECL_HAS_VALUE_EXPR_P(slot.variable) ||
+                                  is_address_taken(slot.variable));
 }
 
 static void finish_directive(gomp_target *statement, gbind *around) {

@@ -62,9 +62,12 @@ static bool is_section_base(tree clause) {
 // Whether `omplower` gives the clause a field that does not say which variable it is for.
 static bool has_anonymous_field(tree clause, gomp_target *statement) {
   omp_clause_code code = OMP_CLAUSE_CODE(clause);
-  if ((code != OMP_CLAUSE_MAP && code != OMP_CLAUSE_TO && code != OMP_CLAUSE_FROM) || is_section_base(clause)) return false;
-  if (!DECL_P(OMP_CLAUSE_DECL(clause))) return code != OMP_CLAUSE_MAP || !OMP_CLAUSE_MAP_ZERO_BIAS_ARRAY_SECTION(clause);
-  return gimple_omp_target_kind(statement) == GF_OMP_TARGET_KIND_REGION && is_map(clause, GOMP_MAP_ATTACH, GOMP_MAP_DETACH);
+  if ((code != OMP_CLAUSE_MAP && code != OMP_CLAUSE_TO && code != OMP_CLAUSE_FROM) || is_section_base(clause))
+    return false;
+  if (!DECL_P(OMP_CLAUSE_DECL(clause)))
+    return code != OMP_CLAUSE_MAP || !OMP_CLAUSE_MAP_ZERO_BIAS_ARRAY_SECTION(clause);
+  return gimple_omp_target_kind(statement) == GF_OMP_TARGET_KIND_REGION &&
+         is_map(clause, GOMP_MAP_ATTACH, GOMP_MAP_DETACH);
 }
 
 static void describe_section(Slot &slot, tree clause) {
@@ -74,10 +77,12 @@ static void describe_section(Slot &slot, tree clause) {
   bool next_is_base = is_section_base(next) || is_map(next, GOMP_MAP_POINTER, GOMP_MAP_TO_PSET) ||
                       is_map(next, GOMP_MAP_ATTACH, GOMP_MAP_ALWAYS_POINTER);
   if (slot.name.empty() && next_is_base) slot.name = spelling(OMP_CLAUSE_DECL(next));
-  if (is_section_base(next) && DECL_P(OMP_CLAUSE_DECL(next))) slot.variable = OMP_CLAUSE_DECL(next), slot.is_section = true;
+  if (is_section_base(next) && DECL_P(OMP_CLAUSE_DECL(next)))
+    slot.variable = OMP_CLAUSE_DECL(next), slot.is_section = true;
 }
 
-// The elements of the sizes or kinds, 0 where not constant. A kind that depends on a length is given for a length above 0.
+// The elements of the sizes or kinds, 0 where not constant. A kind that depends on a length is given for a length above
+// 0.
 static std::map<size_t, unsigned HOST_WIDE_INT> constants_of(tree array, gbind *around, bool through_temporaries) {
   std::map<size_t, unsigned HOST_WIDE_INT> elements;
   if (TREE_STATIC(array)) {
@@ -92,7 +97,8 @@ static std::map<size_t, unsigned HOST_WIDE_INT> constants_of(tree array, gbind *
     auto value = TREE_CODE(source) == INTEGER_CST ? TREE_INT_CST_LOW(source) : temporaries[source];
     if (TREE_CODE(target) == ARRAY_REF && TREE_OPERAND(target, 0) == array)
       elements[TREE_INT_CST_LOW(TREE_OPERAND(target, 1))] = value;
-    else if (through_temporaries) temporaries[target] = value;
+    else if (through_temporaries)
+      temporaries[target] = value;
   }
   return elements;
 }
@@ -118,7 +124,10 @@ std::vector<Slot> slots_of(gomp_target *statement, gbind *around) {
   for (tree field = TYPE_FIELDS(TREE_TYPE(TREE_VEC_ELT(arrays, 0))); field; field = DECL_CHAIN(field)) {
     size_t n = slots.size();
     if (!DECL_NAME(field) && TREE_TYPE(field) == ptr_type_node) anonymous.push_back(n);
-    slots.push_back({spelling(field), variable_named(DECL_NAME(field), statement), false, (unsigned)kinds[n], sizes[n]});
+    tree variable = variable_named(DECL_NAME(field), statement);
+    // The runtime knows gfortran's bounds and strides by their lack of a name.
+    bool is_bound = variable && DECL_ARTIFICIAL(variable) && INTEGRAL_TYPE_P(TREE_TYPE(variable));
+    slots.push_back({is_bound ? "" : spelling(field), variable, false, (unsigned)kinds[n], sizes[n]});
   }
   if (clauses.size() == anonymous.size())
     for (size_t n = 0; n < clauses.size(); n++) describe_section(slots[anonymous[n]], clauses[n]);
@@ -143,7 +152,9 @@ static tree make_kinds_static(gomp_target *statement, gbind *around, const std::
   gimple_seq choice = nullptr;
   push_gimplify_context();
   tree chosen = create_tmp_var(build_pointer_type(type));
-  gimplify_assign(chosen, build3(COND_EXPR, TREE_TYPE(chosen), differs, build_fold_addr_expr(kinds), build_fold_addr_expr(usual)), &choice);
+  gimplify_assign(
+      chosen, build3(COND_EXPR, TREE_TYPE(chosen), differs, build_fold_addr_expr(kinds), build_fold_addr_expr(usual)),
+      &choice);
   pop_gimplify_context(around);
   gimple_stmt_iterator at = gsi_for_stmt(statement, gimple_bind_body_ptr(around));
   gsi_insert_seq_before_without_update(&at, choice, GSI_SAME_STMT);
@@ -179,7 +190,8 @@ void record_site(gomp_target *statement, gbind *around, const std::vector<Slot> 
   expanded_location place = expand_location(gimple_location(statement));
   Object text;
   text.add("file", quote(place.file ? place.file : "")).add("line", number(place.line));
-  unit.sites.push_back({keep(kinds), text.add("directive", quote(directive_name(statement))).add("names", list(names))});
+  unit.sites.push_back(
+      {keep(kinds), text.add("directive", quote(directive_name(statement))).add("names", list(names))});
 }
 
 } // namespace heddle

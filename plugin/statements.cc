@@ -39,8 +39,10 @@ static Json export_call(gcall *call) {
   if (callee && fndecl_built_in_p(callee, BUILT_IN_NORMAL))
     json.add("builtin", lower_case(built_in_names[DECL_FUNCTION_CODE(callee)] + strlen("BUILT_IN_")));
   if (stdarg_p(type)) json.add("fixed", number(list_length(TYPE_ARG_TYPES(type))));
-  if (Json variants = export_variants(call); !variants.empty()) json.add("variants", variants);
-  else json.add("callee", export_expr(gimple_call_fn(call)));
+  if (Json variants = export_variants(call); !variants.empty())
+    json.add("variants", variants);
+  else
+    json.add("callee", export_expr(gimple_call_fn(call)));
   json.add("returns", export_type(TREE_TYPE(type))).add("chain", export_expr(gimple_call_chain(call)));
   json.flag("in_place", gimple_call_return_slot_opt_p(call) || TREE_ADDRESSABLE(TREE_TYPE(type)));
   return tagged("call", json.flag("noreturn", gimple_call_noreturn_p(call)));
@@ -49,8 +51,10 @@ static Json export_call(gcall *call) {
 static Json export_label(tree label) { return number(DECL_UID(label)); }
 
 static Json export_branch(gcond *branch) {
-  Json test = export_operation(gimple_cond_code(branch), boolean_type_node, {gimple_cond_lhs(branch), gimple_cond_rhs(branch)});
-  return tagged("branch", list({test, export_label(gimple_cond_true_label(branch)), export_label(gimple_cond_false_label(branch))}));
+  Json test =
+      export_operation(gimple_cond_code(branch), boolean_type_node, {gimple_cond_lhs(branch), gimple_cond_rhs(branch)});
+  return tagged("branch", list({test, export_label(gimple_cond_true_label(branch)),
+                                export_label(gimple_cond_false_label(branch))}));
 }
 
 static Json export_switch(gswitch *choice) {
@@ -89,9 +93,11 @@ static Json export_axis(gomp_for *loop, size_t n) {
   Object json;
   tree increment = gimple_omp_for_incr(loop, n);
   json.add("index", export_decl(gimple_omp_for_index(loop, n)));
-  json.add("first", export_bound(gimple_omp_for_initial(loop, n))).add("limit", export_bound(gimple_omp_for_final(loop, n)));
+  json.add("first", export_bound(gimple_omp_for_initial(loop, n)))
+      .add("limit", export_bound(gimple_omp_for_final(loop, n)));
   json.add("test", quote(get_tree_code_name(gimple_omp_for_cond(loop, n))));
-  return json.add("step", export_expr(TREE_OPERAND(increment, 1))).flag("subtracts", TREE_CODE(increment) == MINUS_EXPR);
+  return json.add("step", export_expr(TREE_OPERAND(increment, 1)))
+      .flag("subtracts", TREE_CODE(increment) == MINUS_EXPR);
 }
 
 static Object construct(const char *name, gimple *statement, tree clauses) {
@@ -139,13 +145,16 @@ static Json export_construct(gimple *it) {
 static Json export_atomic_load(gomp_atomic_load *load) {
   static const char *const orders[] = {"relaxed", "relaxed", "acquire", "release", "acq_rel", "seq_cst"};
   Json order = quote(orders[gimple_omp_atomic_memory_order(load) & OMP_MEMORY_ORDER_MASK]);
-  return tagged("atomic_load", list({export_expr(gimple_omp_atomic_load_lhs(load)), export_expr(gimple_omp_atomic_load_rhs(load)), order}));
+  return tagged("atomic_load", list({export_expr(gimple_omp_atomic_load_lhs(load)),
+                                     export_expr(gimple_omp_atomic_load_rhs(load)), order}));
 }
 
 // A directive of the host, as device code sees it.
 static Json export_directive(gomp_target *directive) {
-  if (is_gimple_omp_offloaded(directive)) begin_region(directive);
-  else export_unused(gimple_omp_body(directive));
+  if (is_gimple_omp_offloaded(directive))
+    begin_region(directive);
+  else
+    export_unused(gimple_omp_body(directive));
   if (is_gimple_omp_oacc(directive)) return refusal("an OpenACC compute or data directive");
   tree device = omp_find_clause(gimple_omp_target_clauses(directive), OMP_CLAUSE_DEVICE);
   if (device && OMP_CLAUSE_DEVICE_ANCESTOR(device)) return refusal("reverse offloading");
@@ -177,8 +186,7 @@ static Json export_statement(gimple *it) {
 #if GCCPLUGIN_VERSION_MAJOR >= 13
   case GIMPLE_ASSUME: return "";
 #endif
-  case GIMPLE_OMP_TARGET:
-    return export_directive(as_a<gomp_target *>(it));
+  case GIMPLE_OMP_TARGET: return export_directive(as_a<gomp_target *>(it));
   default: break;
   }
   Json exported = export_construct(it);
@@ -189,7 +197,8 @@ static void append_try(std::vector<Json> &block, gimple *it) {
   std::vector<Json> cleanup;
   if (gimple_try_kind(it) == GIMPLE_TRY_FINALLY) append_statements(cleanup, gimple_try_cleanup(it));
   // A handler is dead on the device, but may hold regions of its own.
-  else export_unused(gimple_try_cleanup(it));
+  else
+    export_unused(gimple_try_cleanup(it));
   if (cleanup.empty()) return append_statements(block, gimple_try_eval(it));
   Json both = list({export_block(gimple_try_eval(it)), list(cleanup)});
   block.push_back(list({export_location(gimple_location(it)), tagged("finally", both)}));
@@ -214,7 +223,8 @@ void append_statement(std::vector<Json> &block, gimple *it) {
 #if GCCPLUGIN_VERSION_MAJOR >= 14
   if (gimple_code(it) == GIMPLE_OMP_STRUCTURED_BLOCK) return append_statements(block, gimple_omp_body(it));
 #endif
-  if (Json json = export_statement(it); !json.empty()) block.push_back(list({export_location(gimple_location(it)), json}));
+  if (Json json = export_statement(it); !json.empty())
+    block.push_back(list({export_location(gimple_location(it)), json}));
 }
 
 static void append_statements(std::vector<Json> &block, gimple_seq statements) {

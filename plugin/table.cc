@@ -55,13 +55,17 @@ template <typename Integer> static std::string little_endian(Integer value) {
 
 // As top-level assembly, which survives link-time optimization.
 static void emit_section(const std::string &bytes) {
-  std::string text = std::string(".pushsection .heddle.gimple,\"") + (SUPPORTS_SHF_GNU_RETAIN ? "R" : "") + "\",%progbits";
+  std::string text =
+      std::string(".pushsection .heddle.gimple,\"") + (SUPPORTS_SHF_GNU_RETAIN ? "R" : "") + "\",%progbits";
   for (size_t n = 0; n < bytes.size(); n++) {
     if (n % 4096 == 0) text += n ? "\"\n.ascii \"" : "\n.ascii \"";
     char escape[8];
-    if (ISPRINT(bytes[n]) && bytes[n] != '"' && bytes[n] != '\\') text += bytes[n];
-    else if (bytes[n] == '"') text += "\\\"";
-    else text.append(escape, snprintf(escape, sizeof escape, "\\%03o", (unsigned char)bytes[n]));
+    if (ISPRINT(bytes[n]) && bytes[n] != '"' && bytes[n] != '\\')
+      text += bytes[n];
+    else if (bytes[n] == '"')
+      text += "\\\"";
+    else
+      text.append(escape, snprintf(escape, sizeof escape, "\\%03o", (unsigned char)bytes[n]));
   }
   text += "\"\n.popsection";
   symtab->finalize_toplevel_asm(build_string(text.size() + 1, text.c_str()));

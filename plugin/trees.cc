@@ -92,7 +92,7 @@ static Json describe_decl(tree decl) {
   Object json;
   json.add("type", export_type(TREE_TYPE(decl)));
   if (TREE_CODE(decl) == SSA_NAME) return json;
-  if (DECL_NAME(decl) && !DECL_NAMELESS(decl)) json.add("name", quote(IDENTIFIER_POINTER(DECL_NAME(decl))));
+  if (DECL_NAME(decl)) json.add("name", quote(IDENTIFIER_POINTER(DECL_NAME(decl))));
   if (DECL_USER_ALIGN(decl)) json.add("align", number(DECL_ALIGN_UNIT(decl)));
   if (DECL_HAS_VALUE_EXPR_P(decl)) json.add("value", export_expr(DECL_VALUE_EXPR(decl)));
   // This flag is gfortran's GFC_DECL_ASSOCIATE_VAR_P.
@@ -123,7 +123,8 @@ static Json export_number(tree constant) {
     return unsupported(constant);
   uint64_t halves[2];
   memcpy(halves, bytes, sizeof halves);
-  return tagged("number", list({export_type(TREE_TYPE(constant)), std::to_string(halves[0]), std::to_string(halves[1])}));
+  return tagged("number",
+                list({export_type(TREE_TYPE(constant)), std::to_string(halves[0]), std::to_string(halves[1])}));
 }
 
 static Json export_bytes(tree type, const char *bytes, size_t length) {
@@ -195,7 +196,8 @@ struct Path {
   void add_term(tree index, tree low, tree scale) {
     if (TREE_CODE(index) == INTEGER_CST && TREE_CODE(low) == INTEGER_CST && TREE_CODE(scale) == INTEGER_CST)
       bit += 8 * (TREE_INT_CST_LOW(index) - TREE_INT_CST_LOW(low)) * TREE_INT_CST_LOW(scale);
-    else terms.push_back(list({export_expr(index), export_expr(low), export_expr(scale)}));
+    else
+      terms.push_back(list({export_expr(index), export_expr(low), export_expr(scale)}));
   }
 
   void add_step(tree step) {
@@ -206,7 +208,9 @@ struct Path {
       typed &= TREE_CODE(TREE_TYPE(TREE_OPERAND(step, 0))) == RECORD_TYPE;
       break;
     case ARRAY_REF:
-    case ARRAY_RANGE_REF: add_term(TREE_OPERAND(step, 1), array_ref_low_bound(step), array_ref_element_size(step)); break;
+    case ARRAY_RANGE_REF:
+      add_term(TREE_OPERAND(step, 1), array_ref_low_bound(step), array_ref_element_size(step));
+      break;
     case IMAGPART_EXPR: bit += 8 * int_size_in_bytes(TREE_TYPE(step)); break;
     case REALPART_EXPR: break;
     case BIT_FIELD_REF: bit += TREE_INT_CST_LOW(TREE_OPERAND(step, 2)); [[fallthrough]];
@@ -290,7 +294,8 @@ Json export_expr(tree expr) {
   }
   if (handled_component_p(expr)) return export_reference(expr);
   if (UNARY_CLASS_P(expr) || BINARY_CLASS_P(expr) || COMPARISON_CLASS_P(expr) || code == COND_EXPR)
-    return export_operation(code, TREE_TYPE(expr), {&TREE_OPERAND(expr, 0), &TREE_OPERAND(expr, 0) + TREE_CODE_LENGTH(code)});
+    return export_operation(code, TREE_TYPE(expr),
+                            {&TREE_OPERAND(expr, 0), &TREE_OPERAND(expr, 0) + TREE_CODE_LENGTH(code)});
   return unsupported(expr);
 }
 

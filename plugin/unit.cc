@@ -30,15 +30,14 @@ class Gathering {
 
   Json define_function(tree decl) {
     if (unit.functions.count(id_of(decl))) return tagged("function", use(unit.functions[id_of(decl)]));
-    cgraph_node *node = cgraph_node::get(decl);
-    if (node && node->thunk && node->callees) {
-      thunk_info *thunk = thunk_info::get(node);
-      Object json;
-      json.add("target", export_decl(node->callees->callee->decl)).add("offset", number(thunk->fixed_offset));
-      if (thunk->virtual_offset_p) json.add("virtual_offset", number(thunk->virtual_value));
-      return tagged("thunk", json.flag("adjusts_result", !thunk->this_adjusting));
-    }
-    if (TREE_PUBLIC(decl) && public_functions.count(assembler_name(decl))) export_decl(public_functions[assembler_name(decl)]);
+    // GCC may have forgotten a thunk's offsets by now, but they are in its name.
+    cgraph_node *target = cgraph_node::get(decl);
+    while (target && target->callees && startswith(assembler_name(target->decl).c_str(), "_ZT"))
+      target = target->callees->callee->ultimate_alias_target();
+    if (target && target->decl != decl)
+      return tagged("thunk", list({export_decl(target->decl), quote(assembler_name(decl))}));
+    if (TREE_PUBLIC(decl) && public_functions.count(assembler_name(decl)))
+      export_decl(public_functions[assembler_name(decl)]);
     return "";
   }
 
@@ -77,7 +76,8 @@ class Gathering {
   }
 
   static bool is_weak(tree decl) {
-    return DECL_WEAK(decl) || DECL_COMDAT(decl) || DECL_EXTERNAL(decl) || (VAR_P(decl) && DECL_COMMON(decl) && !DECL_INITIAL(decl));
+    return DECL_WEAK(decl) || DECL_COMDAT(decl) || DECL_EXTERNAL(decl) ||
+           (VAR_P(decl) && DECL_COMMON(decl) && !DECL_INITIAL(decl));
   }
 
   // Unique in the program.
@@ -89,7 +89,8 @@ class Gathering {
   Json export_symbol(tree decl, const Json &definition) {
     Object json;
     json.add("name", quote(link_name(decl))).add("at", export_location(DECL_SOURCE_LOCATION(decl)));
-    if (DECL_NAME(decl)) json.add("source_name", quote(lang_hooks.decl_printable_name(decl, !VAR_P(decl) && lang_GNU_CXX())));
+    if (DECL_NAME(decl))
+      json.add("source_name", quote(lang_hooks.decl_printable_name(decl, !VAR_P(decl) && lang_GNU_CXX())));
     return json.flag("public", TREE_PUBLIC(decl)).flag("weak", is_weak(decl)).add("definition", definition);
   }
 
@@ -108,11 +109,14 @@ public:
     FOR_EACH_DEFINED_SYMBOL(node) {
       tree decl = node->decl;
       bool is_function = TREE_CODE(decl) == FUNCTION_DECL;
-      if (is_function && TREE_PUBLIC(decl) && unit.functions.count(id_of(decl))) public_functions[assembler_name(decl)] = decl;
+      if (is_function && TREE_PUBLIC(decl) && unit.functions.count(id_of(decl)))
+        public_functions[assembler_name(decl)] = decl;
       bool is_marked = unit.is_library || has_attribute(decl, "omp declare target");
-      if ((is_marked && TREE_PUBLIC(decl) && !DECL_EXTERNAL(decl)) || (!is_function && is_listed(decl))) export_decl(decl);
+      if ((is_marked && TREE_PUBLIC(decl) && !DECL_EXTERNAL(decl)) || (!is_function && is_listed(decl)))
+        export_decl(decl);
       // Another file may name a marked constructor by its alias.
-      if (node->alias && node->analyzed && has_attribute(node->ultimate_alias_target()->decl, "omp declare target")) export_decl(decl);
+      if (node->alias && node->analyzed && has_attribute(node->ultimate_alias_target()->decl, "omp declare target"))
+        export_decl(decl);
     }
     for (const Region &region : unit.regions) use({"", region.uses});
     for (const Piece &initializer : unit.initializers) use(initializer);
@@ -144,7 +148,10 @@ public:
     for (const Piece &initializer : unit.initializers) initializers.push_back(initializer.json);
     Object json;
     json.flag("fortran", lang_GNU_Fortran()).add("files", in_order(unit.files)).add("types", in_order(unit.types));
-    return json.add("decls", decls).add("symbols", symbols).add("regions", list(regions)).add("initializers", list(initializers));
+    return json.add("decls", decls)
+        .add("symbols", symbols)
+        .add("regions", list(regions))
+        .add("initializers", list(initializers));
   }
 
   Json index() {

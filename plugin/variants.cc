@@ -43,9 +43,12 @@ template <typename Visit> static void for_each_name(tree selector, Visit visit) 
   for (tree it = selector; it && TREE_CODE(it) == TREE_LIST; it = TREE_CHAIN(it)) {
     for (tree *part : {&TREE_PURPOSE(it), &TREE_VALUE(it)}) {
       if (!*part) continue;
-      if (TREE_CODE(*part) == IDENTIFIER_NODE) visit(part, IDENTIFIER_POINTER(*part));
-      else if (TREE_CODE(*part) == STRING_CST) visit(part, TREE_STRING_POINTER(*part));
-      else for_each_name(*part, visit);
+      if (TREE_CODE(*part) == IDENTIFIER_NODE)
+        visit(part, IDENTIFIER_POINTER(*part));
+      else if (TREE_CODE(*part) == STRING_CST)
+        visit(part, TREE_STRING_POINTER(*part));
+      else
+        for_each_name(*part, visit);
     }
   }
 }

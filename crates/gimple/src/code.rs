@@ -153,11 +153,8 @@ pub struct Variable {
 #[derive(Debug, Deserialize)]
 pub struct Thunk {
     pub target: Id,
-    pub offset: i64,
-    /// Where the virtual table holds a further offset.
-    pub virtual_offset: Option<i64>,
-    #[serde(default)]
-    pub adjusts_result: bool,
+    /// Its mangled name, which has the adjustments.
+    pub name: String,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]

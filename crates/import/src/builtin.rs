@@ -15,6 +15,7 @@ const WITHOUT_EFFECT: &[&str] = &[
     "prefetch",
     "atomic_signal_fence",
     "gomp_taskyield",
+    "gomp_taskgroup_end",
     "gomp_cancel",
     "gomp_cancellation_point",
     "DEFERRED_INIT",
@@ -22,11 +23,9 @@ const WITHOUT_EFFECT: &[&str] = &[
     "GOACC_REDUCTION",
     "UNIQUE",
     "ASSUME",
-    "ASAN_MARK",
-    "UBSAN_NULL",
-    "UBSAN_BOUNDS",
-    "UBSAN_VPTR",
 ];
+/// How the names start of what instruments the host's code.
+const INSTRUMENTATION: &[&str] = &["ASAN_", "HWASAN_", "TSAN_", "UBSAN_", "asan_", "ubsan_", "profile_func_"];
 /// These give their first argument.
 const TRANSPARENT: &[&str] = &[
     "expect",
@@ -77,7 +76,7 @@ impl<'a> Translator<'_, 'a> {
     pub fn builtin(&mut self, call: &'a Call) -> Result<bool> {
         match call.builtin.as_str() {
             "" => return Ok(false),
-            name if WITHOUT_EFFECT.contains(&name) => {}
+            name if WITHOUT_EFFECT.contains(&name) || INSTRUMENTATION.iter().any(|it| name.starts_with(it)) => {}
             "gomp_barrier" => self.task_barrier()?,
             "gomp_taskwait" => self.await_events(false)?,
             "sync_synchronize" | "atomic_thread_fence" => self.fence(),
@@ -109,6 +108,8 @@ impl<'a> Translator<'_, 'a> {
         let scalar = match name {
             _ if TRANSPARENT.contains(&name) => self.scalar(&call.arguments[0])?,
             "constant_p" => Operand::i32(0),
+            // For debuggers and profilers.
+            "dwarf_cfa" | "return_address" => Operand::int(Type::Ptr, 0),
             "object_size" | "dynamic_object_size" => {
                 let wants_least = self.scalar(&call.arguments[1])?.as_int().is_some_and(|kind| kind & 2 != 0);
                 Operand::i64(if wants_least { 0 } else { -1 })

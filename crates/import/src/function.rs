@@ -3,8 +3,8 @@
 //! The parameters are: the address for an aggregate result; each argument, a complex number as its parts and an
 //! aggregate as the address of a copy; the address of the arguments for `...`; the static chain.
 
-use heddle_gimple::{self as gimple, Code, Thunk};
-use heddle_ir::{AccLevels, Function, Inlining, Op, Operand, Param, Pure, Type};
+use heddle_gimple::{self as gimple, Code};
+use heddle_ir::{AccLevels, Function, Inlining, Op, Operand, Param, Type};
 
 use crate::Result;
 use crate::place::{Place, Value};
@@ -61,7 +61,7 @@ pub fn declare(unit: &Code, code: &gimple::Function) -> Function {
 }
 
 impl<'a> Translator<'_, 'a> {
-    fn parameters(&self) -> Vec<Operand> {
+    pub fn parameters(&self) -> Vec<Operand> {
         self.ir.function.params.iter().map(|param| param.var.into()).collect()
     }
 
@@ -104,39 +104,5 @@ impl<'a> Translator<'_, 'a> {
         }
         self.ir.emit(&[], Op::Return, &results);
         Ok(())
-    }
-
-    pub fn thunk(&mut self, thunk: &Thunk) -> Result<()> {
-        let target = self.linker.sources.resolve(self.source, thunk.target)?;
-        let mut arguments = self.parameters();
-        if !thunk.adjusts_result {
-            let has_hidden =
-                |(source, code): (crate::sources::Source, _)| result_shape(source.code, code) == Shape::Aggregate;
-            let this = usize::from(self.linker.code_of(target)?.is_some_and(has_hidden));
-            let moved = self.ir.offset(arguments[this], thunk.offset);
-            arguments[this] = self.add_virtual_offset(moved, thunk);
-        }
-        let callee = self.linker.function(target, self.need())?;
-        let mut results = self.call_directly(callee, arguments)?;
-        if thunk.adjusts_result {
-            let (result, is_object) = (self.ir.variable(results[0]), self.is_nonzero(results[0]));
-            self.when(is_object, |it| {
-                let moved = it.add_virtual_offset(results[0], thunk);
-                let moved = it.ir.offset(moved, thunk.offset);
-                it.ir.assign(result, moved);
-                Ok(())
-            })?;
-            results[0] = result.into();
-        }
-        self.ir.emit(&[], Op::Return, &results);
-        Ok(())
-    }
-
-    fn add_virtual_offset(&mut self, object: Operand, thunk: &Thunk) -> Operand {
-        let Some(at) = thunk.virtual_offset else { return object };
-        let table = self.ir.load(Type::Ptr, object);
-        let entry = self.ir.offset(table, at);
-        let offset = self.ir.load(Type::I64, entry);
-        self.ir.binary(Pure::Offset, object, offset)
     }
 }

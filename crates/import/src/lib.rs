@@ -22,6 +22,7 @@ mod reduction;
 mod region;
 mod sources;
 mod statement;
+mod thunk;
 mod translator;
 mod types;
 

@@ -1,6 +1,6 @@
 //! Offloaded regions: their slots, and how their variables arrive.
 
-use heddle_gimple::{self as gimple, Code, Expr, Id, Kind};
+use heddle_gimple::{self as gimple, Code, Definition, Expr, Id, Kind};
 use heddle_ir::{AccSizes, Access, FuncId, Function, Operand, Region, RegionKind, Slot, SlotKind, Stage, Type};
 
 use crate::function::add_parameter;
@@ -98,9 +98,21 @@ impl<'a> Translator<'_, 'a> {
         self.await_events(true)
     }
 
+    /// GCC maps one that a region names, but the host's holds the host's addresses.
+    fn is_virtual_table(&self, id: Id) -> bool {
+        let is_public = self.code.symbols.get(&id).is_some_and(|symbol| symbol.public);
+        is_public
+            && self.linker.sources.resolve(self.source, id).is_ok_and(
+                |found| matches!(found.definition, Definition::Variable(it) if it.artificial && it.initial.is_some()),
+            )
+    }
+
     pub fn receive(&mut self, id: Id, object: &'a Expr) -> Result<()> {
         // GCC left it alone: it is the device's own variable, or stands for an expression.
         if *object == Expr::Var(id) {
+            return Ok(());
+        }
+        if self.is_virtual_table(id) {
             return Ok(());
         }
         let ty = self.type_of_decl(id);

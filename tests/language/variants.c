@@ -1,0 +1,38 @@
+// Host and device each get their own variant, and from GCC 15 on their own choice of a metadirective.
+// { dg-require-effective-target offload_device }
+// { dg-additional-options "-misa=sm_75" }
+#include <assert.h>
+
+static int on_host(void) { return 1; }
+static int on_gpu(void) { return 2; }
+static int on_sm_75(void) { return 3; }
+static int on_sm_80(void) { return 4; }
+
+#pragma omp declare variant(on_host) match(device = {kind(host)})
+static int place(void) { return 0; }
+
+#pragma omp declare variant(on_gpu) match(device = {kind(gpu)})
+#pragma omp declare variant(on_sm_75) match(device = {isa("sm_75")})
+#pragma omp declare variant(on_sm_80) match(device = {isa("sm_80")})
+static int best(void) { return 0; }
+
+static int both(void) { return 10 * place() + best(); }
+
+#if __GNUC__ >= 15
+static int is_private(int wanted) {
+  int x = 0;
+#pragma omp metadirective when(device = {arch(nvptx)}, user = {condition(wanted)} : task firstprivate(x)) otherwise()
+  x = 1;
+  return !x;
+}
+#else
+static int is_private(int wanted) { return wanted && !place(); }
+#endif
+
+int main(void) {
+  int got[3];
+#pragma omp target map(from : got)
+  got[0] = both(), got[1] = is_private(1), got[2] = is_private(0);
+  assert(both() == 10 && !is_private(1));
+  assert(got[0] == 3 && got[1] && !got[2]);
+}
