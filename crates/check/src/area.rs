@@ -52,6 +52,9 @@ pub struct Area {
     /// The latest extent that an access lay in.
     in_use: Range<u64>,
     pub written: Bits,
+    /// All below this offset is.
+    written_until: usize,
+    may_skip_ahead: bool,
     pub has_values: bool,
     pub history: History,
     pub mirror: Option<Box<Mirror>>,
@@ -70,6 +73,8 @@ impl Area {
             is_heap: false,
             in_use: 0..0,
             written: Bits::new(bytes),
+            written_until: 0,
+            may_skip_ahead: true,
             has_values: false,
             history: History::new(bytes),
             mirror: None,
@@ -83,9 +88,27 @@ impl Area {
         offset(address)..offset(address.saturating_add(bytes))
     }
 
+    #[inline]
     pub fn mark_written(&mut self, offsets: Range<usize>) {
         self.has_values = true;
-        self.written.set(offsets, true);
+        if offsets.end > self.written_until {
+            self.written.set(offsets, true);
+        }
+    }
+
+    pub fn mark_unwritten(&mut self, offsets: Range<usize>) {
+        // Finding the next gap again could take as long as the memory is large.
+        self.may_skip_ahead &= offsets.start >= self.written_until;
+        self.written_until = self.written_until.min(offsets.start);
+        self.written.set(offsets, false);
+    }
+
+    #[inline]
+    pub fn is_written(&mut self, offsets: Range<usize>) -> bool {
+        if offsets.end > self.written_until && self.may_skip_ahead {
+            self.written_until = self.written.end_of_ones(self.written_until);
+        }
+        offsets.end <= self.written_until || self.written.all(offsets)
     }
 
     /// Whether the program may touch these bytes.

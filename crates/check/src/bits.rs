@@ -44,6 +44,15 @@ impl Bits {
         }
     }
 
+    /// The first index from `start` on whose bit is not set.
+    pub fn end_of_ones(&self, start: usize) -> usize {
+        let end = self.0.len() * WORD;
+        let mut zeros = words(start..end).map(|(index, bits)| (index, !self.0[index] & bits));
+        zeros
+            .find(|&(_, zeros)| zeros != 0)
+            .map_or(end, |(index, zeros)| index * WORD + zeros.trailing_zeros() as usize)
+    }
+
     /// Counted from the start of `range`.
     pub fn runs_of_zeros(&self, range: Range<usize>) -> Vec<Range<usize>> {
         let mut runs: Vec<Range<usize>> = Vec::new();
@@ -77,6 +86,7 @@ mod tests {
             assert_eq!(bits.all(range.clone()), range.clone().all(|index| model[index]));
             assert_eq!(bits.any(range.clone()), range.clone().any(|index| model[index]));
             assert!(bits.ones(range.clone()).eq(range.clone().filter(|&index| model[index])));
+            assert_eq!(bits.end_of_ones(start), start + model[start..].iter().take_while(|&&bit| bit).count());
             let value = random.bool();
             bits.set(range.clone(), value);
             model[range].fill(value);

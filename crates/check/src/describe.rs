@@ -47,12 +47,17 @@ impl Operation {
 }
 
 impl Detector {
-    pub fn event(&self, cell: Cell) -> Event {
+    /// Of several lanes that made this access, it names another than `lane`.
+    pub fn event(&self, cell: Cell, lane: usize) -> Event {
         let record = self.records.get(cell);
         let (operation, action) = (self.queues.operation_at(record.time), action(cell.direction()));
         match &operation.kernel {
             Some(kernel) => {
-                let actor = thread(record.block.into(), record.warp.into(), cell.lane());
+                let actor = thread(
+                    record.block.into(),
+                    record.warp.into(),
+                    record.companion.filter(|_| cell.lane() == lane).map_or(cell.lane(), usize::from),
+                );
                 operation.event([kernel.location(record.site)], actor, action)
             }
             None => Event::of_directive(operation.directive.as_deref(), action),

@@ -38,7 +38,7 @@ impl HeapNotes {
                     area.is_heap = true;
                     area.add_part(Extent::new(value, Variable { origin, ..Variable::unnamed(Storage::Heap, bytes) }));
                     let offsets = area.offsets(value, bytes);
-                    area.written.set(offsets.clone(), false);
+                    area.mark_unwritten(offsets.clone());
                     area.history.forget(offsets);
                 }
                 (_, area) => match area.filter(|area| area.is_heap).and_then(|area| area.remove(value)) {

@@ -152,7 +152,7 @@ impl Checker {
                     let Some(area) = checker.copy_end(address, bytes, from, Action::Write) else { return };
                     let start = area.offsets(address, bytes).start;
                     area.mark_written(area.offsets(address, bytes));
-                    holes.into_iter().for_each(|hole| area.written.set(start + hole.start..start + hole.end, false));
+                    holes.into_iter().for_each(|hole| area.mark_unwritten(start + hole.start..start + hole.end));
                 }
                 End::Host(address) => checker.losses.host_writes(address..address.saturating_add(bytes as usize)),
                 End::Constant => {}
@@ -181,7 +181,8 @@ impl Checker {
             return None;
         }
         if let Some(race) = self.races.copy(&mut area.history, offsets.clone(), action == Action::Write) {
-            let finding = Finding::new(Problem::QueueRace, event(action)).after(Some(self.races.event(race.earlier)));
+            let finding =
+                Finding::new(Problem::QueueRace, event(action)).after(Some(self.races.event(race.earlier, race.lane)));
             self.log.report(finding.within(area.locate(area.base + race.offset as u64)));
         }
         if let Some(mirror) = &mut area.mirror {

@@ -49,6 +49,8 @@ pub struct Mirror {
     older: Bits,
     /// It has.
     newer: Bits,
+    /// Until then nothing is older.
+    has_agreed: bool,
     last_write: Option<(Arc<Kernel>, Site)>,
     /// For each page, the launch that last compared it with the host's.
     compared: Vec<Time>,
@@ -84,6 +86,7 @@ impl Mirror {
             originals: Vec::new(),
             older: Bits::new(bytes),
             newer: Bits::new(bytes),
+            has_agreed: false,
             last_write: None,
             compared: vec![0; bytes.div_ceil(PAGE_BYTES)],
             differences: FxHashMap::default(),
@@ -110,6 +113,7 @@ impl Mirror {
     }
 
     pub fn agree(&mut self, offsets: Range<usize>) {
+        self.has_agreed = true;
         self.older.set(offsets.clone(), true);
         self.newer.set(offsets, false);
     }
@@ -132,7 +136,9 @@ impl Mirror {
 
     #[inline]
     pub fn device_writes(&mut self, offsets: Range<usize>, kernel: &Arc<Kernel>, site: Site) {
-        self.older.set(offsets.clone(), false);
+        if self.has_agreed {
+            self.older.set(offsets.clone(), false);
+        }
         self.newer.set(offsets, true);
         match &mut self.last_write {
             Some((known, last)) if Arc::ptr_eq(known, kernel) => *last = site,
@@ -155,6 +161,9 @@ impl Mirror {
         written: &Bits,
         update: Option<&Access>,
     ) -> Option<usize> {
+        if !self.has_agreed {
+            return None;
+        }
         for page in [offsets.start / PAGE_BYTES, (offsets.end - 1) / PAGE_BYTES] {
             if self.compared[page] != launch {
                 self.compared[page] = launch;

@@ -12,8 +12,8 @@ fn all_bytes(run: Run) -> u8 {
 
 /// Tells each lane which of its bytes have no value. Returns whether any has none.
 #[inline]
-pub fn read(area: &Area, run: Run, undefined: &mut [u8; LANES]) -> bool {
-    let lacks_values = !area.written.all(run.range());
+pub fn read(area: &mut Area, run: Run, undefined: &mut [u8; LANES]) -> bool {
+    let lacks_values = !area.is_written(run.range());
     for lane in run.split().take_while(|_| lacks_values) {
         let bytes = lane.range().rev();
         undefined[lane.first_lane] = bytes.fold(0, |bits, offset| bits << 1 | u8::from(!area.written.get(offset)));
@@ -30,8 +30,12 @@ pub fn write(area: &mut Area, run: Run, undefined: &[u8; LANES]) -> bool {
         return false;
     }
     for (lane, bits) in run.split().zip(undefined) {
-        area.has_values |= bits & all_bytes(run) != all_bytes(run);
-        lane.range().enumerate().for_each(|(byte, offset)| area.written.set(offset..offset + 1, bits >> byte & 1 == 0));
+        for (byte, offset) in lane.range().enumerate() {
+            match bits >> byte & 1 {
+                0 => area.mark_written(offset..offset + 1),
+                _ => area.mark_unwritten(offset..offset + 1),
+            }
+        }
     }
     undefined.iter().any(|bits| bits & all_bytes(run) == all_bytes(run))
 }

@@ -99,10 +99,10 @@ impl<'a> Watch<'a> {
         let event =
             |detector: &race::Detector, lane| detector.queues.last().lane_event(&lanes, lane, action(direction));
 
-        // Two lanes tell all that there is to know of a warp that reads one place.
+        // One lane tells all that there is to know of a warp that reads one place.
         let is_broadcast = direction == Direction::Read && is_uniform(access.addresses, lanes.mask);
-        let ends = 1 << first_lane(lanes.mask) | 1 << lanes.mask.ilog2();
-        let mask = if is_broadcast { ends } else { lanes.mask };
+        let mask = if is_broadcast { 1 << first_lane(lanes.mask) } else { lanes.mask };
+        let companion = (mask != lanes.mask).then(|| lanes.mask.ilog2() as u8);
         let is_heaps_own = area.is_heap && access.strength != Strength::Plain;
         self.runs.clear();
         for run in runs(access.addresses, mask, area.base, access.bytes.into()) {
@@ -138,8 +138,8 @@ impl<'a> Watch<'a> {
         }
 
         let update = (direction == Direction::Update).then_some(&*access);
+        let launch = detector.queues.last().start;
         for &run in if area.mirror.is_some() { &self.runs[..] } else { &[] } {
-            let launch = detector.queues.last().start;
             let mirror = area.mirror.as_mut()?;
             let stale = (direction != Direction::Write)
                 .then(|| mirror.device_reads(run.range(), launch, &area.written, update));
@@ -156,13 +156,14 @@ impl<'a> Watch<'a> {
             }
         }
 
-        let mut probe = detector.probe(order, access);
+        let probe = detector.probe(order, access, companion);
         self.runs.iter().for_each(|&run| probe.visit(&mut area.history, run, &mut self.races));
         for Race { offset, lane, earlier } in self.races.drain(..) {
             let record = detector.records.get(earlier);
             log.report_with(signature("race", record.site, area), || {
                 let problem = if detector.is_current(record) { Problem::Race } else { Problem::QueueRace };
-                let finding = Finding::new(problem, event(detector, lane)).after(Some(detector.event(earlier)));
+                let lane = companion.filter(|_| earlier.lane() == lane).map_or(lane, usize::from);
+                let finding = Finding::new(problem, event(detector, lane)).after(Some(detector.event(earlier, lane)));
                 finding.within(area.locate(area.base + offset as u64))
             });
         }
@@ -182,7 +183,7 @@ impl Listener for Watch<'_> {
         shared.program = Some(self.kernel.program().clone());
         self.blocks.push(Block {
             index,
-            order: race::Block::new(self.checker.races.tick(), self.threads),
+            order: race::Block::new(self.checker.races.tick(), self.checker.races.records.frontier(), self.threads),
             shared,
             attendance: Attendance::default(),
         });
@@ -198,6 +199,7 @@ impl Listener for Watch<'_> {
         if races.records.are_many() {
             let shared = self.blocks.iter_mut().map(|block| &mut block.shared.history);
             races.collect(&mut areas.histories().chain(shared).collect::<Vec<_>>());
+            self.blocks.iter_mut().for_each(|block| block.order.first_cell = Default::default());
         }
         let base = access.allocation.map(|allocation| allocation.address);
         if let Some(base) = base.filter(|base| access.direction == Direction::Write && heap_notes.contains(base)) {

@@ -11,7 +11,7 @@ use heddle_vgpu::listener::Site;
 
 use super::Time;
 
-pub const PAGE_BYTES: usize = 4096;
+const PAGE_BYTES: usize = 4096;
 const LARGEST_PIECE_SHIFT: u32 = 3;
 const RECENT_RECORDS: usize = 1 << 12;
 /// Fewer are not worth collecting.
@@ -26,6 +26,8 @@ pub struct Record {
     pub site: Site,
     pub block: u32,
     pub warp: u8,
+    /// Where several lanes read one place, its cell names the first, and this is another.
+    pub companion: Option<u8>,
 }
 
 /// An access, or 0 for none.
@@ -48,6 +50,10 @@ impl Cell {
 
     pub fn with_lane(self, lane: usize) -> Cell {
         Cell(self.0 | lane as u32)
+    }
+
+    pub fn lanes_later(self, lanes: u32) -> Cell {
+        Cell(self.0 + lanes)
     }
 
     pub fn record(self) -> usize {
@@ -78,6 +84,10 @@ impl Cell {
         }
     }
 
+    fn kind(self) -> u8 {
+        1 << ((self.0 & (Cell::WRITES | Cell::STRONG)) / Cell::WRITES)
+    }
+
     fn renumber(&mut self, record: usize) {
         self.0 = Cell::new(record, false, false).0 | self.0 & ((1 << Cell::RECORD_SHIFT) - 1);
     }
@@ -89,6 +99,8 @@ pub struct Plane {
     /// Empty while all are `uniform`.
     cells: Vec<Cell>,
     uniform: Cell,
+    /// None has a later record.
+    pub newest: Cell,
 }
 
 impl Plane {
@@ -97,14 +109,28 @@ impl Plane {
         self.cells.get(piece).copied().unwrap_or(self.uniform)
     }
 
-    /// The one with the latest record.
+    /// The first of these cells, and how many can be judged with it: as all lie below `old`, as all are the same
+    /// copy, or, if `by_lanes`, as they are successive lanes of one access.
     #[inline]
-    pub fn latest(&self, pieces: Range<usize>) -> Cell {
-        self.cells.get(pieces).map_or(self.uniform, |cells| Cell(cells.iter().fold(0, |most, cell| most.max(cell.0))))
+    pub fn stretch(&self, pieces: Range<usize>, old: Cell, by_lanes: bool) -> (Cell, usize) {
+        let Some((&first, rest)) = self.cells.get(pieces.clone()).and_then(<[Cell]>::split_first) else {
+            return (self.uniform, pieces.len());
+        };
+        let more = if first < old {
+            rest.iter().take_while(|&&cell| cell < old).count()
+        } else if by_lanes {
+            let successors = first.0 + 1..=first.0 | Cell::LANE;
+            rest.iter().zip(successors).take_while(|&(cell, successor)| cell.0 == successor).count()
+        } else {
+            0
+        };
+        (first, 1 + more)
     }
 
+    /// For putting `cell` there, with any lane.
     #[inline]
-    pub fn cells(&mut self, shift: u32) -> &mut [Cell] {
+    pub fn cells_for(&mut self, cell: Cell, shift: u32) -> &mut [Cell] {
+        self.newest = self.newest.max(cell);
         if self.cells.is_empty() {
             self.cells = vec![self.uniform; PAGE_BYTES >> shift];
         }
@@ -113,9 +139,9 @@ impl Plane {
 
     pub fn fill(&mut self, pieces: Range<usize>, shift: u32, cell: Cell) {
         if pieces.len() == PAGE_BYTES >> shift {
-            *self = Plane { cells: Vec::new(), uniform: cell };
+            *self = Plane { cells: Vec::new(), uniform: cell, newest: cell };
         } else if !self.cells.is_empty() || self.uniform != cell {
-            self.cells(shift)[pieces].fill(cell);
+            self.cells_for(cell, shift)[pieces].fill(cell);
         }
     }
 }
@@ -125,10 +151,30 @@ pub struct Page {
     pub shift: u32,
     pub write: Plane,
     pub others: [Plane; 2],
+    /// A bit for each kind of access that `others` has held.
+    kinds: u8,
 }
 
 impl Page {
-    pub fn planes(&mut self) -> impl Iterator<Item = &mut Plane> {
+    #[inline]
+    pub fn pieces(&self, part: &Range<usize>) -> Range<usize> {
+        let first = (part.start % PAGE_BYTES) >> self.shift;
+        first..first + (part.len() >> self.shift)
+    }
+
+    /// Comes before `cell` goes into `others`.
+    #[inline]
+    pub fn admit(&mut self, cell: Cell) {
+        self.kinds |= cell.kind();
+    }
+
+    #[inline]
+    pub fn others_may_conflict_with(&self, cell: Cell) -> bool {
+        let kinds = [0, Cell::STRONG, Cell::STRONG | Cell::WRITES].map(Cell);
+        kinds.into_iter().any(|other| self.kinds & other.kind() != 0 && other.conflicts_with(cell))
+    }
+
+    fn planes(&mut self) -> impl Iterator<Item = &mut Plane> {
         self.others.iter_mut().chain([&mut self.write])
     }
 
@@ -140,6 +186,15 @@ impl Page {
         }
         self.shift = shift;
     }
+}
+
+#[inline]
+pub fn split_at_pages(mut range: Range<usize>) -> impl Iterator<Item = Range<usize>> {
+    std::iter::from_fn(move || {
+        let part = range.start..range.end.min((range.start / PAGE_BYTES + 1) * PAGE_BYTES);
+        range.start = part.end;
+        (!part.is_empty()).then_some(part)
+    })
 }
 
 /// The pages of one allocation, or of a block's shared memory.
@@ -168,7 +223,8 @@ impl History {
     pub fn page(&mut self, offset: usize, shift: u32) -> &mut Page {
         let place = &mut self.places[offset / PAGE_BYTES];
         if *place == 0 {
-            let page = Page { shift: LARGEST_PIECE_SHIFT, write: Plane::default(), others: Default::default() };
+            let page =
+                Page { shift: LARGEST_PIECE_SHIFT, write: Plane::default(), others: Default::default(), kinds: 0 };
             self.pages.push((offset / PAGE_BYTES, page));
             *place = self.pages.len() as u32;
         }
@@ -179,9 +235,18 @@ impl History {
         page
     }
 
+    /// These bytes start a new life.
+    pub fn forget(&mut self, range: Range<usize>) {
+        for part in split_at_pages(range.start & !7..range.end.next_multiple_of(8)) {
+            let page = self.page(part.start, LARGEST_PIECE_SHIFT);
+            let (pieces, shift) = (page.pieces(&part), page.shift);
+            page.planes().for_each(|plane| plane.fill(pieces.clone(), shift, Cell::default()));
+        }
+    }
+
     fn for_each_cell(&mut self, mut visit: impl FnMut(&mut Cell)) {
         for plane in self.pages.iter_mut().flat_map(|(_, page)| page.planes()) {
-            plane.cells.iter_mut().chain([&mut plane.uniform]).for_each(&mut visit);
+            plane.cells.iter_mut().chain([&mut plane.uniform, &mut plane.newest]).for_each(&mut visit);
         }
     }
 }

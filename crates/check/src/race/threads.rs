@@ -13,7 +13,7 @@ use heddle_vgpu::listener::{LANES, each_lane};
 use rustc_hash::FxHashMap;
 
 use super::Time;
-use super::history::Record;
+use super::history::{Cell, Record};
 
 /// Older publications of one party are merged.
 const PUBLICATIONS_KEPT: usize = 4;
@@ -45,6 +45,8 @@ impl Warp {
 pub struct Block {
     /// Its last barrier, or its start.
     pub met: Time,
+    /// Its own accesses have none below this.
+    pub first_cell: Cell,
     horizon: Time,
     has_fenced: bool,
     pub warps: Vec<Warp>,
@@ -53,9 +55,9 @@ pub struct Block {
 }
 
 impl Block {
-    pub fn new(now: Time, threads: u32) -> Block {
+    pub fn new(now: Time, first_cell: Cell, threads: u32) -> Block {
         let warps = vec![Warp::default(); (threads as usize).div_ceil(LANES)];
-        Block { met: now, horizon: 0, has_fenced: false, warps, stamps: FxHashMap::default() }
+        Block { met: now, first_cell, horizon: 0, has_fenced: false, warps, stamps: FxHashMap::default() }
     }
 
     /// The time that a warp's accesses carry.
