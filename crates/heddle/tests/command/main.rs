@@ -4,6 +4,7 @@ mod build_systems;
 mod compiling;
 mod errors;
 mod installing;
+mod kernels;
 mod linking;
 mod profile;
 mod runner;

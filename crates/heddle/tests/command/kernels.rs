@@ -1,0 +1,46 @@
+//! The loops of `kernels` regions get the verdicts that the comments in the cases give them.
+
+use std::fs;
+
+use crate::{Project, repository};
+
+/// What `-fopt-info-omp` or a warning must say on a line with this comment.
+fn expected(comment: &str) -> Option<[&str; 2]> {
+    Some(match comment {
+        "independent" => ["loop is independent", ""],
+        "tested" => ["loop is independent", "holds at run time"],
+        "one gang" => ["region runs on one gang", ""],
+        _ => ["loop stays serial", comment.strip_prefix("serial: ")?],
+    })
+}
+
+fn check(compiler: &str, case: &str, comment_mark: &str) {
+    let project = Project::new();
+    let source = fs::read_to_string(repository().join("tests/cases/openacc").join(case)).unwrap();
+    let printed = project.write(case, &source).run(&format!("heddle {compiler} -O2 -fopenacc -fopt-info-omp {case}")).0;
+    let lines: Vec<&str> = printed.lines().collect();
+    let mut checked = 0;
+    for (number, line) in (1..).zip(source.lines()) {
+        let Some((_, comment)) = line.rsplit_once(comment_mark) else { continue };
+        let Some(parts) = expected(comment) else { continue };
+        let place = format!("{case}:{number}:");
+        // A warning has its place on the line below.
+        let about = lines.windows(2).filter(|pair| pair[usize::from(pair[0].starts_with("warning"))].contains(&place));
+        let agrees = |said: &str| {
+            parts.iter().all(|part| said.contains(part)) && said.contains("holds at run time") == (comment == "tested")
+        };
+        assert!(about.map(|pair| pair[0]).any(agrees), "{place} should be {comment}:\n{printed}");
+        checked += 1;
+    }
+    assert!(checked > 10);
+}
+
+#[test]
+fn c_loops_get_their_verdicts() {
+    check("gcc", "kernels_loops.c", " // ");
+}
+
+#[test]
+fn fortran_loops_and_array_assignments_get_their_verdicts() {
+    check("gfortran", "kernels_arrays.f90", " ! ");
+}
