@@ -22,6 +22,7 @@ mod scalars;
 mod settle;
 mod stages;
 mod subscripts;
+mod versions;
 
 use heddle_ir::analysis::VarSet;
 use heddle_ir::{
@@ -140,6 +141,8 @@ impl Draft {
             if carry.holds_addresses {
                 stage.forget_restrict();
             }
+            stage.clean(context);
+            versions::separate(&mut stage.function, &mut stage.body);
             (stage.finish(context), branches)
         };
         (bodies.into_iter().map(stage).collect(), carry.bytes, report)

@@ -263,7 +263,7 @@ impl Cutter<'_> {
     }
 }
 
-fn in_first_gang(out: &mut Builder, is_needed: bool, code: impl FnOnce(&mut Builder)) {
+pub fn in_first_gang(out: &mut Builder, is_needed: bool, code: impl FnOnce(&mut Builder)) {
     if is_needed {
         let gang = out.value(Type::I32, Op::Ambient(Ambient::TeamNum), &[]);
         let is_first = out.binary(Pure::Eq, gang, Operand::i32(0));

@@ -152,10 +152,12 @@ impl Survey<'_> {
                 self.transfers.push(Transfer { to, from, bytes });
                 return place.offset + bytes <= self.function.objects[place.object].bytes;
             }
-            (Op::Loop(it), _) if !matches!(it.sharing, Sharing::OpenMp(_)) => {
+            (Op::Loop(_) | Op::Parallel(_), _) => {
                 let address = *stmt.operands()[position];
                 let is_its = |it: &&Reduction| matches!(it, Reduction::Scalar { target, .. } if *target == Target::Memory(address));
-                let Some(&Reduction::Scalar { private, .. }) = it.reductions.iter().find(is_its) else { return false };
+                let Some(&Reduction::Scalar { private, .. }) = stmt.reductions().iter().find(is_its) else {
+                    return false;
+                };
                 let ty = self.function.vars[private].ty;
                 self.add_field(place, ty);
                 let is_only_use = stmt.operands().into_iter().filter(|it| **it == address).count() == 1;

@@ -1,0 +1,108 @@
+//! Splits a launch whose loop is parallel only under a condition into a plain parallel loop and a serial one.
+//!
+//! Until here both are one loop, whose iterations hold sequential loops that have one iteration if the condition
+//! holds. Lowering could neither tile nor unroll that.
+
+use std::collections::HashMap;
+
+use heddle_ir::{Block, Builder, Function, Loop, Op, Operand, Pure, Sharing, Stmt, walk_mut};
+
+use crate::facts::{Facts, assigned, twin};
+use crate::plan::{as_loop, chain};
+use crate::settle::is_parallel;
+use crate::stages::in_first_gang;
+
+const ONE: Operand = Operand::Const(heddle_ir::Type::I64, 1);
+
+pub fn separate(function: &mut Function, body: &mut Block) {
+    let facts = Facts::of(function, body);
+    for stmt in body {
+        let Op::Teams(teams) = &mut stmt.op else { continue };
+        let Some(at) = teams.body.iter().position(is_parallel) else { continue };
+        let Some(holds) = condition(&facts, &teams.body[at]) else { continue };
+        let mut out = Builder::new(function);
+        out.location = teams.body[at].location;
+        let (serial, parallel, end) = (out.new_label(), out.new_label(), out.new_label());
+        out.emit(&[], Op::Branch(parallel, serial), &[holds]);
+        // It comes first, since the parallel loop's reductions must be the last to touch their targets.
+        out.place(serial);
+        let copy = serial_copy(&facts, out.function, &teams.body[at]);
+        in_first_gang(&mut out, true, |out| out.block.push(copy));
+        out.jump(end);
+        out.place(parallel);
+        out.block.push(assuming(&facts, holds, teams.body[at].clone()));
+        out.place(end);
+        teams.body.splice(at..=at, out.block);
+    }
+}
+
+/// The condition, and the value if it holds.
+fn choice(facts: &Facts, count: Operand) -> Option<(Operand, Operand)> {
+    let stmt = facts.definition(count).filter(|stmt| stmt.op == Op::Pure(Pure::Select))?;
+    stmt.args[..2].iter().all(|&arg| facts.is_stable(arg)).then(|| (stmt.args[0], stmt.args[1]))
+}
+
+/// The one on which the outermost axis depends. Where that is `independent`, the loop is never wholly serial.
+fn condition(facts: &Facts, nest: &Stmt) -> Option<Operand> {
+    let outermost = as_loop(nest)?.axes[0];
+    let continues = |it: &&Loop| it.sharing == Sharing::Sequential && it.axes[0].first == outermost.var.into();
+    let (holds, count) = choice(facts, chain(nest).filter_map(as_loop).find(continues)?.axes[0].count)?;
+    (count == ONE && choice(facts, outermost.count)?.0 == holds).then_some(holds)
+}
+
+fn assuming(facts: &Facts, holds: Operand, mut nest: Stmt) -> Stmt {
+    walk_mut(std::slice::from_mut(&mut nest), &mut |stmt| {
+        let Op::Loop(it) = &mut stmt.op else { return };
+        for axis in &mut it.axes {
+            axis.count = choice(facts, axis.count).filter(|it| it.0 == holds).map_or(axis.count, |it| it.1);
+        }
+    });
+    nest.blocks_mut().into_iter().for_each(dissolve_single_iterations);
+    nest
+}
+
+fn dissolve_single_iterations(list: &mut Block) {
+    for mut stmt in std::mem::take(list) {
+        stmt.blocks_mut().into_iter().for_each(dissolve_single_iterations);
+        let is_bare = |it: &Loop| {
+            it.reductions.is_empty() && it.iteration.is_none() && it.start.is_empty() && it.finish.is_empty()
+        };
+        match stmt.op {
+            Op::Loop(it)
+                if it.sharing == Sharing::Sequential && is_bare(&it) && it.axes.iter().all(|it| it.count == ONE) =>
+            {
+                let start = |axis: &heddle_ir::Axis| {
+                    Stmt::new(vec![axis.var], Op::Pure(Pure::Move), vec![axis.first], stmt.location)
+                };
+                list.extend(it.axes.iter().map(start).chain(it.body).chain(it.last));
+            }
+            _ => list.push(stmt),
+        }
+    }
+}
+
+/// With variables, objects and labels of its own.
+fn serial_copy(facts: &Facts, function: &mut Function, nest: &Stmt) -> Stmt {
+    let mut copy = nest.clone();
+    let live_in = heddle_ir::analysis::read_vars(function, nest);
+    let own = assigned(std::slice::from_ref(nest));
+    let vars: HashMap<_, _> =
+        own.iter().filter(|var| !live_in.contains(var)).map(|var| (var, twin(function, var))).collect();
+    let mut objects = facts.objects_within(nest);
+    objects.sort();
+    let objects: HashMap<_, _> =
+        objects.into_iter().map(|it| (it, function.objects.push(function.objects[it].clone()))).collect();
+    let mut labels = HashMap::new();
+    copy.rename(
+        &mut |var| *vars.get(&var).unwrap_or(&var),
+        &mut |object| *objects.get(&object).unwrap_or(&object),
+        &mut |label| *labels.entry(label).or_insert_with(|| function.new_label()),
+    );
+    walk_mut(std::slice::from_mut(&mut copy), &mut |stmt| {
+        if let Op::Loop(it) = &mut stmt.op {
+            // The parallel loop has the verdict for this line.
+            (it.sharing, stmt.location) = (Sharing::Sequential, Default::default());
+        }
+    });
+    copy
+}
