@@ -43,7 +43,7 @@ fn two_mpi_ranks_exchange_halos_between_their_devices() {
     let build = "MPICH_CC='heddle gcc' mpicc.mpich -O2 -fopenmp $REPOSITORY/examples/halo.c -lm";
     let driver = "cuda_aware.c $(heddle runtime-dir)/virtual/libcuda.so.1 -Wl,-rpath,$(heddle runtime-dir)/virtual";
     for (mode, more) in [("staged", ""), ("direct", driver)] {
-        let run = format!("HEDDLE_DEVICE=virtual,virtual mpiexec.mpich -n 2 ./a.out {mode} | sort");
+        let run = format!("UCX_TLS=self,sm HEDDLE_DEVICE=virtual,virtual mpiexec.mpich -n 2 ./a.out {mode} | sort");
         project.run(&format!("{build} {more}; {run}")).is("rank 0 of 2 on device 0: ok\nrank 1 of 2 on device 1: ok");
     }
 }
