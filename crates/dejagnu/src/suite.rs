@@ -104,7 +104,7 @@ impl Test {
                 format!("-DACC_MEM_SHARED={shared}"),
             ]);
         }
-        if let Some(suite) = suite.filter(|_| self.language != Language::Fortran) {
+        if let Some(suite) = suite {
             // After the compiler's own headers, which may be of a later GCC than the tests.
             let folders = ["../..", "../../../include", "../libgomp.oacc-c-c++-common"];
             flags.extend(folders.map(|folder| format!("-idirafter{}", suite.join(folder).display())));

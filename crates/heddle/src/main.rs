@@ -63,6 +63,8 @@ enum Action {
 }
 
 fn main() -> ExitCode {
+    // SAFETY: no other thread exists yet. A closed pipe then ends the command quietly, where printing would panic.
+    unsafe { libc::signal(libc::SIGPIPE, libc::SIG_DFL) };
     run(arguments()).unwrap_or_else(|error| {
         if !error.is::<report::Reported>() {
             eprintln!("heddle: error: {error:#}");
@@ -106,8 +108,6 @@ fn installation() -> Result<heddle_dejagnu::Installation> {
 }
 
 fn print(bytes: &[u8]) -> Result<ExitCode> {
-    match io::stdout().write_all(bytes) {
-        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error).context("cannot write the output"),
-        _ => Ok(ExitCode::SUCCESS),
-    }
+    io::stdout().write_all(bytes).context("cannot write the output")?;
+    Ok(ExitCode::SUCCESS)
 }

@@ -78,6 +78,12 @@ fn flags_for_the_host_do_no_harm() {
 }
 
 #[test]
+fn instrumentation_stays_on_the_host() {
+    builds("heddle gcc -fopenmp -fsanitize=address,undefined -finstrument-functions --coverage whole.c");
+    Project::new().run("heddle gcc -fopenmp -fsanitize=thread whole.c").is("");
+}
+
+#[test]
 fn the_flags_of_gccs_offloading_are_accepted() {
     builds(
         "heddle gcc -fopenmp -foffload=nvptx-none -foffload=-lm '-foffload-options=nvptx-none=-latomic -O3' whole.c",

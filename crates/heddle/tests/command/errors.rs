@@ -50,6 +50,11 @@ fn a_static_link_is_refused_only_if_the_program_offloads() {
 }
 
 #[test]
+fn a_closed_pipe_ends_the_command_quietly() {
+    Project::new().run("{ heddle doctor || true; } | true").is("");
+}
+
+#[test]
 fn what_is_missing_is_named() {
     let project = Project::new();
     project.fail("heddle gfortran-99 a.f90").has("install");
