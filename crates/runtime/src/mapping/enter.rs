@@ -87,7 +87,7 @@ impl Session<'_> {
 
     fn map_data(&mut self, mapped: &mut Mapped, slot: usize, item: &Item, motion: Motion) -> Result<()> {
         let wanted = item.range();
-        let id = match self.find_current(wanted)? {
+        let id = match self.find_current(wanted, false)? {
             Some(id) => id,
             None if motion.present && wanted.is_empty() => return Ok(()),
             None if motion.present => return Err(self.not_present(&self.source.slot(slot), wanted)),
@@ -129,7 +129,7 @@ impl Session<'_> {
     /// `move_alloc`, or when another call puts another array's descriptor at the same place on the stack.
     fn map_accessory(&mut self, mapped: &mut Mapped, slot: usize, item: &Item) -> Result<()> {
         let host = item.range();
-        let id = match self.find_current(host)? {
+        let id = match self.find_current(host, true)? {
             Some(id) if self.state.table[id].host.contains(host) => id,
             Some(_) => return Err(self.not_present(&self.source.slot(slot), host)),
             None if mapped.construct == Construct::Compute => return self.create_cell(mapped, slot, item),
@@ -151,19 +151,16 @@ impl Session<'_> {
 
     /// Like [`find`](super::table::Table::find), but first removes accessories that `enter data` left behind in
     /// the frame of a procedure that has returned.
-    fn find_current(&mut self, range: HostRange) -> Result<Option<MappingId>> {
+    fn find_current(&mut self, range: HostRange, is_accessory: bool) -> Result<Option<MappingId>> {
         loop {
             let Some(id) = self.state.table.find(range) else { return Ok(None) };
             let mapping = &self.state.table[id];
-            let is_unchanged = || {
-                range.contains(mapping.host)
-                    && mapping.snapshots.get(&mapping.host.start).is_some_and(|held| **held == *mapping.host.bytes())
-            };
+            let is_unchanged = || mapping.snapshots.get(&range.start).is_some_and(|held| **held == *range.bytes());
             if mapping.tenure != Tenure::Accessory
                 || mapping.references > mapping.dynamic_references
                 || mapping.counted_by == self.traffic.directive
                 || !host::is_on_stack(mapping.host.start)
-                || range == mapping.host && is_unchanged()
+                || range == mapping.host && (is_accessory || is_unchanged())
             {
                 return Ok(Some(id));
             }
@@ -184,7 +181,7 @@ impl Session<'_> {
         let Some(start) = members().map(|(_, item)| item.address).min() else { return Ok(()) };
         let end = members().map(|(_, item)| item.range().end).max().unwrap_or(start);
         let extent = HostRange { start: base.address.min(start), end };
-        if let Some(id) = self.find_current(extent)? {
+        if let Some(id) = self.find_current(extent, false)? {
             let table = &self.state.table;
             let device_base = table[id].translate(base.address);
             let is_in_place = |item: &Item| {

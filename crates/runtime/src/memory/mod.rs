@@ -238,9 +238,7 @@ impl Session<'_> {
         let page = block.page();
         match (block.span(from.value, to.len()), &block.shadow) {
             // Leaving equal bytes alone also spares constants that a region mapped `tofrom` by default.
-            (Some(span), Some(shadow)) if block.written && shadow[span.clone()] != *to.bytes() => {
-                to.store(&shadow[span])
-            }
+            (Some(span), Some(shadow)) if shadow[span.clone()] != *to.bytes() => to.store(&shadow[span]),
             (Some(_), Some(_)) => {}
             _ => self.download(to, from.value, page)?,
         }
