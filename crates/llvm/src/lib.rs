@@ -5,6 +5,7 @@
 
 mod api;
 mod compile;
+mod early_loads;
 mod emit;
 mod installed;
 mod ptx;

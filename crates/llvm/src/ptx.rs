@@ -1,8 +1,8 @@
 //! The last touches to LLVM's PTX: the header as it was asked for, and true forward declarations.
 
-use crate::Target;
 use crate::emit::FORWARD_SUFFIX;
 use crate::target::dotted;
+use crate::{Target, early_loads};
 
 pub fn finish(ptx: &str, target: Target) -> String {
     let mut finished = String::with_capacity(ptx.len());
@@ -13,6 +13,8 @@ pub fn finish(ptx: &str, target: Target) -> String {
             Some(".target") => finished += &format!(".target sm_{}", target.isa),
             // ptxas ends a string at any quotation mark.
             Some(".file") => finished += &line.replace(r"\\", r"\134").replace("\\\"", r"\042"),
+            // They would serve DWARF, of which there is none.
+            Some(label) if label.starts_with("$L__tmp") || label.starts_with("$L__func_") => continue,
             Some(".section") if line.ends_with('}') => continue,
             Some(".extern") if line.contains(FORWARD_SUFFIX) => finished += &forward_declaration(line, ptx),
             Some(".visible") => finished += &line.replace(FORWARD_SUFFIX, ""),
@@ -20,7 +22,7 @@ pub fn finish(ptx: &str, target: Target) -> String {
         }
         finished.push('\n');
     }
-    finished
+    early_loads::move_up(&finished)
 }
 
 /// A declaration must repeat the type that LLVM chose for the definition.

@@ -25,7 +25,7 @@ pub fn generate(mut case: Case) -> String {
     let mut arrays = Vec::new();
     for rank in [1, 1, 1, 2, 2] {
         let ty = case.choose(&[Type::Signed(32), LONG, Type::Real(32), Type::Real(64)]);
-        arrays.push(case.output("a", ty, &[&[2 * EXTENT][..], &[EXTENT, EXTENT]][rank - 1]));
+        arrays.push(case.output("a", ty, if rank == 1 { &[2 * EXTENT] } else { &[EXTENT, EXTENT] }));
     }
     let scalars = (0..4).map(|_| case.output("s", LONG, &[]).name).collect();
     let table = case.output("k", Type::Signed(32), &[EXTENT]);

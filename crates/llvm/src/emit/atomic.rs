@@ -6,6 +6,7 @@
 use heddle_ir::{Access, Atomic, Order, Pure, Type};
 
 use super::function::FunctionWriter;
+use super::machine::PURE;
 use super::value::{Value, integer_like, type_name};
 
 const RELAXED: &str = "syncscope(\"device\") monotonic";
@@ -26,7 +27,14 @@ struct Field {
 }
 
 impl FunctionWriter<'_, '_> {
-    pub fn atomic(&mut self, op: Atomic, order: Order, args: &[Value], result: Option<Type>) -> Option<Value> {
+    pub fn atomic(
+        &mut self,
+        op: Atomic,
+        order: Order,
+        args: &[Value],
+        result: Option<Type>,
+        may_be_private: bool,
+    ) -> Option<Value> {
         let (address, operands) = (&args[0], &args[1..]);
         if matches!(order, Order::Release | Order::Sequential) {
             self.fence();
@@ -37,12 +45,17 @@ impl FunctionWriter<'_, '_> {
                 self.store(address, &operands[0], volatile(operands[0].ty));
                 None
             }
-            _ => Some(self.update_anywhere(op, address, operands)),
+            _ if may_be_private => Some(self.update_anywhere(op, address, operands)),
+            _ => Some(self.update(op, address, operands)),
         };
         if matches!(order, Order::Acquire | Order::Sequential) {
             self.fence();
         }
         old
+    }
+
+    fn update(&mut self, op: Atomic, address: &Value, operands: &[Value]) -> Value {
+        self.native_update(op, address, operands).unwrap_or_else(|| self.swap_loop(op, address, operands))
     }
 
     fn update_anywhere(&mut self, op: Atomic, address: &Value, operands: &[Value]) -> Value {
@@ -58,7 +71,10 @@ impl FunctionWriter<'_, '_> {
         self.end_block(format_args!("br label %{done}"));
 
         self.start_block(&common);
-        let old = self.native_update(op, address, operands).unwrap_or_else(|| self.swap_loop(op, address, operands));
+        // If LLVM knew the address to be the thread's own, it would fail on this path instead of dropping it.
+        let hidden =
+            self.compute(Type::Ptr, format_args!("call ptr asm \"mov.b64 $0, $1;\", \"=l,l\"({address}) {PURE}"));
+        let old = self.update(op, &hidden, operands);
         let common_end = self.end_block(format_args!("br label %{done}"));
         self.start_block(&done);
         self.compute(

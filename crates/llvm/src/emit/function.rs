@@ -3,11 +3,11 @@
 use std::collections::HashMap;
 use std::fmt::{Display, Write};
 
-use heddle_ir::{Function, Inlining, Location, Op, Operand, Stmt, Type, Var, symbol};
+use heddle_ir::{Function, Inlining, Label, Location, Op, Operand, Stmt, Type, Var, symbol};
 
 use super::usage::{self, VarSet};
 use super::value::{Value, type_name};
-use super::{Shared, globals, listed};
+use super::{Shared, globals, listed, private_arrays};
 
 /// LLVM drops `convergent` from the functions that reach no barrier, shuffle or vote. With a valid null pointer, an
 /// access through one faults on the device instead of vanishing with the code around it.
@@ -26,6 +26,11 @@ pub struct FunctionWriter<'a, 'm> {
     /// What ends each instruction.
     location_suffix: String,
     in_memory: VarSet,
+    maybe_private: VarSet,
+    /// Labels across which no access may move.
+    walls: Vec<Label>,
+    /// The loops to unroll fully, each with the metadata that says so once its label has been placed.
+    unrolled: HashMap<Label, Option<String>>,
     /// The variables' values, as far as this basic block has read or assigned them.
     values: HashMap<Var, Value>,
     /// What each approximate square root was taken of.
@@ -45,13 +50,14 @@ fn function_name(function: &Function) -> String {
 }
 
 impl<'a, 'm> FunctionWriter<'a, 'm> {
-    pub(super) fn write(shared: &'a mut Shared<'m>, function: &'a Function) -> String {
+    pub(super) fn write(shared: &'a mut Shared<'m>, function: &'a Function, walls: Vec<Label>) -> String {
         let Some(body) = &function.body else {
             let params = listed(function.params.iter().map(|param| type_name(function.vars[param.var].ty)));
             return format!("\ndeclare {} {}({params})\n", result_type(&function.results), function_name(function));
         };
         let has_lines = function.location.line != 0 || body.iter().any(|stmt| stmt.location.line != 0);
         let subprogram = has_lines.then(|| shared.metadata.subprogram(shared.module, function));
+        let unrolling = private_arrays::unrolling(function, body);
         let mut writer = FunctionWriter {
             shared,
             function,
@@ -62,13 +68,16 @@ impl<'a, 'm> FunctionWriter<'a, 'm> {
             location: function.location,
             location_suffix: String::new(),
             in_memory: usage::crossing_blocks(body),
+            unrolled: unrolling.labels.into_iter().map(|label| (label, None)).collect(),
+            maybe_private: usage::maybe_private(function, body),
+            walls,
             values: HashMap::new(),
             radicands: HashMap::new(),
         };
         writer.move_to(function.location);
         writer.heading();
         writer.entry(body);
-        body.iter().for_each(|stmt| writer.statement(stmt));
+        body.iter().enumerate().for_each(|(at, stmt)| writer.statement(stmt, unrolling.strides.get(&at).copied()));
         if writer.block.is_some() {
             writer.end_block(if function.results.is_empty() { "ret void" } else { "unreachable" });
         }
@@ -195,23 +204,34 @@ impl<'a, 'm> FunctionWriter<'a, 'm> {
         }
     }
 
-    fn statement(&mut self, stmt: &Stmt) {
+    /// Nothing that is computed from the argument at `pinned` moves up from here.
+    fn statement(&mut self, stmt: &Stmt, pinned: Option<usize>) {
         if stmt.location.line != 0 && stmt.location != self.location {
             self.move_to(stmt.location);
         }
         if let Op::Label(label) = stmt.op {
             self.values.clear();
-            return self.start_block(&label.to_string());
+            if let Some(node) = self.unrolled.get_mut(&label) {
+                *node = Some(self.shared.metadata.fully_unrolled_loop());
+            }
+            self.start_block(&label.to_string());
+            if self.walls.contains(&label) {
+                self.ordered_ptx("");
+            }
+            return;
         }
         if self.block.is_none() {
             self.values.clear();
             let label = self.new_name("dead");
             self.start_block(&label);
         }
-        let args: Vec<Value> = stmt.args.iter().map(|&arg| self.operand(arg)).collect();
+        let mut args: Vec<Value> = stmt.args.iter().map(|&arg| self.operand(arg)).collect();
+        if let Some(position) = pinned {
+            args[position] = self.pinned(&args[position]);
+        }
         let results = match stmt.op {
             Op::Call => self.call(stmt.args[0], &args),
-            _ if !stmt.falls_through() => return self.terminator(&stmt.op, &args),
+            _ if !stmt.falls_through() => return self.terminator(stmt, &args),
             _ => Vec::from_iter(self.operation(stmt, &args)),
         };
         stmt.results.iter().zip(results).for_each(|(&var, value)| self.assign(var, value));
@@ -222,7 +242,10 @@ impl<'a, 'm> FunctionWriter<'a, 'm> {
         match stmt.op {
             Op::Pure(op) => return Some(self.pure(op, args, result?)),
             Op::Load(access) => return Some(self.load(result?, &args[0], access)),
-            Op::Atomic(op, order) => return self.atomic(op, order, args, result),
+            Op::Atomic(op, order) => {
+                let may_be_private = usage::may_be_private(&self.maybe_private, stmt.args[0]);
+                return self.atomic(op, order, args, result, may_be_private);
+            }
             Op::Machine(op) => return self.machine(op, args),
             Op::Store(access) => self.store(&args[0], &args[1], access),
             Op::Copy { align, overlapping } => self.copy(args, align, overlapping),
@@ -252,10 +275,12 @@ impl<'a, 'm> FunctionWriter<'a, 'm> {
         }
     }
 
-    fn terminator(&mut self, op: &Op, args: &[Value]) {
-        match op {
-            Op::Jump(label) => self.end_block(format_args!("br label %{label}")),
-            Op::Branch(yes, no) => self.branch(&args[0], yes, no),
+    fn terminator(&mut self, stmt: &Stmt, args: &[Value]) {
+        let repeated = stmt.targets().into_iter().find_map(|label| self.unrolled.get(label)?.as_ref());
+        let hint = repeated.map(|node| format!(", !llvm.loop {node}")).unwrap_or_default();
+        match &stmt.op {
+            Op::Jump(label) => self.end_block(format_args!("br label %{label}{hint}")),
+            Op::Branch(yes, no) => self.end_block(format_args!("br {}, label %{yes}, label %{no}{hint}", args[0])),
             Op::Switch { cases, default } => {
                 let value = self.as_integer(&args[0]);
                 let case = |(bits, label): &(u128, _)| format!(" {}, label %{label}", Value::constant(value.ty, *bits));

@@ -8,7 +8,8 @@ use super::function::FunctionWriter;
 use super::value::{Value, type_name};
 use super::{listed, quoted};
 
-const PURE: &str = "nounwind readnone willreturn";
+/// The attributes of inline PTX that only computes its result.
+pub const PURE: &str = "nounwind readnone willreturn";
 const LARGEST_BLOCK: u32 = 1024;
 const LARGEST_GRID: u32 = i32::MAX as u32;
 
@@ -61,6 +62,12 @@ impl FunctionWriter<'_, '_> {
     fn meeting_ptx(&mut self, code: &str) {
         let code = quoted(code.as_bytes());
         self.instruction(format_args!("call void asm sideeffect {code}, \"~{{memory}}\"() convergent"));
+    }
+
+    /// The same `i64`, from a place that LLVM does not move.
+    pub fn pinned(&mut self, value: &Value) -> Value {
+        let copy = "asm sideeffect \"mov.b64 $0, $1;\", \"=l,l\"";
+        self.compute(Type::I64, format_args!("call i64 {copy}({value}) nounwind willreturn inaccessiblememonly"))
     }
 
     fn ptx_value(&mut self, ty: Type, code: &str, constraints: &str, args: &[Value]) -> Value {

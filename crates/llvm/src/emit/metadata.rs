@@ -62,6 +62,11 @@ impl Metadata {
         self.node(format!("!{{{ty}, {ty}, i64 0}}"))
     }
 
+    pub fn fully_unrolled_loop(&mut self) -> String {
+        let property = self.node("!{!\"llvm.loop.unroll.full\"}".into());
+        format!("!{}", self.add(&format!("distinct !{{!{}, {property}}}", self.count)))
+    }
+
     pub fn annotate_kernel(&mut self, name: &str, kernel: Kernel) {
         let min_blocks = kernel.max_threads.and(kernel.min_blocks);
         for (key, value) in [("kernel", Some(1)), ("maxntidx", kernel.max_threads), ("minctasm", min_blocks)] {

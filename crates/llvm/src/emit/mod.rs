@@ -12,8 +12,10 @@ mod globals;
 mod machine;
 mod memory;
 mod metadata;
+mod private_arrays;
 mod usage;
 mod value;
+mod wide_accesses;
 
 use std::collections::BTreeSet;
 
@@ -39,7 +41,10 @@ pub fn emit(module: &Module, target: &Target) -> String {
     let mut text = format!("target triple = \"{}\"\n\n", crate::compile::TRIPLE.to_string_lossy());
     text += &globals::definitions(module);
     for function in module.functions.values() {
-        text += &FunctionWriter::write(&mut shared, function);
+        text += &match wide_accesses::with_aligned_body(function) {
+            Some((kernel, walls)) => FunctionWriter::write(&mut shared, &kernel, walls),
+            None => FunctionWriter::write(&mut shared, function, Vec::new()),
+        };
     }
     if shared.needs_wide_arithmetic {
         text += include_str!("wide.ll");

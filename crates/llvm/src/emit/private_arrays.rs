@@ -1,0 +1,99 @@
+//! Finds the loops that step through small private arrays. Unrolled fully, they leave the arrays in registers.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
+
+use heddle_ir::{Function, Label, ObjectId, Op, Operand, Pure, Stmt, Type, Var};
+
+/// A thread has 255 registers of 4 bytes, and needs some for other things.
+const MOST_BYTES: u64 = 768;
+/// In statements, after unrolling.
+const LARGEST_LOOP: u64 = 8192;
+
+#[derive(Default)]
+pub struct Unrolling {
+    /// Where the loops start.
+    pub labels: BTreeSet<Label>,
+    /// What their counters are multiplied by, as the positions of a statement and an argument. LLVM must not lift
+    /// those products out of an enclosing loop: there would be one in registers for every element.
+    pub strides: BTreeMap<usize, usize>,
+}
+
+/// What follows a loop's counters.
+#[derive(Default)]
+struct Steps {
+    /// Each with its number of elements.
+    arrays: BTreeMap<ObjectId, u64>,
+    strides: BTreeMap<usize, usize>,
+}
+
+pub fn unrolling(function: &Function, body: &[Stmt]) -> Unrolling {
+    let is_small = |object: ObjectId| function.objects[object].bytes <= MOST_BYTES;
+    if !function.objects.keys().any(is_small) {
+        return Unrolling::default();
+    }
+    let (mut placed, mut spans, mut bases) = (BTreeMap::new(), BTreeMap::new(), BTreeMap::new());
+    for (at, stmt) in body.iter().enumerate() {
+        match stmt.op {
+            Op::Label(label) => drop(placed.insert(label, at)),
+            Op::Pure(Pure::Move | Pure::Offset) => {
+                bases.extend(object_at(stmt.args[0], &bases).map(|object| (stmt.results[0], object)));
+            }
+            _ => spans.extend(stmt.targets().into_iter().filter_map(|label| Some((*label, *placed.get(label)?..at)))),
+        }
+    }
+    let (mut unrolling, mut all_arrays) = (Unrolling::default(), BTreeSet::new());
+    for (label, span) in spans {
+        let Steps { mut arrays, strides } = steps(function, body, span.clone(), &bases);
+        arrays.retain(|&object, _| is_small(object));
+        if arrays.values().min().is_some_and(|trips| trips * span.len() as u64 <= LARGEST_LOOP) {
+            unrolling.labels.insert(label);
+            unrolling.strides.extend(strides);
+            all_arrays.extend(arrays.into_keys());
+        }
+    }
+    let fits = all_arrays.iter().map(|&object| function.objects[object].bytes).sum::<u64>() <= MOST_BYTES;
+    if fits { unrolling } else { Unrolling::default() }
+}
+
+fn object_at(address: Operand, bases: &BTreeMap<Var, ObjectId>) -> Option<ObjectId> {
+    if let Operand::Object(object) = address { Some(object) } else { bases.get(&address.as_var()?).copied() }
+}
+
+fn is_linear(stmt: &Stmt) -> bool {
+    use Pure::*;
+    let Op::Pure(op) = stmt.op else { return false };
+    matches!(op, Move | Offset | Add | AddExact | Sub | SubExact | Mul | MulExact | Shl | Convert | ConvertUnsigned)
+}
+
+fn steps(function: &Function, body: &[Stmt], span: Range<usize>, bases: &BTreeMap<Var, ObjectId>) -> Steps {
+    // What the loop reads before it assigns it is a counter.
+    let assigned = body[span.clone()].iter().filter(|stmt| is_linear(stmt)).map(|stmt| stmt.results[0]);
+    let mut counting: BTreeSet<Var> = assigned.filter(|&var| !function.vars[var].ty.is_float()).collect();
+    let mut steps = Steps::default();
+    for (at, stmt) in span.clone().zip(&body[span]) {
+        let counts = |operand: &Operand| operand.as_var().is_some_and(|var| counting.contains(&var));
+        let follows = is_linear(stmt) && stmt.args.iter().any(counts);
+        match stmt.op {
+            Op::Load(_) | Op::Store(_) if counts(&stmt.args[0]) => {
+                let value = stmt.results.first().map_or_else(|| stmt.args[1], |&var| var.into());
+                let elements = |object: ObjectId| function.objects[object].bytes / function.type_of(value).bytes();
+                steps.arrays.extend(object_at(stmt.args[0], bases).map(|object| (object, elements(object))));
+            }
+            Op::Pure(Pure::Mul | Pure::MulExact) if follows => {
+                let is_stride =
+                    |arg: &Operand| arg.as_var().is_some() && !counts(arg) && function.type_of(*arg) == Type::I64;
+                steps.strides.extend(stmt.args.iter().position(is_stride).map(|position| (at, position)));
+            }
+            _ => {}
+        }
+        for &var in &stmt.results {
+            if follows {
+                counting.insert(var)
+            } else {
+                counting.remove(&var)
+            };
+        }
+    }
+    steps
+}
