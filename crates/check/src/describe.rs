@@ -31,12 +31,20 @@ fn thread(team: u64, warp: u32, lane: usize) -> Actor {
 impl Operation {
     /// `chain` starts with the innermost.
     pub fn event(&self, chain: impl IntoIterator<Item = Location>, actor: Actor, action: Action) -> Event {
-        let mut chain = chain.into_iter().filter_map(|location| Some(place(self.kernel.as_ref()?, location)));
+        let chain: Vec<_> =
+            chain.into_iter().filter_map(|location| Some(place(self.kernel.as_ref()?, location))).collect();
+        // The device library has no lines, and what goes wrong there is its caller's doing.
+        let library_calls = chain.iter().position(|place| place.file.is_some()).unwrap_or(0);
+        let mut chain = chain.into_iter().skip(library_calls);
         let mut place = chain.next().unwrap_or_default();
         if let (None, Some(directive)) = (&place.file, self.directive.as_ref().filter(|it| it.place.file.is_some())) {
             place = directive.place.clone();
         }
-        Event { place, actor, action, callers: chain.collect(), directive: self.directive.as_deref().cloned() }
+        Event {
+            callers: chain.collect(),
+            directive: self.directive.as_deref().cloned(),
+            ..Event::new(place, actor, action)
+        }
     }
 
     pub fn lane_event(&self, lanes: &Lanes, lane: usize, action: Action) -> Event {

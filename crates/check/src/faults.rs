@@ -16,6 +16,8 @@ const NULL_BYTES: u64 = 1 << 16;
 const SEARCHED_BYTES: usize = 1 << 20;
 /// The device library's function that ends a thread whose stack in global memory is full.
 const STACK_OVERFLOW: &str = "__heddle_stack_overflow";
+/// Ends the symbol of the loop that the compiler makes of functions that call each other.
+const RECURSION: &str = "$2ecycle";
 
 /// For an access that lies in no variable of `area`, which is the nearest.
 pub fn stray_access(at: Event, address: u64, area: Option<&Area>, ended: &Ended) -> Finding {
@@ -37,8 +39,8 @@ impl Checker {
             |skipped, action| self.races.queues.last().event(fault.chain[skipped..].iter().cloned(), actor, action);
         let plain = |problem, action| Finding::new(problem, event(0, action));
         Some(match fault.kind {
-            FaultKind::IllegalAddress { address, direction, .. } => {
-                self.wild_access(event(0, action(direction)), address)
+            FaultKind::IllegalAddress { address, direction, bytes } => {
+                self.wild_access(event(0, action(direction)).of_bytes(bytes), address)
             }
             FaultKind::WrongSpace { address } => self.wild_access(event(0, Action::Read), address),
             FaultKind::Misaligned { address, direction, .. } => {
@@ -51,10 +53,13 @@ impl Checker {
             FaultKind::BadFree { address } => {
                 plain(Problem::BadFree, Action::Free).after(self.ended.holding(address).map(|(_, end)| end.clone()))
             }
-            FaultKind::StackOverflow { limit } => plain(Problem::StackOverflow { limit: Some(limit) }, Action::Call),
+            FaultKind::StackOverflow { limit } => {
+                plain(Problem::StackOverflow { limit: Some(limit), is_recursive: false }, Action::Call)
+            }
             FaultKind::Trap => {
                 let reporter = fault.chain.iter().position(|location| location.function == STACK_OVERFLOW)?;
-                Finding::new(Problem::StackOverflow { limit: None }, event(reporter + 1, Action::Call))
+                let is_recursive = fault.chain.get(reporter + 1).is_some_and(|it| it.function.ends_with(RECURSION));
+                Finding::new(Problem::StackOverflow { limit: None, is_recursive }, event(reporter + 1, Action::Call))
             }
             FaultKind::BarrierDeadlock => plain(Problem::MissedBarrier, Action::Wait),
             FaultKind::WarpDeadlock => plain(Problem::DivergedWarp { how: Divergence::LanesMissing }, Action::Wait),

@@ -19,6 +19,9 @@ use crate::race::{self, Race};
 use crate::runs::{Run, is_uniform, runs};
 use crate::{Checker, unwritten};
 
+/// How the symbol of the kernel that constructs C++ globals starts.
+const INITIALIZER: &str = "heddle$2einitialize";
+
 struct Block {
     index: u64,
     order: race::Block,
@@ -30,6 +33,8 @@ pub struct Watch<'a> {
     pub checker: &'a mut Checker,
     kernel: &'a Arc<Kernel>,
     threads: u32,
+    /// The host has run the same constructors on its own copies.
+    is_initializer: bool,
     /// Few run at once.
     blocks: Vec<Block>,
     /// By block and warp, the latest read of a mapping that has never held anything.
@@ -53,6 +58,7 @@ impl<'a> Watch<'a> {
             checker,
             kernel,
             threads,
+            is_initializer: kernel.name().starts_with(INITIALIZER),
             blocks: Vec::new(),
             blank_reads: FxHashMap::default(),
             heap_notes: HeapNotes::default(),
@@ -88,7 +94,7 @@ impl<'a> Watch<'a> {
     /// has copied to other mapped data.
     fn check(&mut self, access: &mut Access, base: Option<u64>) -> Option<UndefinedRead> {
         let Checker { log, races: detector, areas, ended, .. } = self.checker;
-        let (lanes, direction) = (access.lanes, access.direction);
+        let (lanes, direction, bytes) = (access.lanes, access.direction, access.bytes);
         let Block { order, shared, .. } = block_of(&mut self.blocks, lanes.block);
         let area = match base {
             Some(base) => areas.touch(base)?,
@@ -96,8 +102,9 @@ impl<'a> Watch<'a> {
         };
         let signature =
             |check, other: Site, area: &Area| Signature { check, sites: [lanes.site, other], memory: area.base };
-        let event =
-            |detector: &race::Detector, lane| detector.queues.last().lane_event(&lanes, lane, action(direction));
+        let event = |detector: &race::Detector, lane| {
+            detector.queues.last().lane_event(&lanes, lane, action(direction)).of_bytes(bytes)
+        };
 
         // One lane tells all that there is to know of a warp that reads one place.
         let is_broadcast = direction == Direction::Read && is_uniform(access.addresses, lanes.mask);
@@ -141,6 +148,10 @@ impl<'a> Watch<'a> {
         let launch = detector.queues.last().start;
         for &run in if area.mirror.is_some() { &self.runs[..] } else { &[] } {
             let mirror = area.mirror.as_mut()?;
+            if self.is_initializer {
+                mirror.part_ways(if direction == Direction::Read { 0..0 } else { run.range() });
+                continue;
+            }
             let stale = (direction != Direction::Write)
                 .then(|| mirror.device_reads(run.range(), launch, &area.written, update));
             if direction != Direction::Read {

@@ -71,6 +71,8 @@ pub struct Event {
     #[serde(flatten)]
     pub actor: Actor,
     pub action: Action,
+    /// The size of a thread's access.
+    pub bytes: Option<u8>,
     /// The innermost first.
     pub callers: Vec<Place>,
     /// The directive that it is part of.
@@ -166,6 +168,8 @@ pub enum Problem {
     Deadlock,
     StackOverflow {
         limit: Option<u64>,
+        /// The chain leaves out the recursive calls.
+        is_recursive: bool,
     },
     /// The virtual GPU cannot go on, which need not be the program's fault.
     Unsupported {
@@ -196,7 +200,11 @@ pub struct Key {
 
 impl Event {
     pub fn new(place: Place, actor: Actor, action: Action) -> Event {
-        Event { place, actor, action, callers: Vec::new(), directive: None }
+        Event { place, actor, action, bytes: None, callers: Vec::new(), directive: None }
+    }
+
+    pub fn of_bytes(self, bytes: u8) -> Event {
+        Event { bytes: Some(bytes), ..self }
     }
 
     pub fn of_directive(directive: Option<&Directive>, action: Action) -> Event {

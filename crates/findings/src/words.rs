@@ -94,8 +94,10 @@ fn message(finding: &Finding) -> String {
         .into(),
         Problem::MissedBarrier => "not all threads of the team reach a barrier".into(),
         Problem::Deadlock => "every thread that is left waits for another".into(),
-        Problem::StackOverflow { limit } => {
-            let function = finding.at.place.function.as_ref().map(|name| format!(" in `{name}`")).unwrap_or_default();
+        Problem::StackOverflow { limit, is_recursive } => {
+            let cause = if *is_recursive { " the recursion of" } else { "" };
+            let function =
+                finding.at.place.function.as_ref().map(|name| format!(" in{cause} `{name}`")).unwrap_or_default();
             let limit = limit.map(|limit| format!(" of {limit} bytes")).unwrap_or_default();
             format!("a thread's stack{limit} overflows{function}")
         }
@@ -111,12 +113,8 @@ fn notes(finding: &Finding) -> Vec<String> {
     let mut notes = Vec::new();
     if let Some(variable) = &finding.variable {
         notes.extend(origin(variable));
-        let subject = match finding.problem {
-            Problem::HostPointer { relation: Some(Relation::Holds) } => "pointer",
-            _ => "access",
-        };
         let offset = finding.offset.filter(|&offset| offset != 0 || variable.bytes > 8);
-        notes.extend(offset.map(|offset| format!("the {subject} is at byte {offset} of {}", short_name(variable))));
+        notes.extend(offset.map(|offset| position_within(finding, variable, offset)));
     }
     if let Problem::Unwritten { usage, used_at } = &finding.problem {
         let usage = match usage {
@@ -132,6 +130,17 @@ fn notes(finding: &Finding) -> Vec<String> {
         notes.push(format!("this was seen {} times", finding.count));
     }
     notes
+}
+
+fn position_within(finding: &Finding, variable: &Variable, offset: i64) -> String {
+    let place = format!("at byte {offset} of {}", short_name(variable));
+    match (&finding.problem, finding.at.bytes.map(i64::from)) {
+        (Problem::HostPointer { relation: Some(Relation::Holds) }, _) => format!("the pointer is {place}"),
+        (_, Some(bytes @ 2..)) if offset % bytes == 0 => {
+            format!("the access is {place} (index {} from 0, in {bytes}-byte elements)", offset / bytes)
+        }
+        _ => format!("the access is {place}"),
+    }
 }
 
 fn origin(variable: &Variable) -> Option<String> {
