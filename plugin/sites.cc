@@ -66,8 +66,7 @@ static bool has_anonymous_field(tree clause, gomp_target *statement) {
     return false;
   if (!DECL_P(OMP_CLAUSE_DECL(clause)))
     return code != OMP_CLAUSE_MAP || !OMP_CLAUSE_MAP_ZERO_BIAS_ARRAY_SECTION(clause);
-  return gimple_omp_target_kind(statement) == GF_OMP_TARGET_KIND_REGION &&
-         is_map(clause, GOMP_MAP_ATTACH, GOMP_MAP_DETACH);
+  return !is_gimple_omp_oacc(statement) && is_map(clause, GOMP_MAP_ATTACH, GOMP_MAP_DETACH);
 }
 
 static void describe_section(Slot &slot, tree clause) {
