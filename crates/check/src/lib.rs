@@ -8,6 +8,7 @@ mod barriers;
 mod bits;
 mod describe;
 mod faults;
+mod gcc;
 mod heap;
 mod log;
 mod mappings;

@@ -6,6 +6,8 @@ use heddle_findings::{Finding, Key};
 use heddle_vgpu::listener::Site;
 use rustc_hash::FxHashMap;
 
+use crate::gcc;
+
 /// Tells a repeat within one launch or copy, without the cost of describing it.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Signature {
@@ -19,6 +21,7 @@ struct Entry {
     /// Its count is of the repeats that the log lacks.
     finding: Finding,
     written: u64,
+    is_expected: bool,
 }
 
 pub struct Log {
@@ -55,7 +58,8 @@ impl Log {
 
     fn enter(&mut self, finding: Finding) -> usize {
         *self.by_key.entry(finding.key()).or_insert_with(|| {
-            self.entries.push(Entry { finding: Finding { count: 0, ..finding }, written: 0 });
+            let is_expected = gcc::is_expected(&finding);
+            self.entries.push(Entry { finding: Finding { count: 0, ..finding }, written: 0, is_expected });
             self.entries.len() - 1
         })
     }
@@ -63,6 +67,9 @@ impl Log {
     /// Writes each time that the count doubles: the log stays short, and is about right if the program is killed.
     fn count(&mut self, index: usize) {
         let entry = &mut self.entries[index];
+        if entry.is_expected {
+            return;
+        }
         entry.finding.count += 1;
         if entry.finding.count >= entry.written {
             self.write(index);
