@@ -33,6 +33,8 @@ struct Region {
   tree host_function;
   Object members;
   std::set<Id> uses;
+  // How often the body takes the address of each variable. That makes no other name for it when the region starts.
+  std::map<Id, size_t> addresses_taken;
 };
 
 struct Site {
@@ -71,7 +73,7 @@ inline bool has_attribute(tree decl, const char *name) { return lookup_attribute
 void begin_function();
 // The parameter through which a region receives its slots, while its prologue is exported.
 extern tree receiver;
-bool is_address_taken(tree decl);
+const std::multiset<Id> &addresses_taken();
 Id id_of(tree decl);
 Json export_location(location_t location);
 Json export_type(tree type);

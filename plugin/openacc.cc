@@ -31,7 +31,9 @@ Json export_sizes(tree clauses) {
 // Where an array is declared says whether it is a gang's, a worker's or a lane's.
 void append_declarations(std::vector<Json> &block, gbind *bind) {
   for (tree it = gimple_bind_vars(bind); flag_openacc && it; it = DECL_CHAIN(it)) {
-    bool is_automatic = VAR_P(it) && !is_global_var(it) && !DECL_HAS_VALUE_EXPR_P(it) && !DECL_ARTIFICIAL(it);
+    // The gimplifier's temporaries are all declared outside the loops, unlike gfortran's named ones.
+    bool has_true_scope = !DECL_ARTIFICIAL(it) || (lang_GNU_Fortran() && DECL_NAME(it));
+    bool is_automatic = VAR_P(it) && !is_global_var(it) && !DECL_HAS_VALUE_EXPR_P(it) && has_true_scope;
     if (is_automatic && !is_gimple_reg(it) && DECL_SIZE(it) && TREE_CODE(DECL_SIZE(it)) == INTEGER_CST)
       block.push_back(list({export_location(DECL_SOURCE_LOCATION(it)), tagged("declare", export_decl(it))}));
   }

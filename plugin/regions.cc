@@ -88,7 +88,10 @@ void begin_region(gomp_target *statement) {
   region.members = export_options();
   region.members.add("kind", quote(region_kind(statement))).add("at", export_location(gimple_location(statement)));
   region.members.add("function", quote(lang_hooks.decl_printable_name(current_function_decl, 0)));
+  std::multiset<Id> taken_before = addresses_taken();
   region.members.add("body", export_block(gimple_omp_body(statement)));
+  if (gimple_omp_target_kind(statement) == GF_OMP_TARGET_KIND_OACC_KERNELS)
+    for (Id id : addresses_taken()) region.addresses_taken[id] = addresses_taken().count(id) - taken_before.count(id);
   if (is_openacc) region.members.add("clauses", export_clauses(clauses, statement)).add("sizes", export_sizes(clauses));
 
   if (!is_openacc) mark_lost_dependences(statement);
@@ -124,13 +127,14 @@ static Json take_prologue(gomp_target *statement) {
   return list(prologue);
 }
 
-static Json export_slot(const Slot &slot) {
+static Json export_slot(const Slot &slot, Region &region) {
   Object json;
   json.add("name", quote(slot.name)).add("map", number(slot.kind & 0xff)).add("bytes", std::to_string(slot.bytes));
   if (!slot.variable) return json;
   json.add("var", export_decl(slot.variable)).flag("is_section", slot.is_section);
-  return json.flag("escapes", is_global_var(slot.variable) || DECL_HAS_VALUE_EXPR_P(slot.variable) ||
-                                  is_address_taken(slot.variable));
+  Id id = id_of(slot.variable);
+  bool is_address_taken = addresses_taken().count(id) > region.addresses_taken[id];
+  return json.flag("escapes", is_global_var(slot.variable) || DECL_HAS_VALUE_EXPR_P(slot.variable) || is_address_taken);
 }
 
 static void finish_directive(gomp_target *statement, gbind *around) {
@@ -141,7 +145,7 @@ static void finish_directive(gomp_target *statement, gbind *around) {
   Region &region = open->second;
   Recording recording(region.uses);
   std::vector<Json> exported;
-  for (const Slot &slot : slots) exported.push_back(export_slot(slot));
+  for (const Slot &slot : slots) exported.push_back(export_slot(slot, region));
   region.members.add("slots", list(exported)).add("prologue", take_prologue(statement));
   region.host_function = keep(gimple_omp_target_child_fn(statement));
   unit.regions.push_back(region);

@@ -8,7 +8,7 @@ tree receiver;
 static std::set<Id> *current_uses;
 // These two are about the current function.
 static std::map<unsigned, Id> ssa_ids;
-static std::set<Id> address_taken;
+static std::multiset<Id> address_taken;
 
 Recording::Recording(std::set<Id> &uses) : outer(current_uses) { current_uses = &uses; }
 Recording::~Recording() { current_uses = outer; }
@@ -18,7 +18,7 @@ void begin_function() {
   address_taken.clear();
 }
 
-bool is_address_taken(tree decl) { return address_taken.count(id_of(decl)); }
+const std::multiset<Id> &addresses_taken() { return address_taken; }
 
 Id id_of(tree decl) {
   static Id ssa_names;

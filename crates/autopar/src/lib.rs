@@ -10,6 +10,7 @@ mod facts;
 mod guarded;
 mod hoist;
 mod induction;
+mod maxval;
 mod memory;
 mod plan;
 mod poly;
@@ -19,6 +20,7 @@ mod reductions;
 mod report;
 mod rewrite;
 mod scalars;
+mod scopes;
 mod settle;
 mod stages;
 mod subscripts;
@@ -101,6 +103,11 @@ pub fn parallelize(module: &mut Module) -> Vec<Diagnostic> {
             (module.regions[at].stages, module.regions[at].carry_bytes) = (list, carry_bytes);
         }
     }
+    for function in module.functions.values_mut() {
+        let mut body = function.body.take();
+        body.iter_mut().for_each(|body| scopes::remove_marks(function, body));
+        function.body = body;
+    }
     diagnostics
 }
 
@@ -180,12 +187,18 @@ impl Draft {
             }
             self.clean(context);
         }
+        scopes::remove_marks(&mut self.function, &mut self.body);
+        let mut found = false;
         walk_mut(&mut self.body, &mut |stmt| {
-            if as_loop(stmt).is_some_and(|it| sharing.is_some() || matches!(it.sharing, Sharing::Auto(_))) {
-                reductions::find_extrema(&self.function, stmt);
+            if as_loop(stmt).is_some_and(|it| matches!(it.sharing, Sharing::Auto(_)) || sharing.is_some()) {
+                found |= reductions::find_extrema(&self.function, stmt);
             }
         });
         self.clean(context);
+        if found {
+            maxval::unify(&Facts::of(&self.function, &self.body), &mut self.function, &mut self.body);
+            self.clean(context);
+        }
     }
 
     fn settle(&mut self, context: &Context, scope: Scope) -> Report {
@@ -208,7 +221,6 @@ impl Draft {
     }
 
     fn finish(mut self, context: &Context) -> Function {
-        self.clean(context);
         guarded::expand(&mut self.function, &mut self.body);
         self.clean(context);
         self.function.body = Some(self.body);

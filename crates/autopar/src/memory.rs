@@ -235,6 +235,10 @@ impl<'a> Memory<'a> {
             return matches!(other, Root::Global(_))
                 || self.context.module.globals[*global].kind == GlobalKind::Constant;
         }
+        let is_variable = |root: &Root| matches!(*root, Root::Param(at) if self.context.slots.get(at).is_some_and(|it| it.is_variable));
+        if is_variable(root) && is_variable(other) {
+            return true;
+        }
         let derives = match (root, other) {
             (Root::Loaded { from, offset, .. }, Root::Loaded { from: from_too, offset: offset_too, .. }) => {
                 from == from_too && offset == offset_too

@@ -11,6 +11,7 @@ use heddle_ir::{Axis, Block, Builder, Function, Label, Location, Loop, Op, Opera
 use crate::facts::{assigned, is_in, object_mentions, twin};
 use crate::induction::{Inductions, value_after};
 use crate::memory::Memory;
+use crate::scopes;
 
 /// A natural loop.
 pub struct Cycle {
@@ -161,6 +162,8 @@ impl<'a> Recovery<'a> {
             count = out.binary(Pure::Add, count, Operand::i64(1));
         }
         let mut objects: Vec<_> = object_mentions(&body).into_keys().collect();
+        let declared = scopes::declared_in(&body);
+        objects.retain(|object| !declared.contains(object));
         objects.sort();
         for object in objects {
             // Keeps the object from becoming the loop's own.

@@ -81,15 +81,16 @@ pub fn allow_wrapping(body: &mut Block, partial: &VarSet) {
 }
 
 /// Rewrites `if (x < e) x = e` and `x = x < e ? e : x` as a minimum or maximum, where an `auto` loop or one of a
-/// `kernels` region carries `x` round.
-pub fn find_extrema(function: &Function, construct: &mut Stmt) {
+/// `kernels` region carries `x` round. Returns whether there was any.
+pub fn find_extrema(function: &Function, construct: &mut Stmt) -> bool {
     let carried = live_inside(function, construct, &VarSet::default()).at_ends.swap_remove(1);
-    rewrite_choices(function, construct.blocks_mut().swap_remove(1), &carried);
+    rewrite_choices(function, construct.blocks_mut().swap_remove(1), &carried)
 }
 
-fn rewrite_choices(function: &Function, list: &mut Block, carried: &VarSet) {
-    list.iter_mut().flat_map(Stmt::blocks_mut).for_each(|inner| rewrite_choices(function, inner, carried));
-    for at in 1..list.len() {
+fn rewrite_choices(function: &Function, list: &mut Block, carried: &VarSet) -> bool {
+    let inner = list.iter_mut().flat_map(Stmt::blocks_mut);
+    let mut found = inner.fold(false, |found, inner| rewrite_choices(function, inner, carried) | found);
+    for at in (1..list.len()).rev() {
         let Some((result, [yes, no], next)) = choice(list, at) else { continue };
         let comparison = &list[at - 1];
         let (Op::Pure(op), &[low, high]) = (&comparison.op, &comparison.args[..]) else { continue };
@@ -110,7 +111,9 @@ fn rewrite_choices(function: &Function, list: &mut Block, carried: &VarSet) {
         if let Some(next) = next {
             list.insert(at + 1, Stmt::new(Vec::new(), Op::Jump(next), Vec::new(), location));
         }
+        found = true;
     }
+    found
 }
 
 fn is_number(function: &Function, var: Var) -> bool {

@@ -4,7 +4,7 @@
 
 use heddle_gimple::{Block, Clause, Construct, Expr, Id, Item, Region, RegionKind, Slot, Statement};
 use heddle_ir::analysis::assigned_vars;
-use heddle_ir::{AccLevels, Loop, Op, Operand, Pure, Sharing, Teams, Type};
+use heddle_ir::{AccLevels, Loop, Op, Operand, Pure, Sharing, Stmt, Teams, Type};
 
 use crate::nest::rectangular_prefix;
 use crate::place::Place;
@@ -66,8 +66,9 @@ impl<'a> Translator<'_, 'a> {
     }
 
     pub fn declare(&mut self, id: Id) -> Result<()> {
-        let place = self.place_of_decl(id)?;
-        self.anchor(vec![place]);
+        if let Place::Memory(Operand::Object(object), _) = self.place_of_decl(id)? {
+            self.ir.block.push(Stmt::declaration(object, self.ir.location));
+        }
         Ok(())
     }
 

@@ -27,7 +27,7 @@ mod map {
     }
 }
 
-fn slot(code: &Code, exported: &gimple::Slot) -> Slot {
+fn slot(code: &Code, region: &gimple::Region, exported: &gimple::Slot) -> Slot {
     let (kind, bytes) = match exported.map {
         map::FIRSTPRIVATE_INTEGER | map::USE_DEVICE_POINTER | map::FORCE_DEVICE_POINTER => (SlotKind::Value, 0),
         map::FIRSTPRIVATE => (SlotKind::Private, exported.bytes),
@@ -39,7 +39,10 @@ fn slot(code: &Code, exported: &gimple::Slot) -> Slot {
         kind if kind & 0xf0 == 0x60 && is_aggregate(code, exported) => (SlotKind::Mapped, 0),
         kind => (SlotKind::Mapped, if map::is_plain(kind) { exported.bytes } else { 0 }),
     };
-    Slot { name: exported.name.clone(), kind, bytes }
+    let is_alone = |id| region.slots.iter().filter(|other| other.var == Some(id)).count() == 1;
+    let is_declared = exported.var.is_some_and(|id| code.decls[&id].value.is_none() && is_alone(id));
+    let is_variable = is_declared && !exported.is_section && map::is_plain(exported.map);
+    Slot { name: exported.name.clone(), kind, bytes, is_variable }
 }
 
 fn is_aggregate(code: &Code, slot: &gimple::Slot) -> bool {
@@ -78,7 +81,7 @@ pub fn declare<'a>(linker: &mut Linker<'a>, source: Source<'a>, region: &gimple:
             gimple::RegionKind::AccSerial => RegionKind::AccSerial,
             gimple::RegionKind::AccKernels => RegionKind::AccKernels,
         },
-        slots: region.slots.iter().map(|it| slot(code, it)).collect(),
+        slots: region.slots.iter().map(|it| slot(code, region, it)).collect(),
         stages: vec![Stage { function, branches: false }],
         carry_bytes: 0,
         sizes: AccSizes { gangs: region.sizes[0], workers: region.sizes[1], lanes: region.sizes[2] },

@@ -67,6 +67,8 @@ pub struct Slot {
     pub kind: SlotKind,
     /// How much memory is known to lie at the address, unless it is null; 0 if unknown.
     pub bytes: u64,
+    /// It is the storage of one declared variable, so no other such slot overlaps it.
+    pub is_variable: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString)]

@@ -3,6 +3,7 @@
 //! LLVM optimizes afterwards. What matters here is that constructs come into their region's own function, that
 //! closures and by-reference scalars become variables, and that most variables are assigned once.
 
+mod choices;
 mod compact;
 mod dead;
 mod fold;
@@ -77,5 +78,6 @@ fn clean_once(program: &Program, function: &mut Function, body: &mut Block) -> b
         dead::remove_dead_code(program, function, body);
         again = true;
     }
+    again |= choices::load_before_joins(function, body);
     scalarize::scalarize(function, body) || again
 }

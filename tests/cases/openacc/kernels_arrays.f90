@@ -38,6 +38,12 @@ contains
     !$acc kernels if(device)
     a = a + 2 * b ! tested
     total = total + sum(a) ! independent
+    total = total + maxval(abs(a - b), mask=b > 3) ! independent
+    total = total + minval(a) ! independent
+    total = total + maxval(a(:, 2:1)) / huge(total)
+    do i = 1, size(a, 2) ! tested
+      a(1:3, i) = [b(3, i), 2 * b(2, i), b(1, i)]
+    end do
     b(:, 1) = b(:, 2) ! tested
     a(2:, 3) = a(:size(a, 1) - 1, 3) ! tested
     do i = 1, size(a, 1) ! tested

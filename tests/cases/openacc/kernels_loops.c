@@ -123,6 +123,16 @@ static void local_arrays(int device, Data *d) {
       reversed[99 - i] = a[i];
     for (int i = 0; i < 100; i++) // independent
       a[i] += reversed[i];
+    for (int i = 0; i < 100; i++) { // independent
+      int multiples[8];
+      for (int k = 0; k < 8; k++) multiples[k] = a[i] * k;
+      a[i] = multiples[i & 7];
+    }
+    int recent[8];
+    for (int i = 0; i < 100; i++) { // serial: writes to `recent`
+      recent[i & 7] = a[i];
+      if (i >= 8) a[i] += recent[(i + 1) & 7];
+    }
   }
 #pragma acc kernels if (device) present(a[0 : N * N]) // one gang
   {

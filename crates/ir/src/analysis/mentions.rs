@@ -1,6 +1,6 @@
 //! The variables, objects and labels that statements name.
 
-use crate::{Label, Local, ObjectId, Op, Operand, Reduction, Stmt, Target, Var, walk};
+use crate::{Label, Local, Location, ObjectId, Op, Operand, Reduction, Stmt, Target, Var, walk};
 
 /// Every variable that the list may set, nested constructs included. Sorted, each once.
 pub fn assigned_vars(block: &[Stmt]) -> Vec<Var> {
@@ -18,6 +18,17 @@ pub fn assigned_vars(block: &[Stmt]) -> Vec<Var> {
 }
 
 impl Stmt {
+    /// Marks where an object's scope starts, by copying none of its bytes to itself.
+    pub fn declaration(object: ObjectId, location: Location) -> Stmt {
+        let args = vec![Operand::Object(object), Operand::Object(object), Operand::i64(0)];
+        Stmt::new(Vec::new(), Op::Copy { align: 1, overlapping: false }, args, location)
+    }
+
+    pub fn declared_object(&self) -> Option<ObjectId> {
+        let (Op::Copy { .. }, &Operand::Object(object)) = (&self.op, self.args.first()?) else { return None };
+        (*self == Stmt::declaration(object, self.location)).then_some(object)
+    }
+
     /// Replaces every variable, object and label here and in the nested lists.
     pub fn rename(
         &mut self,

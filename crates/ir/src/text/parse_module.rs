@@ -165,7 +165,12 @@ impl Parser {
             match word {
                 "slot" => region.slots.push(parser.parenthesized(|Parser { tokens, .. }| {
                     let (name, kind) = (tokens.text()?, tokens.value("a kind of slot")?);
-                    Ok(Slot { name, kind, bytes: tokens.try_value().unwrap_or(0) })
+                    Ok(Slot {
+                        name,
+                        kind,
+                        bytes: tokens.try_value().unwrap_or(0),
+                        is_variable: tokens.eat_word("variable"),
+                    })
                 })?),
                 "stage" => region.stages.push(parser.parenthesized(|parser| {
                     Ok(Stage { function: parser.function_name()?.0, branches: parser.tokens.eat_word("branches") })

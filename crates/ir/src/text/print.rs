@@ -128,8 +128,10 @@ impl<'a> Printer<'a> {
 
     fn region(&mut self, region: &Region) {
         put!(self, "region {:?} {}", region.name, region.kind);
-        for Slot { name, kind, bytes } in &region.slots {
-            put!(self, " slot({name:?} {kind}{})", if *bytes == 0 { String::new() } else { format!(" {bytes}") });
+        for Slot { name, kind, bytes, is_variable } in &region.slots {
+            put!(self, " slot({name:?} {kind}{}", if *bytes == 0 { String::new() } else { format!(" {bytes}") });
+            self.flag("variable", *is_variable);
+            put!(self, ")");
         }
         for stage in &region.stages {
             put!(self, " stage({}", self.operand(Operand::Function(stage.function), None));
