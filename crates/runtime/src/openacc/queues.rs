@@ -1,9 +1,11 @@
 //! `async` and `wait`. Each queue is a stream.
 
+use std::sync::Once;
+
 use super::{ASYNC_NO_VALUE, ASYNC_SYNC, devices, on_device};
-use crate::device::Context;
+use crate::device::{self, Context};
 use crate::driver::Handle;
-use crate::error::{Result, error};
+use crate::error::{Result, error, is_ending};
 use crate::queue::{QueueName, Queues};
 use crate::session::Session;
 use crate::source::Source;
@@ -34,8 +36,27 @@ impl<'a> Awaited<'a> {
 pub fn name(queue: i32) -> Result<QueueName> {
     match queue {
         ASYNC_SYNC => Ok(QueueName::Default),
-        ASYNC_NO_VALUE.. => Ok(QueueName::Async(queue)),
+        ASYNC_NO_VALUE.. => {
+            // Handlers run in reverse order, so this one runs before the driver's own.
+            static AT_EXIT: Once = Once::new();
+            // SAFETY: the library is never unloaded.
+            AT_EXIT.call_once(|| _ = unsafe { libc::atexit(finish_all) });
+            Ok(QueueName::Async(queue))
+        }
         _ => Err(error!("{queue} is not a valid argument for `async` or `wait`")),
+    }
+}
+
+/// The output and the faults of work that the program never waited for must not be lost.
+extern "C" fn finish_all() {
+    let source = Source::routine("exit");
+    for context in device::in_use().filter(|_| !is_ending()) {
+        source.run(|| {
+            context.cleanup(&source, QueueName::Default, |session| {
+                session.began = None;
+                session.wait_for_async_queues()
+            })
+        });
     }
 }
 
