@@ -124,6 +124,12 @@ fn expand(module: &Module, out: &mut Builder, call: &Stmt, callee: &Function, me
     }
     out.location = call.location;
     let (params, mut body) = adopt(out.function, callee);
+    walk_mut(&mut body, &mut |stmt| {
+        // The device library has no lines.
+        if stmt.location.line == 0 {
+            stmt.location = call.location;
+        }
+    });
     if let Some(levels) = callee.routine.filter(|levels| !levels.gang) {
         name_levels(module, &mut body, levels);
     }
