@@ -58,6 +58,12 @@ impl Toolchain {
         self.ask("-dumpfullversion")
     }
 
+    /// From GCC 16 on, a compiler without offloading of its own would take it that there is no device.
+    pub fn flags_against_folding(&self) -> Result<&'static [&'static str]> {
+        let flags = &["-fno-builtin-omp_get_num_devices", "-fno-builtin-omp_get_initial_device"];
+        Ok(if major(&self.version()?) >= 16 { flags } else { &[] })
+    }
+
     /// The flag that loads the plugin.
     pub fn plugin_flag(&self) -> Result<OsString> {
         let sources = Folder::plugin()?;
@@ -98,7 +104,7 @@ impl Toolchain {
 
     fn build_plugin(&self, sources: &Folder, folder: &Path) -> Result<()> {
         let (name, version) = (self.driver.display(), self.version()?);
-        let major: u32 = version.split('.').next().and_then(|major| major.parse().ok()).unwrap_or(0);
+        let major = major(&version);
         ensure!(major >= OLDEST_GCC, "{name} is GCC {version}; install GCC {OLDEST_GCC} or later");
         let headers = Path::new(&self.ask("-print-file-name=plugin")?).join("include");
         ensure!(
@@ -162,4 +168,8 @@ impl Toolchain {
         }
         command
     }
+}
+
+fn major(version: &str) -> u32 {
+    version.split('.').next().and_then(|major| major.parse().ok()).unwrap_or(0)
 }

@@ -34,7 +34,8 @@ pub fn run(compiler: &OsStr, arguments: &[OsString]) -> Result<ExitCode> {
         command.arg("-foffload=disable");
     }
     if invocation.has_inputs && invocation.offloads && needs_plugin {
-        command.arg(Toolchain::of(compiler)?.plugin_flag()?);
+        let toolchain = Toolchain::of(compiler)?;
+        command.arg(toolchain.plugin_flag()?).args(toolchain.flags_against_folding()?);
         command.args(invocation.settings.for_object().map(|text| format!("-fplugin-arg-heddle-options={text}")));
         command.args(invocation.sanitizes.then_some("-fplugin-arg-heddle-sanitize"));
     }
