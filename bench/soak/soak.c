@@ -47,6 +47,7 @@ static void step(unsigned *seed)
 int main(int argc, char **argv)
 {
   long regions = argc > 1 ? atol(argv[1]) : 1000000, host[PHASES], device[PHASES];
+  setvbuf(stdout, NULL, _IOLBF, 0);
   printf("regions seconds host_KiB device_KiB\n");
   double start = omp_get_wtime();
   for (int phase = 0; phase < PHASES; phase++) {

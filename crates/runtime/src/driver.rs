@@ -31,6 +31,8 @@ macro_rules! driver_calls {
         #[allow(non_snake_case)]
         pub struct Driver {
             $($name: unsafe extern "C" fn($($parameter),*) -> i32,)*
+            /// Drivers before CUDA 11.7 lack it.
+            cuStreamWriteValue32_v2: Option<unsafe extern "C" fn(Handle, u64, u32, u32) -> i32>,
             pub checker: Option<Checker>,
         }
 
@@ -41,7 +43,11 @@ macro_rules! driver_calls {
                 // SAFETY: the caller's promise.
                 unsafe {
                     let checker = Checker::bind(library);
-                    Ok(Driver { $($name: *library.get(stringify!($name).as_bytes())?,)* checker })
+                    Ok(Driver {
+                        $($name: *library.get(stringify!($name).as_bytes())?,)*
+                        cuStreamWriteValue32_v2: library.get(b"cuStreamWriteValue32_v2").ok().map(|call| *call),
+                        checker,
+                    })
                 }
             }
         }
@@ -292,6 +298,16 @@ impl Gpu {
 
     pub fn synchronize(&self, stream: Handle) -> Result<()> {
         call!(self.driver, cuStreamSynchronize(stream))
+    }
+
+    /// Has the stream write 1 at `flag`, after a barrier for all its earlier writes. False if it cannot.
+    pub fn signal(&self, stream: Handle, flag: u64) -> bool {
+        // SAFETY: the stream is live, and the flag is in pinned memory.
+        self.driver.cuStreamWriteValue32_v2.is_some_and(|write| unsafe { write(stream, flag, 1, 0) } == 0)
+    }
+
+    pub fn can_signal(&self) -> bool {
+        self.driver.cuStreamWriteValue32_v2.is_some() && self.checker().is_none()
     }
 
     pub fn is_idle(&self, stream: Handle) -> Result<bool> {

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::time::{Duration, Instant};
 
 use crate::driver::{Gpu, Handle, Pinned};
 use crate::error::Result;
@@ -9,9 +11,13 @@ use crate::host::HostRange;
 use crate::memory::pool::{Allocation, Pool};
 use crate::module::LoadedRegion;
 
-/// The start of a queue's pinned memory holds the results of kernels, and the rest stages copies.
+/// The start of a queue's pinned memory holds the results of kernels, the next part stages copies, and a flag
+/// ends it.
 pub const RESULT_BYTES: usize = 8 << 10;
 pub const STAGING_BYTES: usize = 256 << 10;
+const FLAG_OFFSET: usize = RESULT_BYTES + STAGING_BYTES;
+/// After this the driver does the waiting, since a fault leaves the flag unset for ever.
+const LONGEST_SPIN: Duration = Duration::from_millis(5);
 /// A fault is blamed on at most this many of the latest regions.
 const SUSPECTS: usize = 8;
 
@@ -74,7 +80,7 @@ impl Queue {
     pub fn pinned(&mut self, gpu: &Gpu) -> Result<Pinned> {
         match self.pinned {
             Some(pinned) => Ok(pinned),
-            None => Ok(*self.pinned.insert(gpu.allocate_pinned(RESULT_BYTES + STAGING_BYTES)?)),
+            None => Ok(*self.pinned.insert(gpu.allocate_pinned(FLAG_OFFSET + size_of::<AtomicU32>())?)),
         }
     }
 
@@ -86,6 +92,25 @@ impl Queue {
         let space = self.pinned(gpu)?.host.part(RESULT_BYTES + self.staged_bytes, bytes);
         self.staged_bytes += bytes.next_multiple_of(64);
         Ok(Some(space))
+    }
+
+    /// Waits for a busy stream. Watching a flag that the stream sets ends a microsecond sooner than asking the driver.
+    pub fn await_stream(&mut self, gpu: &Gpu, stream: Handle) -> Result<()> {
+        if gpu.can_signal() {
+            let pinned = self.pinned(gpu)?;
+            // SAFETY: these bytes are aligned, never freed, and used for nothing else.
+            let flag = unsafe { AtomicU32::from_ptr((pinned.host.start + FLAG_OFFSET) as *mut u32) };
+            flag.store(0, Ordering::Relaxed);
+            if gpu.signal(stream, pinned.device + FLAG_OFFSET as u64) {
+                let start = Instant::now();
+                while start.elapsed() < LONGEST_SPIN {
+                    if (0..256).any(|_| flag.load(Ordering::Acquire) != 0) {
+                        return Ok(());
+                    }
+                }
+            }
+        }
+        gpu.synchronize(stream)
     }
 
     /// Frees memory once the work enqueued so far is done.

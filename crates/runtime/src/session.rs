@@ -131,7 +131,8 @@ impl<'a> Session<'a> {
     /// Waits for the work on this session's queue.
     pub fn wait(&mut self) -> Result<()> {
         if self.queue.is_busy() {
-            self.gpu.synchronize(self.queue.stream)?;
+            let stream = self.queue.stream;
+            self.queue.await_stream(self.gpu, stream)?;
             self.drain_output()?;
             self.queue.mark_idle();
         }
@@ -139,9 +140,11 @@ impl<'a> Session<'a> {
     }
 
     /// Waits for a stream while other threads use the device.
-    pub fn wait_unlocked(self, stream: driver::Handle) -> Result<Self> {
+    pub fn wait_unlocked(mut self, stream: driver::Handle) -> Result<Self> {
+        let is_busy = |queue: &Queue| queue.stream == stream && queue.is_busy();
+        let is_busy = is_busy(&self.queue) || self.state.queues.asynchronous.values().any(|queue| is_busy(queue));
         drop(self.state);
-        let outcome = self.gpu.synchronize(stream);
+        let outcome = if is_busy { self.queue.await_stream(self.gpu, stream) } else { self.gpu.synchronize(stream) };
         let mut session = Session { state: self.context.state.lock().unwrap(), ..self };
         session.step(|session| outcome.and_then(|()| session.drain_output()))?;
         if session.queue.stream == stream {
