@@ -145,8 +145,9 @@ static Json export_construct(gimple *it) {
 static Json export_atomic_load(gomp_atomic_load *load) {
   static const char *const orders[] = {"relaxed", "relaxed", "acquire", "release", "acq_rel", "seq_cst"};
   Json order = quote(orders[gimple_omp_atomic_memory_order(load) & OMP_MEMORY_ORDER_MASK]);
+  Json is_needed = gimple_omp_atomic_need_value_p(load) ? "true" : "false";
   return tagged("atomic_load", list({export_expr(gimple_omp_atomic_load_lhs(load)),
-                                     export_expr(gimple_omp_atomic_load_rhs(load)), order}));
+                                     export_expr(gimple_omp_atomic_load_rhs(load)), order, is_needed}));
 }
 
 // A directive of the host, as device code sees it.

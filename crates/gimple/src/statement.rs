@@ -27,7 +27,8 @@ pub enum Statement {
     /// In a region's prologue: the body's variable is this object.
     Receive(Id, Expr),
     /// A temporary and an address. The statements up to the next `AtomicStore` are one atomic operation.
-    AtomicLoad(Expr, Expr, MemoryOrder),
+    /// The flag says that the temporary is used after them.
+    AtomicLoad(Expr, Expr, MemoryOrder, bool),
     AtomicStore(Expr),
     Construct(Box<Construct>),
     /// Says what it is.

@@ -29,6 +29,7 @@ impl<'a> Translator<'_, 'a> {
         old: &'a Expr,
         address: &'a Expr,
         order: MemoryOrder,
+        is_captured: bool,
         following: Statements<'a>,
     ) -> Result<Statements<'a>> {
         let store = following.iter().enumerate().find_map(|(at, (_, statement))| match statement {
@@ -51,12 +52,11 @@ impl<'a> Translator<'_, 'a> {
         };
         match self.shape(ty) {
             Shape::Scalar(scalar) if update.is_empty() => {
-                let value = match new == old {
-                    true => self.atomic(Atomic::Load, order, address, scalar, &[])?,
-                    false => {
-                        let new = self.scalar_as(new, scalar)?;
-                        self.atomic(Atomic::Exchange, order, address, scalar, &[new])?
-                    }
+                let value = if new == old {
+                    self.atomic(Atomic::Load, order, address, scalar, &[])?
+                } else {
+                    let new = self.scalar_as(new, scalar)?;
+                    self.atomic(if is_captured { Atomic::Exchange } else { Atomic::Store }, order, address, scalar, &[new])?
                 };
                 compute(self, Value::Scalar(value))?;
             }

@@ -36,7 +36,7 @@ impl<'a> Linker<'a> {
         let decl = &found.source.code.decls[&found.id];
         let align = decl.align.max(found.source.code.types[decl.ty].align);
         let id = self.add_global(Global { name, bytes: variable.bytes, align, kind, ..Global::default() });
-        let need = if variable.artificial && found.symbol.public { Need::VirtualTable } else { need };
+        let need = if variable.artificial { Need::VirtualTable } else { need };
         if let Some(initial) = &variable.initial {
             let (data, pointers) = self.contents(found.source, initial, need).inspect_err(|_| {
                 self.globals.remove(&found.symbol.name);

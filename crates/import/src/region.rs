@@ -6,7 +6,7 @@ use heddle_ir::{AccSizes, Access, FuncId, Function, Operand, Region, RegionKind,
 use crate::function::add_parameter;
 use crate::link::Linker;
 use crate::place::Place;
-use crate::sources::Source;
+use crate::sources::{Found, Source};
 use crate::translator::Translator;
 use crate::{Result, aliasing};
 
@@ -103,11 +103,9 @@ impl<'a> Translator<'_, 'a> {
 
     /// GCC maps one that a region names, but the host's holds the host's addresses.
     fn is_virtual_table(&self, id: Id) -> bool {
-        let is_public = self.code.symbols.get(&id).is_some_and(|symbol| symbol.public);
-        is_public
-            && self.linker.sources.resolve(self.source, id).is_ok_and(
-                |found| matches!(found.definition, Definition::Variable(it) if it.artificial && it.initial.is_some()),
-            )
+        let found = self.code.symbols.contains_key(&id).then(|| self.linker.sources.resolve(self.source, id));
+        let Some(Ok(Found { symbol, definition: Definition::Variable(it), .. })) = found else { return false };
+        it.artificial && it.initial.is_some() && (symbol.public || it.read_only)
     }
 
     pub fn receive(&mut self, id: Id, object: &'a Expr) -> Result<()> {

@@ -43,8 +43,8 @@ impl<'a> Translator<'_, 'a> {
             }
             block = rest;
             match statement {
-                Statement::AtomicLoad(old, address, order) => {
-                    block = self.atomic_construct(old, address, *order, rest)?
+                Statement::AtomicLoad(old, address, order, is_captured) => {
+                    block = self.atomic_construct(old, address, *order, *is_captured, rest)?
                 }
                 _ => match self.statement(statement) {
                     Err(refusal) if refusal.missing.is_some() => self.problems.push((self.ir.location, refusal)),

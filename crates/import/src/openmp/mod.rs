@@ -16,9 +16,17 @@ use crate::{Result, unsupported};
 
 /// Holds the device library's `struct context`.
 const CONTEXT_BYTES: u64 = 128;
+/// Those that are translated, and those that are hints or have no effect when tasks run at once.
+const KNOWN_CLAUSES: &str = "private firstprivate lastprivate linear shared default reduction in_reduction copyprivate \
+    allocate num_teams thread_limit num_threads if proc_bind schedule dist_schedule collapse ordered order bind nowait \
+    safelen simdlen aligned nontemporal inclusive exclusive filter final detach depend affinity untied mergeable \
+    priority grainsize num_tasks nogroup _condtemp_ _looptemp_ _reductemp_";
 
 impl<'a> Translator<'_, 'a> {
     pub fn openmp_construct(&mut self, it: &'a Construct) -> Result<()> {
+        if let Some(unknown) = it.clauses.iter().find(|clause| !KNOWN_CLAUSES.split(' ').any(|it| it == clause.name)) {
+            return unsupported(format!("the clause `{}`", unknown.name));
+        }
         match it.name.as_str() {
             "teams" => self.teams(it),
             "parallel" => self.parallel(it),
