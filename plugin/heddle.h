@@ -137,7 +137,7 @@ std::vector<tree> selectors_of_variants(tree base);
 void prepare_selectors(tree expr);
 void watch_variants();
 Json export_variants(gcall *call);
-void keep_variants_alive();
+void keep_device_callees(const std::set<Id> &uses);
 
 // selectors.cc
 void answer_selectors(function *fun);

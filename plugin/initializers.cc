@@ -1,7 +1,8 @@
 // Finds the C++ code that constructs `declare target` variables, so that the device can run it too.
 //
-// g++ puts the code for all of a file's variables in one function. Each of its statements has the location of its
-// variable; those of device variables are wrapped in a scope, by which they are known after gimplification.
+// From GCC 15 on it is a function of its own. Earlier ones put the code for all of a file's variables in one function,
+// where a statement has the location of its variable or assigns to it. The code is wrapped in a scope, by which it is
+// known after gimplification.
 
 #include "heddle.h"
 
@@ -16,21 +17,31 @@ static void wrap(tree *statement) {
   TREE_SIDE_EFFECTS(*statement) = 1;
 }
 
-void mark_initializers(tree function_decl) {
-  tree name = DECL_NAME(function_decl);
-  if (!name || !startswith(IDENTIFIER_POINTER(name), "__static_initialization_and_destruction")) return;
-  std::set<location_t> places;
+static bool initializes_device_variable(tree statement) {
   varpool_node *node;
   FOR_EACH_VARIABLE(node)
-  if (has_attribute(node->decl, "omp declare target"))
-    places.insert(get_pure_location(DECL_SOURCE_LOCATION(node->decl)));
-  auto visit = [](tree *at, int *descend, void *places) {
+  if (has_attribute(node->decl, "omp declare target") &&
+      get_pure_location(DECL_SOURCE_LOCATION(node->decl)) == get_pure_location(EXPR_LOCATION(statement)))
+    return true;
+  tree action = TREE_OPERAND(statement, 0);
+  while (TREE_CODE(action) == CONVERT_EXPR || !strcmp(get_tree_code_name(TREE_CODE(action)), "expr_stmt"))
+    action = TREE_OPERAND(action, 0);
+  if (TREE_CODE(action) != MODIFY_EXPR && TREE_CODE(action) != INIT_EXPR) return false;
+  tree target = get_base_address(TREE_OPERAND(action, 0));
+  return target && VAR_P(target) && has_attribute(target, "omp declare target");
+}
+
+void mark_initializers(tree function_decl) {
+  const char *name = DECL_NAME(function_decl) ? IDENTIFIER_POINTER(DECL_NAME(function_decl)) : "";
+  if (startswith(name, "__omp_target_static_init_and_destruction")) return wrap(&DECL_SAVED_TREE(function_decl));
+  if (GCCPLUGIN_VERSION_MAJOR >= 15 || !startswith(name, "__static_initialization_and_destruction")) return;
+  auto visit = [](tree *at, int *descend, void *) {
     if (TREE_CODE(*at) != CLEANUP_POINT_EXPR) return NULL_TREE;
     *descend = false;
-    if (static_cast<std::set<location_t> *>(places)->count(get_pure_location(EXPR_LOCATION(*at)))) wrap(at);
+    if (initializes_device_variable(*at)) wrap(at);
     return NULL_TREE;
   };
-  if (!places.empty()) walk_tree(&DECL_SAVED_TREE(function_decl), visit, &places, nullptr);
+  if (flag_openmp) walk_tree(&DECL_SAVED_TREE(function_decl), visit, nullptr, nullptr);
 }
 
 bool is_initializer(gbind *bind) {

@@ -36,7 +36,7 @@ static Json export_call(gcall *call) {
     return tagged("call", json.add("builtin", quote(internal_fn_name(gimple_call_internal_fn(call)))));
   }
   tree callee = gimple_call_fndecl(call), type = gimple_call_fntype(call);
-  if (callee && fndecl_built_in_p(callee, BUILT_IN_NORMAL))
+  if (callee && fndecl_built_in_p(callee, BUILT_IN_NORMAL) && DECL_FUNCTION_CODE(callee) < BUILT_IN_COMPLEX_MUL_MIN)
     json.add("builtin", lower_case(built_in_names[DECL_FUNCTION_CODE(callee)] + strlen("BUILT_IN_")));
   if (stdarg_p(type)) json.add("fixed", number(list_length(TYPE_ARG_TYPES(type))));
   if (Json variants = export_variants(call); !variants.empty())
@@ -209,6 +209,7 @@ static void export_initializer(gbind *bind) {
   Piece piece;
   Recording recording(piece.uses);
   piece.json = export_options().add("body", export_block(gimple_bind_body(bind)));
+  keep_device_callees(piece.uses);
   unit.initializers.push_back(piece);
 }
 
@@ -271,7 +272,7 @@ void export_function(function *fun) {
     json.add("routine_level", number(oacc_fn_attrib_level(routine)));
   piece.json = json.add("body", export_block(gimple_body(decl)));
   unit.functions[id_of(decl)] = std::move(piece);
-  keep_variants_alive();
+  keep_device_callees(unit.functions[id_of(decl)].uses);
   answer_selectors(fun);
 }
 

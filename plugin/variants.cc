@@ -35,7 +35,7 @@ using Choices = std::map<std::string, tree>;
 
 // A call is known by a copy of its function type, which gimplification preserves.
 static std::map<tree, Choices> choices_by_type;
-static std::set<tree> callees_to_keep;
+static bool has_device_variant;
 
 #if GCCPLUGIN_VERSION_MAJOR < 15
 // Visits the name of each property in a selector, which is a tree of lists.
@@ -68,7 +68,6 @@ static Choices device_choices(tree base) {
   for (auto &[isa, callee] : choices) {
     posed_isa = isa.c_str();
     callee = keep(omp_resolve_declare_variant(base));
-    callees_to_keep.insert(callee);
   }
   posed_isa = nullptr;
   for (auto &[at, name] : replaced) *at = name;
@@ -107,15 +106,27 @@ void watch_variants() {
 Json export_variants(gcall *call) {
   auto found = choices_by_type.find(gimple_call_fntype(call));
   if (found == choices_by_type.end()) return "";
+  has_device_variant = true;
   Object json;
   for (auto &[isa, callee] : found->second) json.add(isa, export_decl(callee));
   return json;
 }
 
-// GCC compiles only what the host refers to.
-void keep_variants_alive() {
-  for (tree callee : std::exchange(callees_to_keep, {}))
-    cgraph_node::get(current_function_decl)->create_reference(cgraph_node::get_create(callee), IPA_REF_ADDR);
+// GCC compiles only what the host refers to. Where a function tells host from device, it must refer to all it names.
+void keep_device_callees(const std::set<Id> &uses) {
+  static const std::set<std::string> questions = {"__heddle_selects", "omp_is_initial_device", "acc_on_device",
+                                                  "__builtin_omp_is_initial_device", "__builtin_acc_on_device"};
+  bool tells_apart = std::exchange(has_device_variant, false);
+  std::vector<cgraph_node *> callees;
+  for (Id id : uses) {
+    auto symbol = unit.symbols.find(id);
+    if (symbol == unit.symbols.end() || VAR_P(symbol->second.decl)) continue;
+    tree callee = symbol->second.decl;
+    tells_apart |= DECL_NAME(callee) && questions.count(IDENTIFIER_POINTER(DECL_NAME(callee)));
+    if (cgraph_node *node = cgraph_node::get(callee); node && node->definition) callees.push_back(node);
+  }
+  if (tells_apart)
+    for (cgraph_node *callee : callees) cgraph_node::get(current_function_decl)->create_reference(callee, IPA_REF_ADDR);
 }
 
 } // namespace heddle

@@ -28,7 +28,7 @@ pub enum FormatError {
 #[derive(Clone, Debug)]
 pub struct Unit {
     pub index: Index,
-    code: Vec<u8>,
+    code: String,
 }
 
 /// What a link needs to know of a unit that it may never use.
@@ -49,7 +49,7 @@ pub struct Index {
 
 impl Unit {
     pub fn code(&self) -> Result<Code, FormatError> {
-        let mut reader = serde_json::Deserializer::from_slice(&self.code);
+        let mut reader = serde_json::Deserializer::from_str(&self.code);
         // Each scope with a destructor nests the rest of its block.
         reader.disable_recursion_limit();
         Code::deserialize(&mut reader).map_err(|error| damaged(format!("{}: {error}", self.index.source)))
@@ -73,15 +73,20 @@ fn read_unit(bytes: &mut &[u8]) -> Result<Unit, FormatError> {
     if version != VERSION {
         return Err(FormatError::UnknownVersion(version));
     }
-    let index = serde_json::from_slice(take_part(bytes)?).map_err(damaged)?;
-    Ok(Unit { index, code: take_part(bytes)?.to_vec() })
+    let index = serde_json::from_str(&take_part(bytes)?).map_err(damaged)?;
+    Ok(Unit { index, code: take_part(bytes)? })
 }
 
-fn take_part<'a>(bytes: &mut &'a [u8]) -> Result<&'a [u8], FormatError> {
+/// A file's name need not be UTF-8.
+fn take_part(bytes: &mut &[u8]) -> Result<String, FormatError> {
     let length = u64::from_le_bytes(take_array(bytes)?);
     let expected = u64::from_le_bytes(take_array(bytes)?);
     let part = take(bytes, length as usize)?;
-    if checksum(part) == expected { Ok(part) } else { Err(damaged("a checksum is wrong")) }
+    if checksum(part) == expected {
+        Ok(String::from_utf8_lossy(part).into_owned())
+    } else {
+        Err(damaged("a checksum is wrong"))
+    }
 }
 
 /// FNV-1a

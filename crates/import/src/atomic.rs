@@ -56,7 +56,13 @@ impl<'a> Translator<'_, 'a> {
                     self.atomic(Atomic::Load, order, address, scalar, &[])?
                 } else {
                     let new = self.scalar_as(new, scalar)?;
-                    self.atomic(if is_captured { Atomic::Exchange } else { Atomic::Store }, order, address, scalar, &[new])?
+                    self.atomic(
+                        if is_captured { Atomic::Exchange } else { Atomic::Store },
+                        order,
+                        address,
+                        scalar,
+                        &[new],
+                    )?
                 };
                 compute(self, Value::Scalar(value))?;
             }
