@@ -4,6 +4,7 @@
 
 #include "heddle.h"
 
+#include "bias.cc"
 #include "clauses.cc"
 #include "initializers.cc"
 #include "openacc.cc"
@@ -59,6 +60,17 @@ static bool read_arguments(const plugin_name_args *plugin) {
   return true;
 }
 
+static decltype(lang_hooks.gimplify_expr) front_end_gimplify;
+
+static int gimplify(tree *expr, gimple_seq *before, gimple_seq *after) {
+  if (static bool is_parsed; !is_parsed && symtab->state != PARSING) is_parsed = true, end_parsing_variants();
+  if (cfun && !(cfun->curr_properties & PROP_gimple_any)) {
+    prepare_selectors(*expr);
+    correct_biases(*expr);
+  }
+  return front_end_gimplify(expr, before, after);
+}
+
 static const ggc_root_tab roots[] = {{&unit.kept, 1, sizeof(tree), gt_ggc_mx_tree_node, gt_pch_nx_tree_node},
                                      LAST_GGC_ROOT_TAB};
 
@@ -86,6 +98,7 @@ int plugin_init(plugin_name_args *plugin, plugin_gcc_version *version) {
       name, PLUGIN_ALL_IPA_PASSES_START, [](void *, void *) { finish_unit(); }, nullptr);
   register_callback(
       name, PLUGIN_ALL_IPA_PASSES_END, [](void *, void *) { restore_offload_flag(); }, nullptr);
+  front_end_gimplify = std::exchange(lang_hooks.gimplify_expr, gimplify);
   if (flag_openmp) watch_variants();
   keep_kernels_whole();
   return 0;

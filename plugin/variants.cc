@@ -9,7 +9,6 @@ namespace heddle {
 
 static const char *posed_isa;
 static decltype(targetm.omp.device_kind_arch_isa) targets_own_answer;
-static decltype(lang_hooks.gimplify_expr) front_end_gimplify;
 
 bool device_has_trait(omp_device_kind_arch_isa trait, const std::string &name) {
   if (trait == omp_device_isa) return startswith(name.c_str(), "sm_");
@@ -90,18 +89,13 @@ std::vector<tree> selectors_of_variants(tree base) {
   return selectors;
 }
 
-static int gimplify(tree *expr, gimple_seq *before, gimple_seq *after) {
-  if (symtab->state != PARSING && getenv("OFFLOAD_TARGET_NAMES")) unsetenv("OFFLOAD_TARGET_NAMES");
-  if (cfun && !(cfun->curr_properties & PROP_gimple_any)) prepare_selectors(*expr);
-  return front_end_gimplify(expr, before, after);
-}
-
 void watch_variants() {
   // With this, a GCC that was configured for offloading keeps the variants for `kind(nohost)` while it parses.
   setenv("OFFLOAD_TARGET_NAMES", "nvptx-none", true);
   targets_own_answer = std::exchange(targetm.omp.device_kind_arch_isa, has_trait);
-  front_end_gimplify = std::exchange(lang_hooks.gimplify_expr, gimplify);
 }
+
+void end_parsing_variants() { unsetenv("OFFLOAD_TARGET_NAMES"); }
 
 Json export_variants(gcall *call) {
   auto found = choices_by_type.find(gimple_call_fntype(call));

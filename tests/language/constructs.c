@@ -29,6 +29,12 @@ static void last_values(int n) {
   }
   assert(found == 90 && both >= 8 && both <= 17 && step == 11 && cells[4] == 3 && cells[1] == 9);
 
+#pragma omp target map(i, j, last)
+#pragma omp taskloop simd collapse(2) lastprivate(i, j, last)
+  for (i = 0; i < 7; i += 2)
+    for (j = 0; j < 3; j++) last = 10 * i + j;
+  assert(i == 8 && j == 3 && last == 62);
+
 #pragma omp target map(cells, i)
   {
     at = cells;
@@ -150,7 +156,18 @@ static void threads(int n) {
   assert(late == 2);
 }
 
+// GCC 14 and later misplace such sections, which the plugin corrects.
+static void rows(int m, int p[][m]) {
+#pragma omp target map(p[1][2 : 1])
+  p[1][2] = 7;
+#pragma omp target map(p[1 : 2][0 : m])
+  p[2][0] = p[1][2] + 1;
+  assert(p[1][2] == 7 && p[2][0] == 8);
+}
+
 int main(void) {
+  int matrix[4][5] = {{0}};
+  rows(5, matrix);
   last_values(N);
   reductions(N);
   threads(N);

@@ -54,13 +54,10 @@ impl<'a> Translator<'_, 'a> {
                 let fixed = it.clause("schedule").filter(|clause| clause.has("static"));
                 self.composite.sharing.workshare = Some(self.schedule(fixed)?);
             }
-            "simd" => self.composite.sharing.simd = self.lanes(it),
+            "simd" => (self.composite.sharing.simd, self.composite.taskloop_depth) = (self.lanes(it), None),
             _ => self.composite.taskloop_depth = self.composite.taskloop_depth.or(Some(self.copies.len())),
         }
         let mut plans = self.plan_copies(&it.clauses)?;
-        if it.name == "simd" {
-            self.composite.taskloop_depth = None;
-        }
         if it.name == "distribute" && it.combined {
             // The inner layers have copies of these too, which can go straight to the original.
             plans.retain(|plan| !plan.copies_out.is_some_and(|item| is_plain(item) && item.finish.is_empty()));

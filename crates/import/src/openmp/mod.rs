@@ -28,6 +28,7 @@ impl<'a> Translator<'_, 'a> {
             return unsupported(format!("the clause `{}`", unknown.name));
         }
         match it.name.as_str() {
+            "teams" if self.region.is_none() => self.fault("device code met a `teams` directive of the host"),
             "teams" => self.teams(it),
             "parallel" => self.parallel(it),
             "distribute" | "for" | "simd" | "taskloop" => self.loop_construct(it),
