@@ -41,6 +41,10 @@ impl Program<'_> {
     }
 
     pub(super) fn note_loop(&mut self, location: Location, it: &Loop, whole: Group, part: Group) {
+        // The program does not have this loop: it is another version of one.
+        if location.line == 0 {
+            return;
+        }
         let levels = match &it.sharing {
             Sharing::OpenMp(clauses) => [
                 ("teams", clauses.distribute.is_some()),
