@@ -279,7 +279,9 @@ impl Shape {
             ([] | [TeamLoop { among_threads: false, .. }], [Some(count)]) => {
                 let needed = host.times(*count, width);
                 let needed = host.max(needed, WARP);
-                size = host.min(needed, if work.has_teams { USUAL_BLOCK } else { LARGEST_BLOCK });
+                // With a warp for each thread, a team of the usual size would have only a few.
+                let most = if width > 1 { 2 * USUAL_BLOCK } else { USUAL_BLOCK };
+                size = host.min(needed, if work.has_teams { most } else { LARGEST_BLOCK });
             }
             _ => {}
         }
