@@ -5,14 +5,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use heddle_abi::launch::{Access, Argument, MAX_DIRECT_ARGUMENTS, Query, Step, Value};
+use heddle_abi::launch::{Access, Argument, MAX_DIRECT_ARGUMENTS, Operator, Query, Step, Value};
 use heddle_ir::{
     Block, Builder, Function, Location, Op, Operand, Param, Pure, Region, SlotKind, Stmt, Type, Var, walk, walk_mut,
 };
 
 use super::host::{Evaluator, HostProgram};
 use crate::analysis::definitions::Definitions;
-use crate::analysis::facts::Survey;
+use crate::analysis::facts::{Facts, Survey};
 use crate::analysis::memory::{Pointers, Root};
 
 /// A slot may point to a pointer, that to an object, and a member of that to a descriptor.
@@ -68,10 +68,10 @@ impl Receiver {
         self.function.params.iter().zip(&self.sources)
     }
 
-    pub fn move_loads_to_host(&mut self, cleaner: &heddle_simplify::Program, survey: &Survey) {
+    pub fn move_loads_to_host(&mut self, cleaner: &heddle_simplify::Program, survey: &Survey, facts: &Facts) {
         self.receive_integers_as_such();
         for _ in 0..LEVELS {
-            let (loads, places) = self.steady_loads(survey);
+            let (loads, places) = self.steady_loads(survey, facts);
             let room = MOST_PARAMS.saturating_sub(self.function.params.len());
             let params: BTreeMap<_, _> =
                 places.into_iter().take(room).map(|(place, restrict)| (place, self.receive(place, restrict))).collect();
@@ -84,6 +84,7 @@ impl Receiver {
             self.function.body = Some(replace_loads(&mut self.function, body, &mut replacements));
             heddle_simplify::clean(cleaner, &mut self.function);
         }
+        self.test_for_null_on_host();
     }
 
     /// `replacements` has an item for each load, in the order of [`walk`].
@@ -103,6 +104,28 @@ impl Receiver {
             }
             stmt.blocks().into_iter().for_each(|inner| self.note_places(inner, replacements, is_certain));
         }
+    }
+
+    /// Data whose address is only compared with null, as an optional argument's is, need not be on the device.
+    fn test_for_null_on_host(&mut self) {
+        let definitions = Definitions::of(&self.function);
+        let pointers = self.params().filter(|(param, _)| definitions.is_never_assigned(param.var));
+        let values: BTreeMap<Operand, Value> = pointers.map(|(it, source)| (it.var.into(), source.value)).collect();
+        let (mut body, mut tests) = (self.function.body.take().unwrap_or_default(), BTreeMap::new());
+        walk_mut(&mut body, &mut |stmt| {
+            if matches!(stmt.op, Op::Pure(Pure::Eq | Pure::Ne))
+                && stmt.args[1] == Operand::int(Type::Ptr, 0)
+                && let Some(&address) = values.get(&stmt.args[0])
+                && self.function.params.len() < MOST_PARAMS
+            {
+                let exists = *tests.entry(stmt.args[0]).or_insert_with(|| {
+                    let exists = self.host.binary(Operator::LessUnsigned, 0, address);
+                    self.add_param(Type::I64, false, exists)
+                });
+                stmt.args = vec![exists.into(), Operand::i64(0)];
+            }
+        });
+        self.function.body = Some(body);
     }
 
     fn add_param(&mut self, ty: Type, restrict: bool, value: Value) -> Var {
@@ -147,7 +170,7 @@ impl Receiver {
     }
 
     /// The place of each load in turn, and the places that the host can read for the kernel, with their `restrict`.
-    fn steady_loads(&self, survey: &Survey) -> (Vec<Option<Place>>, BTreeMap<Place, bool>) {
+    fn steady_loads(&self, survey: &Survey, facts: &Facts) -> (Vec<Option<Place>>, BTreeMap<Place, bool>) {
         let (function, body) = (&self.function, self.function.body.as_deref().unwrap_or_default());
         let (definitions, pointers) = (Definitions::of(function), Pointers::of(function, &survey.effects));
         let arrays = used_as_more_than_records(body, &definitions);
@@ -167,6 +190,8 @@ impl Receiver {
             // The runtime has these at hand. Reading other data may cost it a wait, which only addressing repays.
             let is_at_hand = matches!(params[&base].1, SlotKind::Private | SlotKind::Pointer);
             let is_worthwhile = is_at_hand || (is_record && !ty.is_float() && Some(base) != self.carry);
+            // A kernel that orders memory may be waiting for what another publishes meanwhile.
+            let is_worthwhile = is_worthwhile && (is_at_hand || !facts.orders_memory);
             let root = Root::Param(base);
             let is_steady =
                 !access.volatile && !pointers.is_a_result(root) && !pointers.may_change(root, access.class, is_apart);

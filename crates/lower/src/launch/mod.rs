@@ -30,7 +30,7 @@ pub struct Draft {
 pub fn lower_stage(program: &mut Program, region: &Region, stage: Stage) -> (launch::Stage, Vec<Draft>) {
     let (module, survey) = (program.source, program.survey);
     let mut receiver = Receiver::new(module.functions[stage.function].clone(), region);
-    receiver.move_loads_to_host(program.cleaner, survey);
+    receiver.move_loads_to_host(program.cleaner, survey, &survey.facts[stage.function]);
     outer_reductions::move_to_teams(&mut receiver.function);
     read_only::mark_loads(&mut receiver.function, &survey.facts[stage.function], survey);
     lone_parallel::spread(&mut receiver.function, module, survey);

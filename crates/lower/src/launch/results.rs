@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use heddle_ir::{Ambient, Function, Op, Operand, Pure, Reduction, Stmt, Target, walk};
 
 use crate::analysis::definitions::Definitions;
+use crate::analysis::facts::is_among_teams;
 use crate::analysis::memory::{Pointers, Root};
 
 /// Each crosses the link, which takes about as long as a launch's copy would for this many.
@@ -13,7 +14,7 @@ const MOST_ACCESSES: usize = 4;
 pub fn seldom_accessed(function: &Function, pointers: &Pointers) -> BTreeSet<Root> {
     let body = function.body.as_deref().unwrap_or_default();
     let mut counter = Counter { pointers, definitions: Definitions::of(function), accesses: BTreeMap::new() };
-    counter.list(body, !body.iter().any(|stmt| matches!(stmt.op, Op::Teams(_))));
+    counter.list(body, !body.iter().any(|stmt| matches!(stmt.op, Op::Teams(_))), true);
     let seldom =
         counter.accesses.into_iter().filter(|(root, count)| *count <= MOST_ACCESSES && !pointers.has_escaped(*root));
     seldom.map(|(root, _)| root).collect()
@@ -39,7 +40,8 @@ impl Counter<'_> {
         });
     }
 
-    fn list(&mut self, list: &[Stmt], has_one_team: bool) {
+    /// `is_alone` says that one group runs the list, and `runs_once` that nobody does so twice.
+    fn list(&mut self, list: &[Stmt], is_alone: bool, runs_once: bool) {
         let position = |label| list.iter().position(|stmt| stmt.op == Op::Label(label)).unwrap_or(0);
         let (mut repeated, mut first_team_only) = (Vec::new(), Vec::new());
         for (at, stmt) in list.iter().enumerate() {
@@ -52,8 +54,8 @@ impl Counter<'_> {
             }
         }
         for (at, stmt) in list.iter().enumerate() {
-            let is_once = !repeated.iter().any(|range| range.contains(&at));
-            let is_single = is_once && (has_one_team || first_team_only.iter().any(|range| range.contains(&at)));
+            let is_once = runs_once && !repeated.iter().any(|range| range.contains(&at));
+            let is_single = is_once && (is_alone || first_team_only.iter().any(|range| range.contains(&at)));
             match &stmt.op {
                 Op::Load(access) | Op::Store(access) => self.note(stmt.args[0], is_single && !access.volatile),
                 Op::Teams(it) => {
@@ -64,8 +66,20 @@ impl Counter<'_> {
                             _ => {}
                         }
                     }
-                    self.list(&it.body, false);
+                    self.list(&it.body, false, is_once);
                     stmt.blocks()[1..].iter().for_each(|list| self.note_as_many(list));
+                }
+                Op::Parallel(_) | Op::Loop(_) => {
+                    stmt.operands().into_iter().for_each(|operand| self.note(*operand, false));
+                    for inner in stmt.blocks() {
+                        match &stmt.op {
+                            Op::Parallel(_) => self.list(inner, false, is_once),
+                            Op::Loop(it) if std::ptr::eq(inner, &it.last) => {
+                                self.list(inner, is_among_teams(it), is_once)
+                            }
+                            _ => self.note_as_many(inner),
+                        }
+                    }
                 }
                 _ => self.note_as_many(std::slice::from_ref(stmt)),
             }
