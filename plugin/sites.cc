@@ -91,8 +91,9 @@ static std::map<size_t, unsigned HOST_WIDE_INT> constants_of(tree array, gbind *
   }
   std::map<tree, unsigned HOST_WIDE_INT> temporaries;
   for (gimple *it = gimple_bind_body(around); it; it = it->next) {
-    if (!gimple_assign_single_p(it)) continue;
-    tree target = gimple_assign_lhs(it), source = gimple_assign_rhs1(it);
+    bool is_choice = is_gimple_assign(it) && gimple_assign_rhs_code(it) == COND_EXPR;
+    if (!is_choice && !gimple_assign_single_p(it)) continue;
+    tree target = gimple_assign_lhs(it), source = is_choice ? gimple_assign_rhs3(it) : gimple_assign_rhs1(it);
     auto value = TREE_CODE(source) == INTEGER_CST ? TREE_INT_CST_LOW(source) : temporaries[source];
     if (TREE_CODE(target) == ARRAY_REF && TREE_OPERAND(target, 0) == array)
       elements[TREE_INT_CST_LOW(TREE_OPERAND(target, 1))] = value;

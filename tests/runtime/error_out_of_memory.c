@@ -4,10 +4,10 @@
 #include <sys/mman.h>
 
 char small[40], large[8000000];
-
+long bytes = 1l << 40;
 int main(void) {
-  char *huge = mmap(0, 1l << 40, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  char *huge = mmap(0, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 #pragma omp target enter data map(alloc : small, large)
-#pragma omp target data map(alloc : huge[ : 1l << 40])
+#pragma omp target data map(alloc : huge[ : bytes])
   ;
 }
