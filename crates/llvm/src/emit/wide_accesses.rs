@@ -81,6 +81,9 @@ impl Residues {
     fn result(&self, stmt: &Stmt) -> Option<Residue> {
         use Pure::*;
         let Op::Pure(op) = stmt.op else { return Some(Residue::UNKNOWN) };
+        if op == Select {
+            return stmt.args[1..].iter().filter_map(|&arg| self.get(arg)).reduce(Residue::either);
+        }
         let args = stmt.args.iter().map(|&arg| self.get(arg)).collect::<Option<Vec<_>>>()?;
         let product = |a: Residue, b: Residue| {
             let steps = (a.modulus * b.modulus) | (a.modulus * b.remainder) | (b.modulus * a.remainder);
@@ -89,7 +92,6 @@ impl Residues {
         Some(match (op, &args[..]) {
             (Move, &[a]) => a,
             (Convert | ConvertUnsigned, &[a]) => a.as_number(),
-            (Select, &[_, a, b]) => a.either(b),
             (Offset | Add | AddExact, &[a, b]) => {
                 Residue::new(a.base, a.modulus | b.modulus, a.remainder + b.remainder)
             }
