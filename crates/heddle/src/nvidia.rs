@@ -57,7 +57,8 @@ pub fn verify(ptx: &str, isa: u32) -> Result<()> {
     let scratch = tempfile::tempdir()?;
     store::write(&scratch.path().join("image.ptx"), ptx)?;
     let mut command = Command::new(std::path::absolute(&ptxas)?);
-    command.current_dir(&scratch).args(["-O0", "image.ptx", "-o", "image.cubin", &format!("-arch=sm_{isa}")]);
+    // For a virtual architecture it only checks, and makes no machine code.
+    command.current_dir(&scratch).args(["image.ptx", &format!("-arch=compute_{isa}")]);
     let Ok(output) = command.output() else { return Ok(()) };
     let messages = String::from_utf8_lossy(&output.stderr);
     let is_unknown_target =
