@@ -4,6 +4,7 @@ use super::devices::{self, Place};
 use super::{overlap, tasks};
 use crate::device::Context;
 use crate::error::Result;
+use crate::host;
 use crate::launch::{Call, Request};
 use crate::libgomp::{Dependences, HOST_FALLBACK, HostFunction, LIBGOMP};
 use crate::mapping::enter::Construct;
@@ -55,22 +56,34 @@ unsafe extern "C" fn GOMP_target_ext(
         };
     };
     privatize_bounds(&source, &mut items);
+    let nowait = flags & NOWAIT != 0 && !may_return_to_dead_frame(context, &items);
     // SAFETY: as above.
     let request = unsafe { request(arguments) };
     let call = move |items| Call { host_function: function as usize, items, model: Model::OpenMp, request };
-    if flags & NOWAIT != 0 && overlap::is_possible() {
+    if nowait && overlap::is_possible() {
         return overlap::start(context, &source, &call(items), dependences);
     }
     if tasks::are_unknown(dependences) {
         tasks::wait_for_unknown(dependences);
         return source.run(|| context.run_region(&source, QueueName::Private, &call(items)));
     }
-    let may_start_later = flags & NOWAIT != 0 || !dependences.is_null();
+    let may_start_later = nowait || !dependences.is_null();
     let captured = may_start_later.then(|| tasks::capture(&mut items));
-    tasks::schedule(flags & NOWAIT != 0, dependences, move || {
+    tasks::schedule(nowait, dependences, move || {
         source.run(|| context.run_region(&source, QueueName::Private, &call(items)));
         drop(captured);
     });
+}
+
+/// Whether the region copies back a local variable that the programmer may not know of, and so may not wait for
+/// before the procedure returns: the index of a `simd` loop, say, or an array that no clause names.
+fn may_return_to_dead_frame(context: &Context, items: &[Item]) -> bool {
+    const SCALAR_BYTES: usize = 16;
+    items.iter().any(|item| {
+        matches!(item.kind, Kind::Data(motion) if motion.from && (motion.implicit || item.size <= SCALAR_BYTES))
+            && host::is_on_stack(item.address)
+            && context.state.lock().unwrap().table.find(item.range()).is_none()
+    })
 }
 
 /// gfortran maps the temporaries that hold an array's bounds, which have no names and die with their procedure.
