@@ -7,6 +7,30 @@ namespace heddle {
 // Heddle finds the loops of a `kernels` region itself, and wants the region in one piece.
 void keep_kernels_whole() { param_openacc_kernels = OPENACC_KERNELS_PARLOOPS; }
 
+// GCC gives a region the host's value of a pointer that no clause names. Programs expect it to reach the device's copy
+// of present data, so it gets `no_create(pointer[:0])`, which leaves any other address as it is.
+void map_implicit_pointers(gomp_target *statement) {
+  if (lang_GNU_Fortran()) return;
+  for (tree *link = gimple_omp_target_clauses_ptr(statement); *link; link = &OMP_CLAUSE_CHAIN(*link)) {
+    tree it = *link;
+    if (OMP_CLAUSE_CODE(it) != OMP_CLAUSE_FIRSTPRIVATE || !OMP_CLAUSE_FIRSTPRIVATE_IMPLICIT(it)) continue;
+    tree pointer = OMP_CLAUSE_DECL(it), type = TREE_TYPE(pointer);
+    if (TREE_CODE(type) != POINTER_TYPE || FUNC_OR_METHOD_TYPE_P(TREE_TYPE(type))) continue;
+    if (DECL_HAS_VALUE_EXPR_P(pointer) || !DECL_NAME(pointer) || omp_privatize_by_reference(pointer)) continue;
+    tree section = build_omp_clause(OMP_CLAUSE_LOCATION(it), OMP_CLAUSE_MAP);
+    OMP_CLAUSE_SET_MAP_KIND(section, GOMP_MAP_IF_PRESENT);
+    OMP_CLAUSE_DECL(section) =
+        build2(MEM_REF, char_type_node, pointer, build_int_cst(build_pointer_type(char_type_node), 0));
+    tree base = build_omp_clause(OMP_CLAUSE_LOCATION(it), OMP_CLAUSE_MAP);
+    OMP_CLAUSE_SET_MAP_KIND(base, GOMP_MAP_FIRSTPRIVATE_POINTER);
+    OMP_CLAUSE_DECL(base) = pointer;
+    OMP_CLAUSE_SIZE(section) = OMP_CLAUSE_SIZE(base) = size_zero_node;
+    OMP_CLAUSE_CHAIN(section) = base;
+    OMP_CLAUSE_CHAIN(base) = OMP_CLAUSE_CHAIN(it);
+    *link = section;
+  }
+}
+
 // `-fopenacc-dim=GANGS:WORKERS:LANES`, where any may be empty or `-`.
 static long default_size(int level) {
   const char *field = flag_openacc_dims;

@@ -83,8 +83,9 @@ static void mark_lost_dependences(gomp_target *statement) {
 void begin_region(gomp_target *statement) {
   Region &region = open_regions[statement];
   Recording recording(region.uses);
-  tree clauses = gimple_omp_target_clauses(statement);
   bool is_openacc = is_gimple_omp_oacc(statement);
+  if (is_openacc) map_implicit_pointers(statement);
+  tree clauses = gimple_omp_target_clauses(statement);
   region.members = export_options();
   region.members.add("kind", quote(region_kind(statement))).add("at", export_location(gimple_location(statement)));
   region.members.add("function", quote(lang_hooks.decl_printable_name(current_function_decl, 0)));
