@@ -22,6 +22,8 @@ use crate::store;
 const OLDEST_GCC: u32 = 12;
 const PLUGIN_FLAGS: &[&str] = &["-std=gnu++17", "-shared", "-fPIC", "-fno-rtti", "-O1", "-w"];
 const DEVICE_LIBRARY_FLAGS: &[&str] = &[
+    // The driver may be g++, which takes `.c` for C++.
+    "-xc",
     "-std=gnu11",
     "-O2",
     "-w",
