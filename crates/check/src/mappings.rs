@@ -84,6 +84,7 @@ impl Checker {
         let mirror = area.mirror.get_or_insert_with(|| Box::new(Mirror::new(allocation.clone())));
         mirror.originals.push(Original { offsets: offsets.clone(), host, last_on_host: None });
         if area.whole.as_ref().is_some_and(|whole| whole.variable.storage == Storage::Static) {
+            variable.name = variable.name.as_deref().map(source_name);
             mirror.agree(offsets.clone());
         }
         self.hosts.of(allocation.owner).insert(host, (host + offsets.len(), address));

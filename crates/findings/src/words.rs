@@ -146,10 +146,11 @@ fn position_within(finding: &Finding, variable: &Variable, offset: i64) -> Strin
 fn origin(variable: &Variable) -> Option<String> {
     let (name, directive) = (short_name(variable), variable.origin.as_ref());
     let verb = if variable.storage == Storage::Mapped { "mapped" } else { "made" };
+    let size = if variable.bytes == 1 { "1 byte".into() } else { format!("{} bytes", variable.bytes) };
     match (variable.bytes, directive) {
         (0, _) => None,
-        (bytes, None) => Some(format!("{name} has {bytes} bytes")),
-        (bytes, Some(directive)) => Some(format!("{name} ({bytes} bytes) was {verb} by {}", mention(directive))),
+        (_, None) => Some(format!("{name} has {size}")),
+        (_, Some(directive)) => Some(format!("{name} ({size}) was {verb} by {}", mention(directive))),
     }
 }
 
