@@ -17,12 +17,14 @@ use heddle_vgpu::source_name;
 /// So many of the latest pointers to unmapped data are remembered.
 const POINTERS_KEPT: usize = 64;
 
-/// For each device, the end and the device address of each mapping, by its start on the host.
+/// The end and the device address of each mapping, by its start on the host.
+type Mappings = BTreeMap<usize, (usize, u64)>;
+
 #[derive(Default)]
-pub struct HostIndex(Vec<(Owner, BTreeMap<usize, (usize, u64)>)>);
+pub struct HostIndex(Vec<(Owner, Mappings)>);
 
 impl HostIndex {
-    fn of(&mut self, owner: Owner) -> &mut BTreeMap<usize, (usize, u64)> {
+    fn of(&mut self, owner: Owner) -> &mut Mappings {
         let index = self.0.iter().position(|(known, _)| *known == owner).unwrap_or_else(|| {
             self.0.push((owner, BTreeMap::new()));
             self.0.len() - 1

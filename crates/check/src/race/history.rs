@@ -41,11 +41,8 @@ impl Cell {
     const RECORD_SHIFT: u32 = 7;
 
     pub fn new(record: usize, writes: bool, is_strong: bool) -> Cell {
-        Cell(
-            (record as u32) << Cell::RECORD_SHIFT
-                | u32::from(writes) * Cell::WRITES
-                | u32::from(is_strong) * Cell::STRONG,
-        )
+        let kind = (u32::from(writes) * Cell::WRITES) | (u32::from(is_strong) * Cell::STRONG);
+        Cell((record as u32) << Cell::RECORD_SHIFT | kind)
     }
 
     pub fn with_lane(self, lane: usize) -> Cell {

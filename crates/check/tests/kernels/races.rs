@@ -87,7 +87,8 @@ fn a_race_is_found_after_records_have_been_collected() {
 
 #[test]
 fn queues_are_ordered_only_by_waits() {
-    let between: [(fn(&mut Rig), bool); 6] = [
+    type Wait = fn(&mut Rig);
+    let between: [(Wait, bool); 6] = [
         (|_| {}, true),
         (|rig| rig.checker.queues().host_waits_for_queue(2), true),
         (|rig| rig.checker.queues().host_waits_for_queue(1), false),
