@@ -49,6 +49,7 @@ class Gathering {
     json.add("bytes", number(TREE_INT_CST_LOW(DECL_SIZE_UNIT(decl)))).add("initial", export_expr(initial));
     json.flag("read_only", TREE_READONLY(decl)).flag("artificial", DECL_ARTIFICIAL(decl));
     json.flag("declared", is_device_variable(decl)).flag("link", has_attribute(decl, "omp declare target link"));
+    json.flag("thread_local", DECL_THREAD_LOCAL_P(decl));
     if (tree owner = decl_function_context(decl)) json.add("owner", number(id_of(owner)));
     if (symtab_node::get(decl) && DECL_SECTION_NAME(decl)) json.add("section", quote(DECL_SECTION_NAME(decl)));
     return tagged("variable", json.flag("listed", is_listed(decl)));

@@ -95,7 +95,14 @@ void watch_variants() {
   targets_own_answer = std::exchange(targetm.omp.device_kind_arch_isa, has_trait);
 }
 
-void end_parsing_variants() { unsetenv("OFFLOAD_TARGET_NAMES"); }
+void end_parsing_variants() {
+  unsetenv("OFFLOAD_TARGET_NAMES");
+  // Any other GCC has dropped such a selector by now. Only its words are left, among the identifiers.
+  bool has_selectors = lang_GNU_Fortran() || maybe_get_identifier("match") || maybe_get_identifier("when");
+  if (!ENABLE_OFFLOADING && flag_openmp && has_selectors && maybe_get_identifier("nohost"))
+    warning_at(UNKNOWN_LOCATION, 0, "%s: with this GCC, %<kind(nohost)%> never matches; write %<kind(gpu)%>",
+               main_input_filename);
+}
 
 Json export_variants(gcall *call) {
   auto found = choices_by_type.find(gimple_call_fntype(call));

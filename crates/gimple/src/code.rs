@@ -139,6 +139,7 @@ pub struct Variable {
     pub initial: Option<Expr>,
     pub read_only: bool,
     pub artificial: bool,
+    pub thread_local: bool,
     /// It is `declare target`, with `link` or without.
     pub declared: bool,
     pub link: bool,

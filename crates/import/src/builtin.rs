@@ -197,7 +197,9 @@ impl<'a> Translator<'_, 'a> {
             "bswap" => Pure::SwapBytes,
             _ => return Ok(None),
         };
-        let (mut value, one) = (self.scalar(&call.arguments[0])?, Operand::int(ty, 1));
+        // C promotes this one's argument to `int`.
+        let ty = if call.builtin == "bswap16" { Type::I16 } else { ty };
+        let (mut value, one) = (self.scalar_as(&call.arguments[0], ty)?, Operand::int(ty, 1));
         if name == "clrsb" {
             let sign = self.ir.binary(Pure::Shr, value, Operand::int(ty, (ty.bits() - 1).into()));
             value = self.ir.binary(Pure::Xor, value, sign);

@@ -64,15 +64,18 @@ impl Translator<'_, '_> {
             return Ok([quotient[0], quotient[1]]);
         }
         // Both sides are multiplied by the conjugate of `[p, q]`, a multiple of the divisor. Smith's method scales
-        // its larger part to 1, against overflow.
+        // its larger part to 1, against overflow. GCC uses it for integers too.
         let ty = self.ir_type(a);
-        let [p, q] = if self.options.complex_method == 0 || !ty.is_float() {
+        let [p, q] = if self.options.complex_method == 0 {
             [c, d]
         } else {
-            let [real_size, imaginary_size] = [c, d].map(|part| self.ir.pure(Pure::Abs, &[part]));
-            let is_steep = self.ir.binary(Pure::Lt, real_size, imaginary_size);
+            let [real_size, imaginary_size] =
+                [c, d].map(|it| if part.signed || ty.is_float() { self.ir.pure(Pure::Abs, &[it]) } else { it });
+            let is_steep =
+                self.compare("lt_expr", (Value::Scalar(real_size), part), (Value::Scalar(imaginary_size), part))?;
             let (smaller, larger) = (self.ir.select(is_steep, c, d), self.ir.select(is_steep, d, c));
-            let (ratio, one) = (self.ir.binary(Pure::Div, smaller, larger), Operand::float(ty, 1.0));
+            let ratio = self.binary("rdiv_expr", part, smaller, larger)?;
+            let one = if ty.is_float() { Operand::float(ty, 1.0) } else { Operand::int(ty, 1) };
             [self.ir.select(is_steep, ratio, one), self.ir.select(is_steep, one, ratio)]
         };
         let divisor = self.sum_of_products(Pure::Add, [c, p], [d, q]);

@@ -157,7 +157,10 @@ impl<'a> Translator<'_, 'a> {
             let last = it.ir.binary(Pure::Sub, count, Operand::i64(1));
             let index = it.index_at(outermost, last);
             it.set_index(&axes[0], index)?;
-            it.serial_nest(&axes[1..], false, &mut |it| Ok(it.ir.jump(found)))?;
+            it.serial_nest(&axes[1..], false, &mut |it| {
+                it.ir.jump(found);
+                Ok(())
+            })?;
             it.ir.assign(count, last);
             Ok(())
         })?;

@@ -99,6 +99,9 @@ impl<'a> Translator<'_, 'a> {
         let Definition::Variable(variable) = found.definition else {
             return refuse(format!("`{}` is a variable here, but a function elsewhere", spelling(found.symbol)));
         };
+        if variable.thread_local {
+            return unsupported(format!("the `threadprivate` or thread-local variable `{}`", spelling(found.symbol)));
+        }
         // A region maps every static variable of its host function, except for those that it declares itself.
         let is_device_function = |owner: Id| {
             let symbol = found.source.code.symbols.get(&owner);

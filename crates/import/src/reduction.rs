@@ -304,7 +304,10 @@ impl<'a> Translator<'_, 'a> {
         let mut scope = self.open_scope();
         let merges = plans.iter().map(|&it| self.start_by_code(&mut scope, it)).collect::<Result<Vec<_>>>()?;
         body(self)?;
-        let merge = |this: &mut Self| Ok(this.ir.block.extend(merges.into_iter().flatten()));
+        let merge = |this: &mut Self| {
+            this.ir.block.extend(merges.into_iter().flatten());
+            Ok(())
+        };
         if locked && !plans.is_empty() {
             self.locked("reduction", merge)?
         } else {

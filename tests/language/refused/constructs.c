@@ -7,6 +7,11 @@ int elsewhere(int);
 
 static int reads_global(void) { return undeclared; } // { dg-error "`undeclared`, which is neither" }
 
+static int counts(void) {
+  static __thread int count;
+  return count++; // { dg-error "thread-local variable `count`" }
+}
+
 int main(int argc, char **argv) {
   long double wide = argc;
   omp_event_handle_t event;
@@ -15,7 +20,7 @@ int main(int argc, char **argv) {
 #pragma omp target
   __asm__("nop"); // { dg-error "inline assembly" }
 #pragma omp target map(argc)
-  argc = reads_global();
+  argc = reads_global() + counts();
 #pragma omp target map(argc)
   argc = elsewhere(argc); // { dg-error "`elsewhere` has no definition for the device" }
 #pragma omp target
