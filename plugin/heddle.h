@@ -124,7 +124,7 @@ void record_site(gomp_target *statement, gbind *around, const std::vector<Slot> 
 // openacc.cc
 void keep_kernels_whole();
 void map_implicit_pointers(gomp_target *statement);
-Json export_sizes(tree clauses);
+void export_sizes(Object &region, tree clauses);
 void append_declarations(std::vector<Json> &block, gbind *bind);
 
 // variants.cc

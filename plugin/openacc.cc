@@ -39,17 +39,17 @@ static long default_size(int level) {
 }
 
 // GCC passes only the sizes that are not constant to the runtime. Those are 0 here.
-Json export_sizes(tree clauses) {
+void export_sizes(Object &region, tree clauses) {
   std::vector<Json> sizes;
   for (omp_clause_code code : {OMP_CLAUSE_NUM_GANGS, OMP_CLAUSE_NUM_WORKERS, OMP_CLAUSE_VECTOR_LENGTH}) {
-    long size = default_size(sizes.size());
+    long size = code == OMP_CLAUSE_NUM_GANGS ? 0 : default_size(sizes.size());
     if (tree clause = omp_find_clause(clauses, code)) {
       tree value = OMP_CLAUSE_OPERAND(clause, 0);
       size = tree_fits_shwi_p(value) ? tree_to_shwi(value) : 0;
     }
     sizes.push_back(number(MIN(MAX(size, 0), INT_MAX)));
   }
-  return list(sizes);
+  region.add("sizes", list(sizes)).add("default_gangs", number(MIN(MAX(default_size(0), 0), INT_MAX)));
 }
 
 // Where an array is declared says whether it is a gang's, a worker's or a lane's.

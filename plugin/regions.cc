@@ -93,7 +93,7 @@ void begin_region(gomp_target *statement) {
   region.members.add("body", export_block(gimple_omp_body(statement)));
   if (gimple_omp_target_kind(statement) == GF_OMP_TARGET_KIND_OACC_KERNELS)
     for (Id id : addresses_taken()) region.addresses_taken[id] = addresses_taken().count(id) - taken_before.count(id);
-  if (is_openacc) region.members.add("clauses", export_clauses(clauses, statement)).add("sizes", export_sizes(clauses));
+  if (is_openacc) export_sizes(region.members.add("clauses", export_clauses(clauses, statement)), clauses);
 
   if (!is_openacc) mark_lost_dependences(statement);
 

@@ -119,9 +119,9 @@ pub enum Step {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Query {
-    /// `num_teams` or `num_gangs` as the host knows it, else what the environment or a routine set, else 0.
+    /// `num_teams` or `num_gangs` as the host knows it, else what OpenMP's environment or a routine set, else 0.
     RequestedTeams,
-    /// `thread_limit` or `num_workers`, likewise.
+    /// `thread_limit` or `num_workers`, else what the environment or a routine set, else 0.
     RequestedThreads,
     /// `vector_length`, likewise.
     RequestedLanes,
@@ -140,6 +140,8 @@ pub enum Query {
     Stack,
     /// A multiple of 16.
     StackBytes,
+    /// The gangs in `GOMP_OPENACC_DIM`, or 0. Unlike `num_gangs`, it is only for a kernel with a gang loop.
+    DefaultGangs,
 }
 
 /// Arithmetic wraps, dividing by 0 gives 0, and comparisons give 0 or 1.

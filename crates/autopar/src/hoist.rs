@@ -59,7 +59,7 @@ pub fn has_iterations(out: &mut Builder, axes: &[heddle_ir::Axis]) -> Operand {
     })
 }
 
-fn is_division(stmt: &Stmt) -> bool {
+pub fn is_division(stmt: &Stmt) -> bool {
     matches!(stmt.op, Op::Pure(Pure::Div | Pure::Rem | Pure::DivUnsigned | Pure::RemUnsigned))
         && !matches!(stmt.args[1], Operand::Const(..) if stmt.args[1].as_int().is_none_or(|divisor| divisor > 0))
 }

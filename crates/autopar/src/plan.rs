@@ -142,8 +142,8 @@ impl Planner<'_> {
             return Err(obstacles.swap_remove(first_of_last).expect("each of them has an obstacle"));
         }
         let is_parallel = |counter: usize| obstacles.get(counter).is_some_and(Option::is_none);
-        let counts = loops.iter().flat_map(|it| &it.axes).map(|axis| axis.count.as_int());
-        let total = counts.fold(Some(1i128), |total, count| total?.checked_mul(count?));
+        let mut counts = loops.iter().flat_map(|it| &it.axes).map(|axis| axis.count.as_int());
+        let total = counts.try_fold(1i128, |total, count| total.checked_mul(count?));
         let leaves_lanes = total.is_some_and(|total| total < FEW_ITERATIONS) || runs_across_rows(&shared, is_parallel);
         Ok(Plan { depth: loops.len(), obstacles, asserted, condition, scalars, leaves_lanes })
     }

@@ -9,6 +9,7 @@ use heddle_ir::analysis::{Dominators, FlowGraph, VarSet};
 use heddle_ir::{Axis, Block, Builder, Function, Label, Location, Loop, Op, Operand, Pure, Sharing, Stmt, Type};
 
 use crate::facts::{assigned, is_in, object_mentions, twin};
+use crate::hoist::is_division;
 use crate::induction::{Inductions, value_after};
 use crate::memory::Memory;
 use crate::scopes;
@@ -194,14 +195,23 @@ impl<'a> Recovery<'a> {
         Some(body)
     }
 
-    /// Moves out the invariants of the header, which runs at least once.
+    /// Moves out the invariants of the header, which runs at least once, and others that cannot fault: the step.
     fn hoist_bound(&self, out: &mut Builder, body: &mut Block, varying: &mut VarSet) {
         let writes = self.memory.writes_in(body);
         let mut in_header = true;
         body.retain(|stmt| {
             in_header &= stmt.falls_through();
-            let moves = in_header
-                && matches!(stmt.op, Op::Pure(_) | Op::Load(_))
+            let is_harmless = || match stmt.op {
+                // A mention outside would keep an object from becoming the loop's own.
+                _ if stmt.args.iter().any(|arg| matches!(arg, Operand::Object(_))) => false,
+                Op::Load(_) => {
+                    let bytes = out.function.vars[stmt.results[0]].ty.bytes();
+                    self.memory.is_speculable(stmt.args[0], bytes) == Some(None)
+                }
+                _ => !is_division(stmt),
+            };
+            let moves = matches!(stmt.op, Op::Pure(_) | Op::Load(_))
+                && (in_header || is_harmless())
                 && self.memory.facts.is_steady(stmt.results[0])
                 && !stmt.args.iter().any(|&arg| is_in(varying, arg))
                 && !self.memory.conflicts(stmt, &writes);

@@ -185,6 +185,9 @@ pub struct Region {
     /// OpenACC's gangs, workers and vector length, where they are constant; else 0.
     #[serde(default)]
     pub sizes: [u32; 3],
+    /// From `-fopenacc-dim`. Its other sizes are in `sizes`.
+    #[serde(default)]
+    pub default_gangs: u32,
     pub body: Block,
 }
 

@@ -72,6 +72,7 @@ pub fn declare<'a>(linker: &mut Linker<'a>, source: Source<'a>, region: &gimple:
         add_parameter(&mut function, Type::Ptr, slot.var.is_some_and(is_only_way));
     }
     let function = linker.module.functions.push(function);
+    let [gangs, workers, lanes] = region.sizes;
     linker.module.regions.push(Region {
         name: region.name.clone(),
         location,
@@ -84,7 +85,7 @@ pub fn declare<'a>(linker: &mut Linker<'a>, source: Source<'a>, region: &gimple:
         slots: region.slots.iter().map(|it| slot(code, region, it)).collect(),
         stages: vec![Stage { function, branches: false }],
         carry_bytes: 0,
-        sizes: AccSizes { gangs: region.sizes[0], workers: region.sizes[1], lanes: region.sizes[2] },
+        sizes: AccSizes { gangs, workers, lanes, default_gangs: region.default_gangs },
     });
     function
 }

@@ -37,6 +37,8 @@ pub struct AccSizes {
     pub gangs: u32,
     pub workers: u32,
     pub lanes: u32,
+    /// The gangs in `-fopenacc-dim`, which are only for a launch with a gang loop. They are never in `gangs`.
+    pub default_gangs: u32,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString)]

@@ -89,6 +89,7 @@ static void scalars(int device, Data *d) {
 static void shapes(int device, Data *d) {
   int *restrict a = d->a, *restrict b = d->b;
   unsigned n = N;
+  int stride = d->b[0] + 3;
 #pragma acc kernels if (device) present(a[0 : N * N], b[0 : N * N])
   {
     for (unsigned i = n * n; i > 0; i--) // tested
@@ -102,6 +103,8 @@ static void shapes(int device, Data *d) {
     for (int i = 0; i < N; i++) // independent
       for (int j = 0; j <= i; j++)
         a[i * N + j] -= b[j];
+    for (int i = 1; i < 300; i += stride) // tested
+      a[i] += 9;
     for (int i = 0, k = 5; i != 100; i++, k += 2) // independent
       b[k] = a[i];
     for (int step = 0; step < 3; step++) { // serial: writes to `b` is

@@ -177,6 +177,7 @@ impl Parser {
                 })?),
                 "carry" => region.carry_bytes = parser.tokens.setting()?,
                 "gangs" => region.sizes.gangs = parser.tokens.setting()?,
+                "default_gangs" => region.sizes.default_gangs = parser.tokens.setting()?,
                 "workers" => region.sizes.workers = parser.tokens.setting()?,
                 "lanes" => region.sizes.lanes = parser.tokens.setting()?,
                 "at" => region.location = parser.location()?,

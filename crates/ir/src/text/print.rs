@@ -140,6 +140,7 @@ impl<'a> Printer<'a> {
         }
         self.setting("carry", region.carry_bytes, 0);
         self.setting("gangs", region.sizes.gangs, 0);
+        self.setting("default_gangs", region.sizes.default_gangs, 0);
         self.setting("workers", region.sizes.workers, 0);
         self.setting("lanes", region.sizes.lanes, 0);
         self.location(region.location, Location::default());

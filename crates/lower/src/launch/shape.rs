@@ -134,7 +134,14 @@ impl Shape {
     fn asked_teams(&self, work: &Workload, host: &mut HostProgram) -> Option<Value> {
         match work.num_teams {
             _ if self.kind == RegionKind::AccSerial => Some(host.constant(1)),
-            Request::None => Some(host.or_else(i64::from(work.sizes.gangs), Query::RequestedTeams)),
+            Request::None => {
+                let asked = host.or_else(i64::from(work.sizes.gangs), Query::RequestedTeams);
+                if self.kind == RegionKind::Target || !self.facts.team_loop {
+                    return Some(asked);
+                }
+                let default = host.or_else(i64::from(work.sizes.default_gangs), Query::DefaultGangs);
+                Some(host.or_else(asked, default))
+            }
             Request::Known(teams) => Some(teams),
             Request::Unknown => None,
         }

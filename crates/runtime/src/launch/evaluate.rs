@@ -119,6 +119,7 @@ impl<'a, 's> Evaluation<'a, 's> {
             Query::RequestedTeams => self.request.teams.into(),
             Query::RequestedThreads => self.request.threads.into(),
             Query::RequestedLanes => self.request.lanes.into(),
+            Query::DefaultGangs => crate::settings::SETTINGS.acc_dimensions[0].into(),
             Query::Multiprocessors => self.session.gpu.multiprocessors.into(),
             Query::MaxThreads => self.max_threads.into(),
             Query::ResidentBlocks => self.resident_blocks()?.into(),

@@ -43,7 +43,8 @@ impl Options {
         const QUEUE_FOLLOWS: u32 = 0xffff;
         // SAFETY: the caller's promise; each tag says how many values follow, and 0 ends the list.
         let mut next = || unsafe { arguments.take() };
-        let mut options = Options { dimensions: SETTINGS.acc_dimensions, queue: ASYNC_SYNC, waits: vec![] };
+        let [_, workers, lanes] = SETTINGS.acc_dimensions;
+        let mut options = Options { dimensions: [0, workers, lanes], queue: ASYNC_SYNC, waits: vec![] };
         while let tag @ 1.. = next() as u32 {
             match (tag >> 16, tag & 0xffff) {
                 (DIMENSIONS, levels) => {
