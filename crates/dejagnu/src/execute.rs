@@ -50,6 +50,11 @@ impl Tools {
         words.extend([self.compiler(test.language), test.path.clone()].map(OsString::from));
         words.extend(build.additional_sources.iter().map(OsString::from));
         words.extend(build.flags.iter().map(OsString::from));
+        if self.heddle.is_none() {
+            let libgfortran = (test.language == Language::Fortran).then_some("gfortran");
+            let libraries = libgfortran.into_iter().chain(["m", "atomic"]);
+            words.extend(libraries.map(|name| format!("-foffload-options=-l{name}").into()));
+        }
         let last = match build.goal {
             Goal::Preprocess => "-E",
             Goal::Compile => "-S",
