@@ -88,7 +88,7 @@ impl Toolchain {
     pub fn object(&self, source: &str) -> Result<PathBuf> {
         let folder = self.cached("object", source, |folder| {
             store::write(&folder.join("heddle.c"), source)?;
-            stdout_of(self.command().args(["-O2", "-fPIC", "-c", "heddle.c"]).current_dir(folder)).map(drop)
+            stdout_of(self.command().args(["-xc", "-O2", "-fPIC", "-c", "heddle.c"]).current_dir(folder)).map(drop)
         })?;
         Ok(folder.join("heddle.o"))
     }
