@@ -204,7 +204,7 @@ impl Turn<'_, '_> {
         };
         if path.mask == ALL_LANES {
             let step = if bases.0[0] == bases.0[1] { 0 } else { u64::from(bytes) };
-            let expected = &STEPS[(2 * step | 1).ilog2() as usize];
+            let expected = &STEPS[((2 * step) | 1).ilog2() as usize];
             let strays =
                 (0..LANES).fold(0, |strays, lane| strays | bases.0[lane].wrapping_sub(bases.0[0]) ^ expected.0[lane]);
             if strays | flaws(0) | flaws(LANES - 1) == 0 {
