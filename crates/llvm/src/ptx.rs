@@ -4,6 +4,8 @@ use crate::emit::FORWARD_SUFFIX;
 use crate::target::dotted;
 use crate::{Target, early_loads};
 
+const QUICK_ROOT: &str = "rsqrt.approx.ftz.f64";
+
 pub fn finish(ptx: &str, target: Target) -> String {
     let mut finished = String::with_capacity(ptx.len());
     for line in ptx.lines() {
@@ -18,6 +20,8 @@ pub fn finish(ptx: &str, target: Target) -> String {
             Some(".section") if line.ends_with('}') => continue,
             Some(".extern") if line.contains(FORWARD_SUFFIX) => finished += &forward_declaration(line, ptx),
             Some(".visible") => finished += &line.replace(FORWARD_SUFFIX, ""),
+            // libdevice uses it for every target. The older instruction is only more exact.
+            Some(QUICK_ROOT) if target.ptx_version < 40 => finished += &line.replace(QUICK_ROOT, "rsqrt.approx.f64"),
             _ => finished += line,
         }
         finished.push('\n');
@@ -31,4 +35,15 @@ fn forward_declaration(line: &str, ptx: &str) -> String {
     let heads = ptx.lines().filter_map(|line| line.strip_prefix(".visible .global ")?.split(" = ").next());
     let mut matching = heads.filter(|head| head.rsplit(' ').next().and_then(|it| it.split('[').next()) == Some(name));
     matching.next().map_or_else(|| line.into(), |head| format!(".extern .global {head};"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn libdevice_gets_no_instruction_that_is_newer_than_the_version() {
+        let finished = |ptx_version| finish("\trsqrt.approx.ftz.f64 %fd2, %fd1;\n}", Target { isa: 35, ptx_version });
+        assert!(finished(31).contains("rsqrt.approx.f64 %fd2") && finished(40).contains(QUICK_ROOT));
+    }
 }
