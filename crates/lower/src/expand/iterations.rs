@@ -5,7 +5,7 @@
 
 use heddle_ir::{Axis, Loop, Op, Operand, Pure, Schedule, Sharing, Stmt, Type, Var};
 
-use super::{Expander, Group};
+use super::{Expander, Group, WARP};
 use crate::analysis::facts::{Facts, is_among_teams};
 
 pub const ROWS: i64 = 4;
@@ -13,6 +13,8 @@ pub const ROWS: i64 = 4;
 pub const TILED_FROM_TOTAL: i64 = 1 << 20;
 /// With a shorter innermost axis, a warp would span rows that lie far apart.
 pub const TILED_FROM_INNER: i64 = 16;
+/// Padding a shorter row to whole warps would idle too many lanes.
+pub const PADDED_FROM_INNER: i64 = 512;
 /// How many iterations a thread has in flight when it runs many.
 const UNROLLED: i64 = 4;
 /// The largest body that is copied, in statements.
@@ -102,7 +104,10 @@ impl Expander<'_, '_> {
             self.in_order(&nest, nest.axes, number);
         } else if is_alone && is_tiled(it, facts) && plan.levels.iter().all(|level| level.schedule == Schedule::Any) {
             let level = self.merged(&plan.levels);
-            self.by_rows(&nest, level);
+            let has_lead = is_among_teams(it) && self.function.kernel.is_some();
+            let lead = self.kernel.as_ref().and_then(|kernel| kernel.layout.lead).filter(|_| has_lead);
+            let lead = lead.map(|lead| self.argument(Type::I64, |_| lead));
+            self.by_rows(&nest, level, lead);
         } else {
             self.deal(&nest, &plan.levels, Operand::i64(0), total);
         }
@@ -235,7 +240,7 @@ impl Expander<'_, '_> {
         });
     }
 
-    fn by_rows(&mut self, nest: &Nest, level: Level) {
+    fn by_rows(&mut self, nest: &Nest, level: Level, lead: Option<Operand>) {
         let [outer @ .., row_axis, column_axis] = nest.axes else { unreachable!("a tiled nest has two axes") };
         let is_large = self.binary(Pure::Le, Operand::i64(TILED_FROM_TOTAL), nest.total);
         let is_wide = self.binary(Pure::Le, Operand::i64(TILED_FROM_INNER), column_axis.count);
@@ -244,12 +249,26 @@ impl Expander<'_, '_> {
         let tall_bands = self.divide_up(row_axis.count, Operand::i64(ROWS));
         let bands = self.select(is_tiled, tall_bands, row_axis.count);
         let mut counts: Vec<_> = outer.iter().map(|axis| axis.count).collect();
-        counts.extend([bands, column_axis.count]);
+        let (lead, columns) = match lead {
+            Some(lead) => self.padded(column_axis.count, lead, is_tiled),
+            None => (Operand::i64(0), column_axis.count),
+        };
+        counts.extend([bands, columns]);
         let tiles = counts[1..].iter().fold(counts[0], |tiles, count| self.binary(Pure::Mul, tiles, *count));
+
+        let used = self.binary(Pure::Add, lead, column_axis.count);
+        let unused = self.binary(Pure::Sub, columns, used);
+        let end_of_tiles = self.binary(Pure::Sub, tiles, unused);
 
         self.count(level.index, tiles, level.count, |this, tile| {
             let mut position = this.split_number(tile, &counts);
-            let band = position.remove(outer.len());
+            let (band, done) = (position.remove(outer.len()), this.new_label());
+            if columns != column_axis.count {
+                position[outer.len()] = this.binary(Pure::Sub, position[outer.len()], lead);
+                let exists = this.binary(Pure::LtUnsigned, position[outer.len()], column_axis.count);
+                this.jump_unless(exists, done);
+            }
+            this.note_if_last(nest, tile, end_of_tiles);
             let fixed: Vec<_> = outer
                 .iter()
                 .chain([column_axis])
@@ -263,7 +282,7 @@ impl Expander<'_, '_> {
             let first = this.binary(Pure::MulExact, band, rows);
             let end = this.binary(Pure::AddExact, first, rows);
             let end = this.binary(Pure::Min, end, row_axis.count);
-            let (height, partial, done) = (this.binary(Pure::SubExact, end, first), this.new_label(), this.new_label());
+            let (height, partial) = (this.binary(Pure::SubExact, end, first), this.new_label());
             let is_whole = this.binary(Pure::Eq, height, Operand::i64(ROWS));
             this.jump_unless(is_whole, partial);
             let mut value = this.axis_value(row_axis, first);
@@ -283,8 +302,17 @@ impl Expander<'_, '_> {
                 this.repeat(nest.body);
             });
             this.code.place(done);
-            this.note_if_last(nest, tile, tiles);
         });
+    }
+
+    /// The idle lanes at the start of a row, and the row's length with all its idle lanes.
+    fn padded(&mut self, count: Operand, lead: Operand, is_tiled: Operand) -> (Operand, Operand) {
+        let is_long = self.binary(Pure::Le, Operand::i64(PADDED_FROM_INNER), count);
+        let pads = self.binary(Pure::And, is_tiled, is_long);
+        let reach = self.binary(Pure::Add, count, lead);
+        let warps = self.divide_up(reach, Operand::i64(WARP.into()));
+        let padded = self.binary(Pure::Mul, warps, Operand::i64(WARP.into()));
+        (self.select(pads, lead, Operand::i64(0)), self.select(pads, padded, count))
     }
 
     /// A number's digits in a mixed radix, most significant first.

@@ -32,7 +32,7 @@ use heddle_ir::{
 
 pub use combine::operations;
 pub use group::{Group, WARP};
-pub use iterations::{ROWS, TILED_FROM_INNER, TILED_FROM_TOTAL, is_tiled, is_unordered};
+pub use iterations::{PADDED_FROM_INNER, ROWS, TILED_FROM_INNER, TILED_FROM_TOTAL, is_tiled, is_unordered};
 pub use kernel::KernelState;
 pub use program::Program;
 use uniform::Hazards;

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use heddle_abi::launch::{Operator, Query, Step, Value, extend};
-use heddle_ir::{Function, Op, Operand, Pure, Stmt, Type};
+use heddle_ir::{Function, Op, Operand, Pure, Stmt, Type, Var};
 
 use crate::analysis::definitions::{Definitions, MAX_DEPTH};
 
@@ -148,6 +148,16 @@ impl<'a> Evaluator<'a> {
     /// The runtime must see every address of mapped data as it is, so what reaches a kernel cannot depend on one.
     pub fn forget_pointers(&mut self) {
         self.ignores_pointers = true;
+    }
+
+    /// From now on the variable counts as having this value.
+    pub fn suppose(&mut self, var: Var, value: Operand) {
+        let value = self.value(value);
+        self.known.insert(var.into(), value);
+    }
+
+    pub fn bytes_of(&self, operand: Operand) -> u64 {
+        self.function.type_of(operand).bytes()
     }
 
     pub fn value(&mut self, operand: Operand) -> Option<Value> {

@@ -18,6 +18,8 @@ pub struct Layout {
     pub has_stack: bool,
     /// The program cannot know which iterations of a freely scheduled loop one thread runs.
     pub is_anonymous: bool,
+    /// How many lanes idle at the start of each row of the teams' nest, so that warps store to whole lines of memory.
+    pub lead: Option<Value>,
     /// The grid is as large as its loops, so unrolling them is of no use.
     pub one_iteration_each: bool,
 }

@@ -181,6 +181,7 @@ impl Shape {
             is_openmp,
             has_stack: self.has_stack,
             is_anonymous: self.is_anonymous(work, host),
+            lead: if let [only] = &work.team_loops[..] { only.lead } else { None },
             one_iteration_each: false,
         };
         if is_alone {
@@ -287,8 +288,7 @@ impl Shape {
                 let needed = host.times(*count, width);
                 let needed = host.max(needed, WARP);
                 // With a warp for each thread, a team of the usual size would have only a few.
-                let most = if width > 1 { 2 * USUAL_BLOCK } else { USUAL_BLOCK };
-                size = host.min(needed, if work.has_teams { most } else { LARGEST_BLOCK });
+                size = host.min(needed, if work.has_teams && width == 1 { USUAL_BLOCK } else { LARGEST_BLOCK });
             }
             _ => {}
         }

@@ -6,7 +6,7 @@ use heddle_ir::{AccSizes, Loop, Op, Operand, Reduction, Schedule, Sharing, Stmt,
 use super::arguments::Receiver;
 use super::host::Evaluator;
 use crate::analysis::facts::wants_lanes;
-use crate::expand::{Program, ROWS, TILED_FROM_INNER, TILED_FROM_TOTAL, is_tiled};
+use crate::expand::{PADDED_FROM_INNER, Program, ROWS, TILED_FROM_INNER, TILED_FROM_TOTAL, WARP, is_tiled};
 
 /// A size that a clause gives.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -23,6 +23,7 @@ pub struct TeamLoop {
     pub iterations: Option<Value>,
     /// The pieces into which the loop falls when single hardware threads take part.
     pub tiles: Option<Value>,
+    pub lead: Option<Value>,
     /// What one team takes at a time, if the program says.
     pub chunk: Option<Value>,
     pub among_threads: bool,
@@ -95,7 +96,9 @@ impl Workload {
             return self.inner_loops.extend(among_threads.then_some(iterations));
         }
         let body = program.survey.of_block(program.source, &it.body);
-        let tiles = if is_tiled(it, &body) { counts.map(|counts| tiles(counts, evaluator)) } else { iterations };
+        let is_tiled = is_tiled(it, &body);
+        let lead = if is_tiled { lead(it, evaluator) } else { None };
+        let tiles = if is_tiled { counts.map(|counts| tiles(counts, lead, evaluator)) } else { iterations };
         let chunk = match it.sharing {
             Sharing::OpenMp(heddle_ir::OpenMpLoop { distribute: Some(Schedule::Chunks(size)), .. }) => {
                 evaluator.value(size)
@@ -104,7 +107,7 @@ impl Workload {
         };
         self.reduces |= !stmt.reductions().is_empty() && matches!(it.sharing, Sharing::OpenAcc(_));
         let holds_lanes = body.simd || body.vector_loop;
-        self.team_loops.push(TeamLoop { iterations, tiles, chunk, among_threads, among_lanes, holds_lanes });
+        self.team_loops.push(TeamLoop { iterations, tiles, lead, chunk, among_threads, among_lanes, holds_lanes });
     }
 }
 
@@ -116,13 +119,28 @@ fn product(counts: &[Value], evaluator: &mut Evaluator) -> Value {
     counts[1..].iter().fold(counts[0], |total, count| evaluator.host.times(total, *count))
 }
 
+/// How many elements the nest's first store lies past a warp's worth of them.
+fn lead(it: &Loop, evaluator: &mut Evaluator) -> Option<Value> {
+    it.axes.last().filter(|axis| axis.step.as_int() == Some(1))?;
+    let store = it.body.iter().find(|stmt| matches!(stmt.op, Op::Store(_)))?;
+    it.axes.iter().for_each(|axis| evaluator.suppose(axis.var, axis.first));
+    let (address, bytes) = (evaluator.value(store.args[0])?, evaluator.bytes_of(store.args[1]));
+    let element = evaluator.host.binary(Operator::ShiftRightUnsigned, address, i64::from(bytes.ilog2()));
+    Some(evaluator.host.binary(Operator::And, element, i64::from(WARP - 1)))
+}
+
 /// As `by_rows` cuts a nest.
-fn tiles(mut counts: Vec<Value>, evaluator: &mut Evaluator) -> Value {
+fn tiles(mut counts: Vec<Value>, lead: Option<Value>, evaluator: &mut Evaluator) -> Value {
     let (total, last) = (product(&counts, evaluator), counts.len() - 1);
     let host = &mut *evaluator.host;
     let (is_small, is_narrow) = (host.less(total, TILED_FROM_TOTAL), host.less(counts[last], TILED_FROM_INNER));
     let is_plain = host.binary(Operator::Or, is_small, is_narrow);
     counts[last - 1] = host.divide_up(counts[last - 1], ROWS);
+    if let Some(lead) = lead {
+        let reach = host.binary(Operator::Add, counts[last], lead);
+        let (padded, is_short) = (host.round_up(reach, WARP.into()), host.less(counts[last], PADDED_FROM_INNER));
+        counts[last] = host.select(is_short, counts[last], padded);
+    }
     let tiles = product(&counts, evaluator);
     evaluator.host.select(is_plain, total, tiles)
 }
