@@ -14,7 +14,7 @@ pub const TILED_FROM_TOTAL: i64 = 1 << 20;
 /// With a shorter innermost axis, a warp would span rows that lie far apart.
 pub const TILED_FROM_INNER: i64 = 16;
 /// Padding a shorter row to whole warps would idle too many lanes.
-pub const PADDED_FROM_INNER: i64 = 512;
+pub const PADDED_FROM_INNER: i64 = 1024;
 /// How many iterations a thread has in flight when it runs many.
 const UNROLLED: i64 = 4;
 /// The largest body that is copied, in statements.
