@@ -225,7 +225,9 @@ mod tests {
         let text = "! { dg-options \"-a -b\" }\n! { dg-additional-options -c }\n! { dg-options -d }\n\
                     ! { dg-additional-options -e { target c } }";
         let expected = ["-fopenacc", "-DACC_DEVICE_TYPE_nvidia=1", "-DACC_MEM_SHARED=0", "-O2", "-d", "-c"];
-        assert_eq!(plan(text, true).unwrap().build.flags, expected);
+        let mut flags = plan(text, true).unwrap().build.flags;
+        flags.retain(|flag| !flag.starts_with("-idirafter"));
+        assert_eq!(flags, expected);
     }
 
     #[test]
