@@ -91,6 +91,7 @@ void begin_region(gomp_target *statement) {
   region.members.add("function", quote(lang_hooks.decl_printable_name(current_function_decl, 0)));
   std::multiset<Id> taken_before = addresses_taken();
   region.members.add("body", export_block(gimple_omp_body(statement)));
+  keep_device_callees(region.uses);
   if (gimple_omp_target_kind(statement) == GF_OMP_TARGET_KIND_OACC_KERNELS)
     for (Id id : addresses_taken()) region.addresses_taken[id] = addresses_taken().count(id) - taken_before.count(id);
   if (is_openacc) export_sizes(region.members.add("clauses", export_clauses(clauses, statement)), clauses);

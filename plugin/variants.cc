@@ -34,7 +34,8 @@ using Choices = std::map<std::string, tree>;
 
 // A call is known by a copy of its function type, which gimplification preserves.
 static std::map<tree, Choices> choices_by_type;
-static bool has_device_variant;
+// The function in which such a call was last exported.
+static tree caller_of_variant;
 
 #if GCCPLUGIN_VERSION_MAJOR < 15
 // Visits the name of each property in a selector, which is a tree of lists.
@@ -107,17 +108,17 @@ void end_parsing_variants() {
 Json export_variants(gcall *call) {
   auto found = choices_by_type.find(gimple_call_fntype(call));
   if (found == choices_by_type.end()) return "";
-  has_device_variant = true;
+  caller_of_variant = keep(current_function_decl);
   Object json;
   for (auto &[isa, callee] : found->second) json.add(isa, export_decl(callee));
   return json;
 }
 
-// GCC compiles only what the host refers to. Where a function tells host from device, it must refer to all it names.
+// GCC compiles only what the host refers to. Code that tells host from device must refer to all that it names.
 void keep_device_callees(const std::set<Id> &uses) {
   static const std::set<std::string> questions = {"__heddle_selects", "omp_is_initial_device", "acc_on_device",
                                                   "__builtin_omp_is_initial_device", "__builtin_acc_on_device"};
-  bool tells_apart = std::exchange(has_device_variant, false);
+  bool tells_apart = caller_of_variant == current_function_decl;
   std::vector<cgraph_node *> callees;
   for (Id id : uses) {
     auto symbol = unit.symbols.find(id);

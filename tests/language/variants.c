@@ -2,6 +2,7 @@
 // { dg-require-effective-target offload_device }
 // { dg-additional-options "-misa=sm_75" }
 #include <assert.h>
+#include <omp.h>
 
 static int on_host(void) { return 1; }
 static int on_gpu(void) { return 2; }
@@ -15,6 +16,13 @@ static int place(void) { return 0; }
 #pragma omp declare variant(on_sm_75) match(device = {isa("sm_75")})
 #pragma omp declare variant(on_sm_80) match(device = {isa("sm_80")})
 static int best(void) { return 0; }
+
+// Only the region itself names these two, and only for the device.
+static int on_nvptx(void) { return 5; }
+static int off_host(void) { return 6; }
+
+#pragma omp declare variant(on_nvptx) match(device = {arch(nvptx)})
+static int direct(void) { return 0; }
 
 static int both(void) { return 10 * place() + best(); }
 
@@ -35,4 +43,7 @@ int main(void) {
   got[0] = both(), got[1] = is_private(1), got[2] = is_private(0);
   assert(both() == 10 && !is_private(1));
   assert(got[0] == 3 && got[1] && !got[2]);
+#pragma omp target map(from : got)
+  got[0] = direct(), got[1] = omp_is_initial_device() ? 0 : off_host();
+  assert(got[0] == 5 && got[1] == 6);
 }
