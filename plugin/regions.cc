@@ -80,11 +80,31 @@ static void mark_lost_dependences(gomp_target *statement) {
   gimple_omp_target_set_clauses(statement, unknown);
 }
 
+// GCC 16 replaces a C++ reference that is bound to a global by that global, even in the clause that rebinds the
+// reference on the device. That would hide the mapped variable behind an address.
+static void mend_folded_references(gomp_target *statement) {
+  for (tree *link = gimple_omp_target_clauses_ptr(statement); *link;) {
+    bool rebinds =
+        OMP_CLAUSE_CODE(*link) == OMP_CLAUSE_MAP && OMP_CLAUSE_MAP_KIND(*link) == GOMP_MAP_FIRSTPRIVATE_REFERENCE;
+    tree variable = rebinds ? OMP_CLAUSE_DECL(*link) : NULL_TREE;
+    bool is_folded =
+        variable && VAR_P(variable) && is_global_var(variable) && TREE_CODE(TREE_TYPE(variable)) != REFERENCE_TYPE;
+    // An array is mapped as a section, whose base the region must still be told.
+    bool is_array = is_folded && TREE_CODE(TREE_TYPE(variable)) == ARRAY_TYPE;
+    if (is_array) OMP_CLAUSE_SET_MAP_KIND(*link, GOMP_MAP_FIRSTPRIVATE_POINTER);
+    if (is_folded && !is_array)
+      *link = OMP_CLAUSE_CHAIN(*link);
+    else
+      link = &OMP_CLAUSE_CHAIN(*link);
+  }
+}
+
 void begin_region(gomp_target *statement) {
   Region &region = open_regions[statement];
   Recording recording(region.uses);
   bool is_openacc = is_gimple_omp_oacc(statement);
   if (is_openacc) map_implicit_pointers(statement);
+  if (GCCPLUGIN_VERSION_MAJOR >= 16) mend_folded_references(statement);
   tree clauses = gimple_omp_target_clauses(statement);
   region.members = export_options();
   region.members.add("kind", quote(region_kind(statement))).add("at", export_location(gimple_location(statement)));
