@@ -146,14 +146,7 @@ impl<'a> Translator<'_, 'a> {
                 let is_expected = self.ir.binary(Pure::Eq, old, values[0]);
                 return self.ir.select(is_expected, values[1], old);
             }
-            Atomic::Add => Pure::Add,
-            Atomic::Min => Pure::Min,
-            Atomic::Max => Pure::Max,
-            Atomic::MinUnsigned => Pure::MinUnsigned,
-            Atomic::MaxUnsigned => Pure::MaxUnsigned,
-            Atomic::And => Pure::And,
-            Atomic::Or => Pure::Or,
-            Atomic::Xor => Pure::Xor,
+            _ => op.arithmetic().expect("the rest are arithmetic"),
         };
         self.ir.binary(op, old, values[0])
     }

@@ -164,6 +164,23 @@ pub enum Atomic {
     Xor,
 }
 
+impl Atomic {
+    /// What makes the new value from the old one and the operand, for those from `Add` on.
+    pub fn arithmetic(self) -> Option<Pure> {
+        Some(match self {
+            Atomic::Load | Atomic::Store | Atomic::CompareExchange | Atomic::Exchange => return None,
+            Atomic::Add => Pure::Add,
+            Atomic::Min => Pure::Min,
+            Atomic::Max => Pure::Max,
+            Atomic::MinUnsigned => Pure::MinUnsigned,
+            Atomic::MaxUnsigned => Pure::MaxUnsigned,
+            Atomic::And => Pure::And,
+            Atomic::Or => Pure::Or,
+            Atomic::Xor => Pure::Xor,
+        })
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumString)]
 #[strum(serialize_all = "snake_case")]
 pub enum Order {

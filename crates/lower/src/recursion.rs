@@ -20,10 +20,8 @@ const MOST_BYTES: u64 = 32 << 20;
 const SITE_OFFSET: i64 = 8;
 const HEADER_BYTES: u64 = 12;
 
+/// Needs the last three parameters of each recursive function to be the stack's.
 pub fn remove(program: &mut Program) {
-    if program.recursive.is_empty() {
-        return;
-    }
     let graph = CallGraph::new(&program.output);
     for cycle in graph.components().iter().filter(|component| graph.is_recursive(component[0])) {
         merge(program, cycle);

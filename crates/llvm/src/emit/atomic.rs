@@ -93,14 +93,7 @@ impl FunctionWriter<'_, '_> {
                 let same = self.compare(Pure::Eq, &found, &expected);
                 return self.pure(Pure::Select, &[same, operands[1].clone(), old.clone()], old.ty);
             }
-            Atomic::Add => Pure::Add,
-            Atomic::Min => Pure::Min,
-            Atomic::Max => Pure::Max,
-            Atomic::MinUnsigned => Pure::MinUnsigned,
-            Atomic::MaxUnsigned => Pure::MaxUnsigned,
-            Atomic::And => Pure::And,
-            Atomic::Or => Pure::Or,
-            Atomic::Xor => Pure::Xor,
+            _ => op.arithmetic().expect("the rest are arithmetic"),
         };
         self.pure(combiner, &[old.clone(), operand], old.ty)
     }

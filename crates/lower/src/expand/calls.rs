@@ -55,7 +55,6 @@ impl Program<'_> {
                     reducing: Vec::new(),
                 };
                 let recursive = self.survey.graph.is_recursive(id);
-                self.recursive.extend(recursive.then_some(output_id));
                 let expander = Expander { recursive, ..Expander::new(&mut output, source, self, None, place) };
                 let bytes = expander.function_body();
                 self.fixed_stack_bytes[output_id] = bytes;

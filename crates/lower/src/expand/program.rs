@@ -33,8 +33,6 @@ pub struct Program<'s> {
     pub output: Module,
     /// What each output function's objects take from the stack.
     pub fixed_stack_bytes: SecondaryMap<FuncId, u64>,
-    /// Output functions that call themselves, directly or not. Their last parameters are the stack's.
-    pub recursive: Vec<FuncId>,
     solo: HashMap<FuncId, FuncId>,
     pub(super) pending: Vec<(FuncId, FuncId)>,
     buffers: BTreeMap<Buffer, GlobalId>,
@@ -57,7 +55,6 @@ impl<'s> Program<'s> {
             remarks: BTreeMap::new(),
             output: Module { files: source.files.clone(), globals: source.globals.clone(), ..Module::default() },
             fixed_stack_bytes: SecondaryMap::new(),
-            recursive: Vec::new(),
             solo: HashMap::new(),
             pending: Vec::new(),
             buffers: BTreeMap::new(),
