@@ -232,8 +232,11 @@ pub enum Machine {
     GridSize,
     /// Every thread of the block waits at this very statement.
     SyncBlock,
-    /// `bool -> bool`. Every thread of the block waits at some `SyncBlockAny`, and learns whether any gave true.
+    /// `bool -> bool`. Likewise, and each learns whether any gave true.
     SyncBlockAny,
+    /// Every thread of the block waits at some `SyncBlockApart`, the lanes of one warp too. It yields no value, because
+    /// the hardware runs one lane's copy of the instruction for all, and ptxas drops a result that this copy ignores.
+    SyncBlockApart,
     /// Every lane of the warp waits at this very statement, as at the three that follow.
     SyncWarp,
     /// `value, lane -> that lane's value`, of any type.

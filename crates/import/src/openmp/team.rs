@@ -15,7 +15,9 @@ impl<'a> Translator<'_, 'a> {
         let lower = it.clause("num_teams").and_then(|clause| clause.second.as_ref());
         let at_least = lower.map(|lower| self.scalar_as(lower, Type::I32)).transpose()?.or(at_most);
         let thread_limit = self.optional_argument(it, "thread_limit", Type::I32)?;
-        let Parallel { shared, reductions, body, finish, .. } = self.team(it)?;
+        let Parallel { mut shared, reductions, body, finish, .. } = self.team(it)?;
+        // GCC shares the temporaries of a section's bounds, and has every team compute them again.
+        shared.retain(|local| !matches!(*local, Local::Var(var) if self.ir.function.vars[var].name.is_empty()));
         let teams = Teams { at_least, at_most, thread_limit, shared, reductions, body, finish };
         self.ir.emit(&[], Op::Teams(Box::new(teams)), &[]);
         Ok(())

@@ -38,6 +38,8 @@ impl FunctionWriter<'_, '_> {
                 self.instruction(call);
             }
             Machine::SyncBlock => self.meeting_ptx("bar.sync 0;"),
+            Machine::SyncBlockApart if target.has_sync_forms() => self.meeting_ptx("barrier.sync 2;"),
+            Machine::SyncBlockApart => self.meeting_ptx("bar.sync 2;"),
             Machine::SyncWarp if target.has_sync_forms() => self.meeting_ptx("bar.warp.sync -1;"),
             // The lanes of older code run in step, and a vote is where they are sure to be together.
             Machine::SyncWarp => {
@@ -84,8 +86,7 @@ impl FunctionWriter<'_, '_> {
 
     /// It has a barrier of its own, since one barrier cannot serve both `sync` and `red`.
     fn sync_block_any(&mut self, args: &[Value]) -> Value {
-        let name = if self.shared.target.has_sync_forms() { "barrier" } else { "bar" };
-        self.ptx_value(Type::Bool, &format!("{name}.red.or.pred $0, 1, $1;"), "=b,b,~{memory}", args)
+        self.ptx_value(Type::Bool, "bar.red.or.pred $0, 1, $1;", "=b,b,~{memory}", args)
     }
 
     fn warp_operation(&mut self, name: &str, rest: &str, constraints: &str, args: &[Value]) -> Value {

@@ -10,8 +10,8 @@ const PURE: &str = "move select add sub mul div min max abs neg add_exact sub_ex
     swap_bytes sqrt fma copy_sign floor ceil round_to_zero round_to_even eq ne lt le lt_unsigned le_unsigned unordered \
     offset convert convert_unsigned bitcast";
 const ATOMIC: &str = "load store compare_exchange exchange add min max min_unsigned max_unsigned and or xor";
-const MACHINE: &str = "thread_index block_size block_index grid_size sync_block sync_block_any sync_warp shuffle \
-    shuffle_xor ballot fence_system yield clock assume assume_global";
+const MACHINE: &str = "thread_index block_size block_index grid_size sync_block sync_block_any sync_block_apart \
+    sync_warp shuffle shuffle_xor ballot fence_system yield clock assume assume_global";
 
 /// A kernel that reads the operation's arguments from memory and writes its result there.
 fn kernel(op: &Op, args: &[Type], result: Option<Type>, math: Math) -> Function {

@@ -1,6 +1,6 @@
 //! What the hardware threads of a group can do together.
 
-use heddle_ir::{Ambient, Combiner, Machine, Op, Operand, Pure, Type, Var};
+use heddle_ir::{Combiner, Machine, Op, Operand, Pure, Var};
 
 use super::Expander;
 use super::program::Buffer;
@@ -63,16 +63,6 @@ impl Expander<'_, '_> {
             self.kernel().communicates = true;
             self.meet(group);
             self.hazards = Default::default();
-        }
-    }
-
-    /// OpenMP's barrier. Threads that the `parallel` left idle answer it with `false`, in a loop.
-    pub(super) fn barrier(&mut self) {
-        if self.place.among_threads {
-            let several = self.code.binary(Pure::Lt, Operand::i32(1), self.ambient(Ambient::NumThreads));
-            self.when(several, |this| {
-                this.machine(Type::Bool, Machine::SyncBlockAny, &[Operand::bool(true)]);
-            });
         }
     }
 

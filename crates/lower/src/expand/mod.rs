@@ -6,6 +6,7 @@
 //! that holds constructs is copied for the group that calls it, which is why no worker state machine is needed.
 
 mod arrays;
+mod barrier;
 mod calls;
 mod combine;
 mod group;

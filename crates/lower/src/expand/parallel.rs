@@ -1,10 +1,9 @@
 //! Expands `parallel`. Only the outermost one of a team has more than one thread.
 
 use heddle_ir::analysis::{VarSet, live_inside};
-use heddle_ir::{Access, Ambient, Machine, Op, Operand, Parallel, Pure, Stmt, Type};
+use heddle_ir::{Ambient, Operand, Parallel, Pure, Stmt, Type};
 
 use super::group::Member;
-use super::program::Buffer;
 use super::uniform::Hazards;
 use super::{Expander, Place};
 use crate::library::CONTEXT_BYTES;
@@ -25,7 +24,10 @@ impl Expander<'_, '_> {
             && (it.num_threads.is_some_and(|it| it.as_int().is_none())
                 || place.ambients.contains_key(&Ambient::Context));
         let is_active = if thread == team { Operand::bool(true) } else { self.binary(Pure::Lt, me.index, me.count) };
-        let has_context = facts.needs(Ambient::Context);
+        let (has_context, has_barrier) = (facts.needs(Ambient::Context), facts.barrier && thread != team);
+        if has_barrier {
+            self.expect_at_barriers(me.count);
+        }
         let place = self.narrowed(thread, facts.reads || has_context, facts.effects || has_context, |this| {
             this.within(place, |this| {
                 this.place_objects_of(stmt);
@@ -33,28 +35,18 @@ impl Expander<'_, '_> {
                 let context = has_context.then(|| this.memory(CONTEXT_BYTES, "context"));
                 this.when(is_active, |this| {
                     context.into_iter().for_each(|context| this.begin_thread_context(context, me));
-                    this.mark_presence(facts.barrier, true);
-                    this.list(&it.body, &reductions.live_at_ends[0]);
-                    this.mark_presence(facts.barrier, false);
+                    let body = |this: &mut Self| this.list(&it.body, &reductions.live_at_ends[0]);
+                    if has_barrier { this.attending_barriers(body) } else { body(this) }
                 });
                 this.place.clone()
             })
         });
         self.location = stmt.location;
-        if facts.barrier && place.among_threads {
-            let others_wait =
-                |this: &mut Self| this.machine(Type::Bool, Machine::SyncBlockAny, &[Operand::bool(false)]);
-            self.repeat_while(others_wait, |_| {});
+        if has_barrier {
+            self.answer_barriers();
         }
         self.finish_reductions(&reductions, &place, me, false);
         self.finish_construct(&it.finish, place, is_active);
-    }
-
-    fn mark_presence(&mut self, has_barrier: bool, is_inside: bool) {
-        if has_barrier && self.place.among_threads {
-            let (marker, access) = (self.program.buffer(Buffer::InParallel, 4), Access::aligned(4));
-            self.emit(&[], Op::Store(Access { volatile: true, ..access }), &[marker, Operand::i32(is_inside.into())]);
-        }
     }
 
     fn team_size(&mut self, it: &Parallel, hardware: Operand) -> Operand {

@@ -18,6 +18,8 @@ pub(super) enum Buffer {
     Threads,
     /// Only written, so that `heddle check` knows which threads a barrier is for.
     InParallel,
+    /// How many threads of a `parallel` may still come to a barrier.
+    Attending,
     /// In device memory: guards merges that teams make in no order.
     Lock,
 }
