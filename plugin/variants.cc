@@ -99,9 +99,15 @@ void watch_variants() {
 void end_parsing_variants() {
   unsetenv("OFFLOAD_TARGET_NAMES");
   // Any other GCC has dropped such a selector by now. Only its words are left, among the identifiers.
-  bool has_selectors = lang_GNU_Fortran() || maybe_get_identifier("match") || maybe_get_identifier("when");
-  if (!ENABLE_OFFLOADING && flag_openmp && has_selectors && maybe_get_identifier("nohost"))
+  if (ENABLE_OFFLOADING || !flag_openmp) return;
+  auto has_word = maybe_get_identifier;
+  bool has_metadirective = GCCPLUGIN_VERSION_MAJOR >= 15 && has_word("when") && has_word("device") && has_word("kind");
+  if ((lang_GNU_Fortran() || has_word("match") || has_metadirective) && has_word("nohost"))
     warning_at(UNKNOWN_LOCATION, 0, "%s: with this GCC, %<kind(nohost)%> never matches; write %<kind(gpu)%>",
+               main_input_filename);
+  if (has_metadirective && has_word("host"))
+    warning_at(UNKNOWN_LOCATION, 0,
+               "%s: with this GCC, %<kind(host)%> in a %<metadirective%> matches on the GPU too; write %<kind(cpu)%>",
                main_input_filename);
 }
 

@@ -3,6 +3,7 @@
 // { dg-additional-options "-misa=sm_75" }
 #include <assert.h>
 #include <omp.h>
+#include <unistd.h>
 
 static int on_host(void) { return 1; }
 static int on_gpu(void) { return 2; }
@@ -23,6 +24,19 @@ static int off_host(void) { return 6; }
 
 #pragma omp declare variant(on_nvptx) match(device = {arch(nvptx)})
 static int direct(void) { return 0; }
+
+// The host's variant, and what a test of the device guards, need not exist on the device.
+static int nap_on_gpu(unsigned microseconds) { return 7; }
+
+#pragma omp declare variant(nap_on_gpu) match(construct = {target}, device = {arch(nvptx)})
+#pragma omp declare variant(usleep) match(user = {condition(1)})
+static int nap(unsigned microseconds) { return -1; }
+
+static int rest(int really) {
+  if (omp_is_initial_device() && really) return usleep(1);
+  if (!omp_is_initial_device()) return 8;
+  return usleep(0);
+}
 
 static int both(void) { return 10 * place() + best(); }
 
@@ -46,4 +60,7 @@ int main(void) {
 #pragma omp target map(from : got)
   got[0] = direct(), got[1] = omp_is_initial_device() ? 0 : off_host();
   assert(got[0] == 5 && got[1] == 6);
+#pragma omp target map(from : got)
+  got[0] = nap(1), got[1] = rest(1);
+  assert(got[0] == 7 && got[1] == 8 && nap(1) == 0 && rest(1) == 0);
 }

@@ -38,11 +38,10 @@ const TRANSPARENT: &[&str] = &[
 ];
 
 impl<'a> Translator<'_, 'a> {
-    /// Returns whether `name` is one of device/heddle.h's, or the plugin's question about a context selector.
+    /// Returns whether `name` is one of device/heddle.h's, or the call asks where it runs.
     pub fn intrinsic(&mut self, name: &str, call: &'a Call) -> Result<bool> {
-        if let ("__heddle_selects", [_, Expr::Number(_, on_device, _)]) = (name, &call.arguments[..]) {
-            let matches = [1, self.linker.target.isa.into()].contains(on_device);
-            return self.give(call, Value::Scalar(Operand::int(Type::I8, matches.into()))).map(|()| true);
+        if let Some(answer) = crate::host_only::answer(self.code, self.linker.target.isa, call) {
+            return self.give(call, Value::Scalar(Operand::int(Type::I8, answer.into()))).map(|()| true);
         }
         let (op, result) = match name.strip_prefix("__heddle_").unwrap_or_default() {
             "team_num" => (Op::Ambient(Ambient::TeamNum), Some(Type::I32)),

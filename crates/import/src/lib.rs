@@ -12,6 +12,7 @@ mod complex;
 mod data;
 mod expression;
 mod function;
+mod host_only;
 mod link;
 mod nest;
 mod openacc;

@@ -7,7 +7,7 @@ use heddle_ir::{Label, Op, Operand, Pure};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::translator::Translator;
-use crate::{Result, unsupported};
+use crate::{Result, host_only, unsupported};
 
 /// Stands for the end of the function.
 pub const RETURN: LabelId = LabelId::MAX;
@@ -37,12 +37,15 @@ impl<'a> Translator<'_, 'a> {
     }
 
     pub fn statements(&mut self, mut block: &'a [(Location, Statement)]) -> Result<()> {
+        let (is_host_only, length) = (host_only::statements(self.code, self.linker.target.isa, block), block.len());
         while let [(at, statement), rest @ ..] = block {
             if at.1 > 0 {
                 self.ir.location = self.linker.location(self.source, *at);
             }
+            let is_skipped = is_host_only.get(length - block.len()) == Some(&true);
             block = rest;
             match statement {
+                _ if is_skipped && !matches!(statement, Statement::Label(_) | Statement::Declare(_)) => {}
                 Statement::AtomicLoad(old, address, order, is_captured) => {
                     block = self.atomic_construct(old, address, *order, *is_captured, rest)?
                 }
