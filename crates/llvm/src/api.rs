@@ -11,6 +11,7 @@ type Text = *const c_char;
 type Message = *mut *mut c_char;
 
 pub const INTERNAL_LINKAGE: c_int = 8;
+pub const PRIVATE_LINKAGE: c_int = 9;
 pub const LINK_ONCE_ODR_LINKAGE: c_int = 3;
 pub const AGGRESSIVE_CODE_GENERATION: c_int = 3;
 pub const ASSEMBLY_FILE: c_int = 0;
@@ -49,6 +50,7 @@ calls! {
     fn LLVMDeleteInstruction(Ref);
     fn LLVMParseCommandLineOptions(c_int, *const Text, Text);
     fn LLVMContextCreate() -> Ref;
+    fn LLVMContextDispose(Ref);
     fn LLVMCreateMemoryBufferWithMemoryRangeCopy(Text, usize, Text) -> Ref;
     fn LLVMGetBufferStart(Ref) -> *const u8;
     fn LLVMGetBufferSize(Ref) -> usize;
@@ -58,6 +60,9 @@ calls! {
     fn LLVMSetTarget(Ref, Text);
     fn LLVMGetFirstFunction(Ref) -> Ref;
     fn LLVMGetNextFunction(Ref) -> Ref;
+    fn LLVMGetFirstGlobal(Ref) -> Ref;
+    fn LLVMGetNextGlobal(Ref) -> Ref;
+    fn LLVMSetValueName2(Ref, Text, usize);
     fn LLVMGetValueName2(Ref, *mut usize) -> *const u8;
     fn LLVMIsDeclaration(Ref) -> c_int;
     fn LLVMGetFirstUse(Ref) -> Ref;

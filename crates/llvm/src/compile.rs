@@ -1,10 +1,16 @@
 //! Optimizes LLVM's text form and turns it into PTX.
-//!
-//! Nothing that LLVM allocates is freed: the process ends after one module, and that is quicker.
 
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
 use std::ffi::{CStr, CString, c_char, c_int};
+use std::num::NonZero;
 use std::path::{Path, PathBuf};
 use std::ptr::null_mut;
+use std::thread;
+
+use heddle_ir::symbol;
+use rayon::iter::{ParallelBridge, ParallelIterator};
+use rayon::{ThreadPoolBuildError, ThreadPoolBuilder};
 
 use crate::api::{self, Api, Ref};
 use crate::{Target, ptx};
@@ -12,6 +18,8 @@ use crate::{Target, ptx};
 pub(crate) const TRIPLE: &CStr = c"nvptx64-nvidia-cuda";
 const LIBDEVICE_PREFIX: &str = "__nv_";
 const PASSES: &CStr = c"default<O3>";
+/// LLVM recurses along chains of values, which generated code makes long.
+const STACK_BYTES: usize = 64 << 20;
 
 #[derive(Debug, thiserror::Error)]
 pub enum CompileError {
@@ -25,6 +33,8 @@ pub enum CompileError {
     Undefined(String),
     #[error("LLVM refused the device code: {0}")]
     Refused(String),
+    #[error("cannot start threads for LLVM: {0}")]
+    Threads(#[from] ThreadPoolBuildError),
 }
 
 fn load(path: &Path) -> Result<Api, CompileError> {
@@ -44,18 +54,55 @@ pub fn version(library: &Path) -> Result<String, CompileError> {
     Ok(version_numbers(&load(library)?).iter().map(u32::to_string).collect::<Vec<_>>().join("."))
 }
 
-pub fn compile(text: &str, target: &Target, library: &Path, libdevice: Option<&Path>) -> Result<String, CompileError> {
-    let compiler = Compiler::new(load(library)?, *target).map_err(CompileError::Refused)?;
-    let module = compiler.parse(text).map_err(CompileError::Refused)?;
-    if let Some(name) = compiler.undefined(module).find(|name| name.starts_with(LIBDEVICE_PREFIX)) {
-        let path = libdevice.ok_or(CompileError::NoLibdevice(name))?;
-        compiler.link(module, path).map_err(|problem| CompileError::Libdevice { path: path.into(), problem })?;
+/// A libLLVM that is ready for NVIDIA's target.
+pub struct Llvm(Api);
+
+impl Llvm {
+    pub fn load(library: &Path) -> Result<Llvm, CompileError> {
+        let api = load(library)?;
+        // SAFETY: they have no preconditions, other than that nothing else uses LLVM meanwhile.
+        unsafe {
+            (api.LLVMInitializeNVPTXTargetInfo)();
+            (api.LLVMInitializeNVPTXTarget)();
+            (api.LLVMInitializeNVPTXTargetMC)();
+            (api.LLVMInitializeNVPTXAsmPrinter)();
+        }
+        Ok(Llvm(api))
     }
-    compiler.optimize(module).map_err(CompileError::Refused)?;
-    if let Some(name) = compiler.undefined(module).next() {
-        return Err(CompileError::Undefined(name));
+
+    /// Compiles the parts that [`emit`](crate::emit) wrote, on all cores.
+    pub fn compile(&self, parts: &[String], target: Target, libdevice: Option<&Path>) -> Result<String, CompileError> {
+        let threads = thread::available_parallelism().map_or(1, NonZero::get).min(parts.len());
+        let pool = ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_BYTES).build()?;
+        let mut longest_first: Vec<_> = parts.iter().enumerate().collect();
+        longest_first.sort_by_key(|(_, text)| Reverse(text.len()));
+        let compile = |(number, text): (usize, &String)| (number, self.compile_part(number, text, target, libdevice));
+        let compiled: BTreeMap<_, _> = pool.install(|| longest_first.into_iter().par_bridge().map(compile).collect());
+        Ok(ptx::join(&compiled.into_values().collect::<Result<Vec<_>, _>>()?))
     }
-    Ok(ptx::finish(&compiler.generate(module).map_err(CompileError::Refused)?, *target))
+
+    fn compile_part(
+        &self,
+        number: usize,
+        text: &str,
+        target: Target,
+        libdevice: Option<&Path>,
+    ) -> Result<String, CompileError> {
+        let compiler = Compiler::new(&self.0, target).map_err(CompileError::Refused)?;
+        let module = compiler.parse(text).map_err(CompileError::Refused)?;
+        if let Some(name) = compiler.undefined(module).find(|name| name.starts_with(LIBDEVICE_PREFIX)) {
+            let path = libdevice.ok_or(CompileError::NoLibdevice(name))?;
+            compiler.link(module, path).map_err(|problem| CompileError::Libdevice { path: path.into(), problem })?;
+        }
+        compiler.optimize(module).map_err(CompileError::Refused)?;
+        if let Some(name) = compiler.undefined(module).next() {
+            return Err(CompileError::Undefined(name));
+        }
+        if number > 0 {
+            compiler.mark_local_names(module, &symbol(&format!(".copy{number}")));
+        }
+        Ok(ptx::finish(&compiler.generate(module).map_err(CompileError::Refused)?, target))
+    }
 }
 
 /// The target to tell LLVM: the newest that it knows and whose code is valid for the one asked.
@@ -80,24 +127,36 @@ fn checked(call: impl FnOnce(*mut *mut c_char) -> c_int) -> Result<(), String> {
     Err(unsafe { CStr::from_ptr(message) }.to_string_lossy().into_owned())
 }
 
+type Successor = unsafe extern "C" fn(Ref) -> Ref;
+
+/// One of the lists of a module that is alive.
+fn members(module: Ref, first: Successor, next: Successor) -> impl Iterator<Item = Ref> {
+    let present = |member: Ref| Some(member).filter(|member| !member.is_null());
+    // SAFETY: the members live as long as the module.
+    unsafe { std::iter::successors(present(first(module)), move |&member| present(next(member))) }
+}
+
 /// Every module that its methods take was made in its context, and is alive.
-struct Compiler {
-    api: Api,
+struct Compiler<'a> {
+    api: &'a Api,
     context: Ref,
     machine: Ref,
 }
 
-impl Compiler {
-    fn new(api: Api, target: Target) -> Result<Compiler, String> {
-        let known = known_target(target, version_numbers(&api)[0]);
+impl Drop for Compiler<'_> {
+    fn drop(&mut self) {
+        // SAFETY: nothing that was made in the context outlives the compiler.
+        unsafe { (self.api.LLVMContextDispose)(self.context) }
+    }
+}
+
+impl<'a> Compiler<'a> {
+    fn new(api: &'a Api, target: Target) -> Result<Self, String> {
+        let known = known_target(target, version_numbers(api)[0]);
         let name = |text: String| CString::new(text).expect("numbers hold no zero byte");
         let (cpu, features) = (name(format!("sm_{}", known.isa)), name(format!("+ptx{}", known.ptx_version)));
-        // SAFETY: the strings outlive the calls, and the back end is registered before it is looked up.
+        // SAFETY: the strings outlive the calls, and the back end is registered.
         unsafe {
-            (api.LLVMInitializeNVPTXTargetInfo)();
-            (api.LLVMInitializeNVPTXTarget)();
-            (api.LLVMInitializeNVPTXTargetMC)();
-            (api.LLVMInitializeNVPTXAsmPrinter)();
             let (mut back_end, triple) = (null_mut(), TRIPLE.as_ptr());
             checked(|message| (api.LLVMGetTargetFromTriple)(triple, &mut back_end, message))?;
             let level = api::AGGRESSIVE_CODE_GENERATION;
@@ -129,30 +188,44 @@ impl Compiler {
     }
 
     fn functions(&self, module: Ref) -> impl Iterator<Item = Ref> {
-        let present = |function: Ref| Some(function).filter(|function| !function.is_null());
-        // SAFETY: the module is alive, and so are its functions.
+        members(module, self.api.LLVMGetFirstFunction, self.api.LLVMGetNextFunction)
+    }
+
+    fn name(&self, value: Ref) -> String {
+        let mut length = 0;
+        // SAFETY: the value is alive, and its name has the length given.
         unsafe {
-            let first = present((self.api.LLVMGetFirstFunction)(module));
-            std::iter::successors(first, move |&function| present((self.api.LLVMGetNextFunction)(function)))
+            let start = (self.api.LLVMGetValueName2)(value, &mut length);
+            String::from_utf8_lossy(std::slice::from_raw_parts(start, length)).into_owned()
+        }
+    }
+
+    /// The parts become one module of PTX, and their copies of a function or table must not clash there.
+    fn mark_local_names(&self, module: Ref, suffix: &str) {
+        let api = self.api;
+        for value in self.functions(module).chain(members(module, api.LLVMGetFirstGlobal, api.LLVMGetNextGlobal)) {
+            let name = self.name(value) + suffix;
+            // SAFETY: the value is alive, and LLVM copies the name.
+            unsafe {
+                if matches!((api.LLVMGetLinkage)(value), api::INTERNAL_LINKAGE | api::PRIVATE_LINKAGE) {
+                    (api.LLVMSetValueName2)(value, name.as_ptr().cast(), name.len());
+                }
+            }
         }
     }
 
     /// The functions that are called and that neither the module nor LLVM provides.
     fn undefined(&self, module: Ref) -> impl Iterator<Item = String> {
-        let api = &self.api;
-        // SAFETY: the function is alive, and its name has the length given.
-        let name = move |function| unsafe {
-            let missing = (api.LLVMIsDeclaration)(function) != 0 && !(api.LLVMGetFirstUse)(function).is_null();
-            let mut length = 0;
-            let start = (api.LLVMGetValueName2)(function, &mut length);
-            missing.then(|| String::from_utf8_lossy(std::slice::from_raw_parts(start, length)).into_owned())
-        };
-        self.functions(module).filter_map(name).filter(|name| !name.starts_with("llvm."))
+        let api = self.api;
+        // SAFETY: the function is alive.
+        let is_missing =
+            move |&it: &Ref| unsafe { (api.LLVMIsDeclaration)(it) != 0 && !(api.LLVMGetFirstUse)(it).is_null() };
+        self.functions(module).filter(is_missing).map(|it| self.name(it)).filter(|name| !name.starts_with("llvm."))
     }
 
     /// Reads only the bodies that the module needs: the linker passes over `linkonce` functions that nothing calls.
     fn link(&self, module: Ref, path: &Path) -> Result<(), String> {
-        let api = &self.api;
+        let api = self.api;
         let (buffer, mut library) = (self.buffer(&std::fs::read(path).map_err(|error| error.to_string())?), null_mut());
         // SAFETY: the reader takes the buffer and sets the library unless it fails. The linker consumes the library.
         unsafe {
@@ -175,7 +248,7 @@ impl Compiler {
 
     /// Threads are the GPU's vectors, so the vectorizers stay off. The code generator still joins adjacent accesses.
     fn optimize(&self, module: Ref) -> Result<(), String> {
-        let api = &self.api;
+        let api = self.api;
         // SAFETY: the module and the machine are alive, and an error yields a C string.
         unsafe {
             let options = (api.LLVMCreatePassBuilderOptions)();
@@ -191,7 +264,7 @@ impl Compiler {
     }
 
     fn generate(&self, module: Ref) -> Result<String, String> {
-        let (api, mut buffer) = (&self.api, null_mut());
+        let (api, mut buffer) = (self.api, null_mut());
         // SAFETY: the module and the machine are alive. Unless it fails, the call makes a buffer of the size given.
         unsafe {
             let emit = api.LLVMTargetMachineEmitToMemoryBuffer;

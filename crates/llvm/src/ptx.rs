@@ -1,4 +1,6 @@
-//! The last touches to LLVM's PTX: the header as it was asked for, and true forward declarations.
+//! The last touches to LLVM's PTX: the header as it was asked for, true forward declarations, and one module of all parts.
+
+use std::collections::HashMap;
 
 use crate::emit::FORWARD_SUFFIX;
 use crate::target::dotted;
@@ -19,6 +21,10 @@ pub fn finish(ptx: &str, target: Target) -> String {
             Some(label) if label.starts_with("$L__tmp") || label.starts_with("$L__func_") => continue,
             Some(".section") if line.ends_with('}') => continue,
             Some(".extern") if line.contains(FORWARD_SUFFIX) => finished += &forward_declaration(line, ptx),
+            // The first part defines it.
+            Some(".extern") if line.starts_with(".extern .global") => continue,
+            // LLVM numbers calls in the order in which its threads come to them.
+            Some("{" | "}") => finished += line.split(" //").next().unwrap_or(line),
             Some(".visible") => finished += &line.replace(FORWARD_SUFFIX, ""),
             // libdevice uses it for every target. The older instruction is only more exact.
             Some(QUICK_ROOT) if target.ptx_version < 40 => finished += &line.replace(QUICK_ROOT, "rsqrt.approx.f64"),
@@ -27,6 +33,37 @@ pub fn finish(ptx: &str, target: Target) -> String {
         finished.push('\n');
     }
     early_loads::move_up(&finished)
+}
+
+/// Each part has a header, and numbers its source files for itself.
+pub fn join(parts: &[String]) -> String {
+    let (mut joined, mut numbers, mut files) = (String::new(), HashMap::new(), String::new());
+    for (position, part) in parts.iter().enumerate() {
+        let mut renumbered = HashMap::new();
+        let listed = part.lines().filter_map(|line| line.trim_start().strip_prefix(".file")?.trim().split_once(' '));
+        for (own_number, path) in listed {
+            let next = numbers.len() + 1;
+            let number = *numbers.entry(path).or_insert_with(|| {
+                files += &format!("\t.file\t{next} {path}\n");
+                next
+            });
+            renumbered.insert(own_number, number);
+        }
+        for line in part.lines() {
+            let mut words = line.split_whitespace();
+            match words.next() {
+                Some(".version" | ".target" | ".address_size") if position > 0 => continue,
+                Some(".file") => continue,
+                Some(".loc") if let Some(file) = words.next().and_then(|own| renumbered.get(own)) => {
+                    let place: Vec<_> = words.take(2).map(|word| word.trim_end_matches(',')).collect();
+                    joined += &format!("\t.loc\t{file} {}", place.join(" "));
+                }
+                _ => joined += line,
+            }
+            joined.push('\n');
+        }
+    }
+    joined + &files
 }
 
 /// A declaration must repeat the type that LLVM chose for the definition.

@@ -8,29 +8,37 @@ use anyhow::{Context, Result};
 use heddle_abi::Image;
 use heddle_gimple::{Unit, read_units};
 use heddle_import::Failure;
-use heddle_ir::{Diagnostic, Module, VerifyError};
+use heddle_ir::{Diagnostic, Module, Severity, VerifyError};
 
 use super::dump::Dump;
 use super::llvm;
 use crate::driver::Settings;
+use crate::report;
 use crate::toolchain::Toolchain;
-use crate::{nvidia, report};
 
 pub struct DeviceLink {
     library: Vec<Unit>,
     dump: Dump,
+    /// Its absence is reported only once the program has been found free of errors.
+    llvm: Result<llvm::Process>,
+}
+
+pub struct Compiled {
+    pub image: Image,
+    diagnostics: Vec<Diagnostic>,
+    settings: Settings,
 }
 
 pub struct Imported {
-    pub module: Module,
+    module: Module,
     /// Those of the link, completed by those of the objects.
-    pub settings: Settings,
+    settings: Settings,
 }
 
 impl DeviceLink {
     pub fn new(toolchain: &Toolchain, program: &Path) -> Result<DeviceLink> {
-        let records = toolchain.device_library()?;
-        Ok(DeviceLink { dump: Dump::new(program), library: read_units(&records)? })
+        let (llvm, dump) = (llvm::Process::start(), Dump::new(program));
+        Ok(DeviceLink { library: read_units(&toolchain.device_library()?)?, dump, llvm })
     }
 
     /// The inner error is the program's fault.
@@ -42,7 +50,7 @@ impl DeviceLink {
         Ok(module.map(|module| Imported { module, settings }))
     }
 
-    pub fn compile(&mut self, mut module: Module, settings: &Settings) -> Result<Image> {
+    pub fn compile(mut self, Imported { mut module, settings }: Imported) -> Result<Compiled> {
         let target = settings.target()?;
         self.end_phase("import", &module, heddle_ir::verify)?;
         heddle_simplify::simplify(&mut module);
@@ -51,24 +59,24 @@ impl DeviceLink {
         self.end_phase("autopar", &module, heddle_ir::verify)?;
         let lowered = heddle_lower::lower(&mut module, &heddle_lower::Options { isa: target.isa });
         diagnostics.extend(lowered.diagnostics);
-        report::show(&diagnostics, !settings.no_warnings)?;
-        write_remarks(&diagnostics, settings)?;
+        if diagnostics.iter().any(|it| it.severity == Severity::Error) {
+            report::show(&diagnostics, !settings.no_warnings)?;
+        }
         self.end_phase("lower", &module, heddle_ir::verify_lowered)?;
 
-        let text = heddle_llvm::emit(&module, &target);
-        self.dump.phase("emit", "ll", || text.clone())?;
-        let ptx = llvm::compile(&text, &target)?;
+        let parts = heddle_llvm::emit(&module, &target);
+        self.dump.phase("emit", "ll", || parts.join("\n; The next module.\n"))?;
+        let ptx = self.llvm?.compile(parts, target)?;
         self.dump.phase("llvm", "ptx", || ptx.clone())?;
-        nvidia::verify(&ptx, target.isa)?;
-        self.dump.time("ptxas")?;
-        Ok(Image {
+        let image = Image {
             ptx,
             isa: target.isa,
             ptx_version: target.ptx_version,
             regions: lowered.regions,
             variables: lowered.variables,
             initializer: lowered.initializer,
-        })
+        };
+        Ok(Compiled { image, diagnostics, settings })
     }
 
     fn end_phase(&mut self, name: &str, module: &Module, verify: fn(&Module) -> Result<(), VerifyError>) -> Result<()> {
@@ -77,6 +85,14 @@ impl DeviceLink {
             verify(module).with_context(|| format!("internal error: the IR is malformed after `{name}`"))?;
         }
         Ok(())
+    }
+}
+
+impl Compiled {
+    /// Shows the warnings and remarks.
+    pub fn report(&self) -> Result<()> {
+        report::show(&self.diagnostics, !self.settings.no_warnings)?;
+        write_remarks(&self.diagnostics, &self.settings)
     }
 }
 

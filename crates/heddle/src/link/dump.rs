@@ -35,8 +35,7 @@ impl Dump {
         Ok(())
     }
 
-    /// Ends a phase that made nothing.
-    pub fn time(&mut self, name: &str) -> Result<()> {
+    fn time(&mut self, name: &str) -> Result<()> {
         let Some(stem) = &self.stem else { return Ok(()) };
         self.times.push(format!("{name:10}{:9.1} ms\n", self.phase_start.elapsed().as_secs_f64() * 1e3));
         store::write(&stem.with_added_extension("times"), self.times.concat())

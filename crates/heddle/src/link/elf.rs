@@ -41,6 +41,14 @@ impl HostProgram {
         })
     }
 
+    /// What a link of these objects will show, if no library adds to it. The linker reports those that are unreadable.
+    pub fn foresee<'a>(objects: impl Iterator<Item = &'a Path>) -> HostProgram {
+        objects.flat_map(HostProgram::read).fold(HostProgram::default(), |mut all, object| {
+            all.records.extend(object.records);
+            HostProgram { has_table: all.has_table || object.has_table, machine: all.machine.or(object.machine), ..all }
+        })
+    }
+
     pub fn launches_regions(&self) -> bool {
         self.imports.iter().any(|name| name == "GOMP_target_ext" || name == "GOACC_parallel_keyed")
     }

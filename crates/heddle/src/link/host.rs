@@ -42,6 +42,15 @@ impl Linker {
         self.has(&["-shared", "--shared", "-Bshareable"])
     }
 
+    /// The objects that the command names, unless it names an archive too.
+    pub fn objects_alone(&self) -> Option<impl Iterator<Item = &Path>> {
+        let output = self.output();
+        let with_extension = move |extension: &'static str| {
+            self.arguments.iter().map(Path::new).filter(move |path| path.extension().is_some_and(|it| it == extension))
+        };
+        with_extension("a").next().is_none().then(|| with_extension("o").filter(move |path| *path != output))
+    }
+
     /// With the runtime before libgomp, so that it gets the calls that both define. The runtime uses libgomp even if the
     /// program does not.
     pub fn with_runtime(&self, runtime: &Path) -> Linker {

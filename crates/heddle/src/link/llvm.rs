@@ -1,51 +1,72 @@
 //! Finds LLVM and runs it in a child process, because its back end aborts on errors.
 
 use std::env;
+use std::ffi::OsString;
 use std::fs;
-use std::path::PathBuf;
-use std::process::{Command, ExitCode};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, ExitCode, Stdio};
 
 use anyhow::{Context, Result, bail};
-use heddle_llvm::{OLDEST_LLVM, Target};
+use heddle_llvm::{Llvm, OLDEST_LLVM, Target};
+use serde::{Deserialize, Serialize};
 
-use crate::{nvidia, process, store};
+use crate::{nvidia, process};
 
 pub const SUBCOMMAND: &str = "llvm-subprogram";
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    isa: u32,
-    ptx_version: u32,
-    text: PathBuf,
     library: PathBuf,
-    libdevice: Option<PathBuf>,
 }
 
-/// Turns LLVM's text into PTX.
-pub fn compile(text: &str, target: &Target) -> Result<String> {
-    let libdevice = text.contains("__nv_").then(nvidia::libdevice);
-    if libdevice == Some(None) {
-        bail!(
-            "the device code calls math functions, which are in NVIDIA's libdevice; run `heddle setup` or set CUDA_HOME"
-        );
+/// What the child reads from its standard input.
+#[derive(Serialize, Deserialize)]
+struct Job {
+    isa: u32,
+    ptx_version: u32,
+    parts: Vec<String>,
+    libdevice: Option<OsString>,
+}
+
+/// Loading LLVM takes as long as a small program's earlier phases do, so the child starts before them.
+pub struct Process {
+    library: PathBuf,
+    child: Child,
+}
+
+impl Process {
+    pub fn start() -> Result<Process> {
+        let (library, mut command) = (library()?, Command::new(process::this_program()?));
+        command.arg(SUBCOMMAND).arg(&library).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        Ok(Process { child: command.spawn().context("cannot start a process for LLVM")?, library })
     }
-    let file = tempfile::NamedTempFile::new()?;
-    store::write(file.path(), text)?;
-    let mut command = Command::new(process::this_program()?);
-    command.arg(SUBCOMMAND).args([target.isa, target.ptx_version].map(|number| number.to_string()));
-    let library = library()?;
-    let output = process::capture(command.arg(file.path()).arg(&library).args(libdevice.flatten()))?;
-    if !output.status.success() {
-        let messages = String::from_utf8_lossy(&output.stderr);
-        bail!("{} cannot compile the device code ({}):\n{}", library.display(), output.status, messages.trim_end());
+
+    /// Turns LLVM's text into PTX.
+    pub fn compile(mut self, parts: Vec<String>, Target { isa, ptx_version }: Target) -> Result<String> {
+        let libdevice = parts.iter().any(|text| text.contains("__nv_")).then(nvidia::libdevice);
+        if libdevice == Some(None) {
+            bail!(
+                "the device code calls math functions, which are in NVIDIA's libdevice; \
+                 run `heddle setup` or set CUDA_HOME"
+            );
+        }
+        let job = serde_json::to_vec(&Job { isa, ptx_version, parts, libdevice: libdevice.flatten().map(Into::into) })?;
+        // A child that has ended already says why below.
+        let _ = self.child.stdin.take().map(|mut input| input.write_all(&job));
+        let output = self.child.wait_with_output()?;
+        if !output.status.success() {
+            let (library, messages) = (self.library.display(), String::from_utf8_lossy(&output.stderr));
+            bail!("{library} cannot compile the device code ({}):\n{}", output.status, messages.trim_end());
+        }
+        Ok(String::from_utf8(output.stdout)?)
     }
-    Ok(String::from_utf8(output.stdout)?)
 }
 
 pub fn run(arguments: Arguments) -> Result<ExitCode> {
-    let target = Target::new(Some(arguments.isa), Some(arguments.ptx_version))?;
-    let text = fs::read_to_string(&arguments.text)?;
-    crate::print(heddle_llvm::compile(&text, &target, &arguments.library, arguments.libdevice.as_deref())?.as_bytes())
+    let llvm = Llvm::load(&arguments.library)?;
+    let Job { isa, ptx_version, parts, libdevice } = serde_json::from_str(&io::read_to_string(io::stdin())?)?;
+    crate::print(llvm.compile(&parts, Target { isa, ptx_version }, libdevice.as_ref().map(Path::new))?.as_bytes())
 }
 
 /// `HEDDLE_LLVM`, else the system's newest, else the one that came with Rust.

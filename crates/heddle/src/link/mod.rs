@@ -1,7 +1,8 @@
 //! The link: the host's program first, then its device code, then the host's program again with the image in it.
 //!
-//! Reading the exported code from a linked program leaves archives, scripts and LTO to the linker. A program that
-//! does not offload is linked once, and comes out as GCC alone would make it.
+//! Reading the exported code from a linked program leaves archives, scripts and LTO to the linker. Where the command
+//! names only objects, the code is read from them, and the one link shows whether that was all. A program that does
+//! not offload is linked once, and comes out as GCC alone would make it.
 
 mod device;
 mod dump;
@@ -23,14 +24,14 @@ use anyhow::{Context, Result, ensure};
 use heddle_abi::Image;
 use tempfile::TempDir;
 
-use self::device::{DeviceLink, Imported};
+use self::device::{Compiled, DeviceLink};
 use self::elf::HostProgram;
 use self::host::Linker;
 use crate::driver::Settings;
 use crate::embedded::{self, RUNTIME_LIBRARY};
 use crate::report::{self, Reported};
 use crate::toolchain::Toolchain;
-use crate::{process, store};
+use crate::{nvidia, process, store};
 
 const STACK_BYTES: usize = 256 << 20;
 
@@ -74,6 +75,9 @@ impl Link {
     }
 
     fn run(&mut self) -> Result<ExitCode> {
+        if self.link_in_one_pass()? {
+            return Ok(ExitCode::SUCCESS);
+        }
         let messages = self.link_host()?;
         let status = relay(&messages);
         if !messages.status.success() || !self.output.is_file() {
@@ -116,17 +120,58 @@ impl Link {
         Ok(())
     }
 
+    /// Says whether the guess was right that all device code is in the objects which the command names.
+    fn link_in_one_pass(&mut self) -> Result<bool> {
+        let is_plain = !self.linker.is_static_or_narrow() && !self.linker.makes_shared_library();
+        let foreseen = self.linker.objects_alone().filter(|_| is_plain).map(HostProgram::foresee);
+        let Some(foreseen) = foreseen.filter(|it| it.has_table) else { return Ok(false) };
+        let toolchain = toolchain()?;
+        let mut device = DeviceLink::new(&toolchain, &self.output)?;
+        let Ok(imported) = device.import(&foreseen.records, &self.settings)? else { return Ok(false) };
+        let compiled = device.compile(imported)?;
+        self.link_with_image(&toolchain, &foreseen, &compiled.image, |link, messages| {
+            if link.output.is_file() && HostProgram::read(&link.output)?.records != foreseen.records {
+                return Ok(false);
+            }
+            relay(messages);
+            compiled.report()?;
+            link.remove_exported_code(&toolchain).map(|()| true)
+        })
+    }
+
     fn link_with_device_code(&mut self, mut program: HostProgram) -> Result<()> {
         // Were the link interrupted now, make must not find a program without its device code.
         self.remove_output();
         ensure!(!self.linker.is_static_or_narrow(), "a program that offloads cannot be linked with -static or -m32");
         let toolchain = toolchain()?;
+        let compiled = self.compile_device_code(&toolchain, &mut program)?;
+        compiled.report()?;
+        // The first link has shown the linker's warnings already.
+        self.link_with_image(&toolchain, &program, &compiled.image, |link, _| link.remove_exported_code(&toolchain))
+    }
+
+    /// ptxas checks the image while the linker and then `finish` run.
+    fn link_with_image<T>(
+        &mut self,
+        toolchain: &Toolchain,
+        program: &HostProgram,
+        image: &Image,
+        finish: impl FnOnce(&Link, &Output) -> Result<T>,
+    ) -> Result<T> {
         let machine = program.machine.context("only 64-bit programs can offload")?;
-        let image = self.compile_device_code(&toolchain, &mut program)?;
         let image_object = self.scratch.path().join("image.o");
-        store::write(&image_object, elf::image_object(&image, machine)?)?;
-        self.link_with_runtime(&program, vec![toolchain.object(include_str!("register.c"))?, image_object])?;
-        // The exported code has served its purpose. It does no harm where there is no objcopy to remove it.
+        thread::scope(|scope| {
+            let check = scope.spawn(|| nvidia::verify(&image.ptx, image.isa));
+            store::write(&image_object, elf::image_object(image, machine)?)?;
+            let objects = vec![toolchain.object(include_str!("register.c"))?, image_object];
+            let messages = self.link_with_runtime(program, objects)?;
+            let outcome = finish(self, &messages)?;
+            check.join().expect("running ptxas does not panic").map(|()| outcome)
+        })
+    }
+
+    /// It has served its purpose, but does no harm where there is no objcopy to remove it.
+    fn remove_exported_code(&self, toolchain: &Toolchain) -> Result<()> {
         let mut objcopy = Command::new(toolchain.tool("objcopy")?);
         let _ =
             objcopy.args(["--remove-section", heddle_gimple::SECTION]).arg(std::path::absolute(&self.output)?).output();
@@ -134,12 +179,12 @@ impl Link {
     }
 
     /// A function that only the device calls may be in an archive member that the host's link had no use for.
-    fn compile_device_code(&mut self, toolchain: &Toolchain, program: &mut HostProgram) -> Result<Image> {
+    fn compile_device_code(&mut self, toolchain: &Toolchain, program: &mut HostProgram) -> Result<Compiled> {
         let mut device = DeviceLink::new(toolchain, &self.output)?;
         let mut requested = BTreeSet::new();
         loop {
             let failure = match device.import(&program.records, &self.settings)? {
-                Ok(Imported { module, settings }) => return device.compile(module, &settings),
+                Ok(imported) => return device.compile(imported),
                 Err(failure) => failure,
             };
             let wanted: Vec<&String> = failure.missing.iter().filter(|&name| requested.insert(name.clone())).collect();
@@ -160,18 +205,17 @@ impl Link {
         }
     }
 
-    fn link_with_runtime(&mut self, program: &HostProgram, mut objects: Vec<PathBuf>) -> Result<()> {
+    fn link_with_runtime(&mut self, program: &HostProgram, mut objects: Vec<PathBuf>) -> Result<Output> {
         if self.linker.makes_shared_library() {
             objects.push(toolchain()?.object(&runtime::forwarders(&program.runtime_calls()?))?);
         }
         self.add_runtime()?;
         let messages = self.linker.with_objects(&objects).run()?;
-        // The first link has shown the warnings already.
         if !messages.status.success() {
             relay(&messages);
             return Err(Reported.into());
         }
-        Ok(())
+        Ok(messages)
     }
 
     fn remove_output(&self) {

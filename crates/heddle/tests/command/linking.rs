@@ -67,6 +67,31 @@ fn the_same_input_gives_the_same_program() {
 }
 
 #[test]
+fn code_that_llvm_compiles_in_parts_is_one_program_on_any_number_of_cores() {
+    let (project, build) = (Project::new(), "heddle gcc -O2 -fopenmp many_regions.c -lm");
+    project.run(&format!("HEDDLE_DUMP=dump {build}; ./a.out")).is(ON_DEVICE);
+    project.run("cat dump/*.ll").has("The next module");
+    project.run(&format!("taskset -c \"$(taskset -cp $$ | grep -o '[0-9]*$')\" {build} -o alone; cmp alone a.out"));
+    let ptx = project.run("heddle ptx a.out | tr -s '\\t' ' '");
+    ptx.has(".file 1 \"many_regions.c\"").has(".file 2 \"elsewhere.c\"").has(".loc 2 501").lacks(".loc 1 50");
+}
+
+#[test]
+fn a_library_may_add_regions_to_those_of_the_objects() {
+    let project = Project::new();
+    let serial = "const char *scale(void);
+        int main(void) {
+            int a[9] = {1};
+            #pragma acc kernels
+            for (int i = 1; i < 9; i++) a[i] = a[i - 1];
+            __builtin_puts(a[8] == 1 ? scale() : \"wrong\");
+        }";
+    project.write("serial.c", serial).run(&format!("{OBJECTS}; ar rcs libparts.a scale.o factor.o"));
+    project.run("heddle gcc -fopenacc serial.c -L. -lparts 2>&1 | grep -c 'stays serial'").is("1");
+    project.run("./a.out").is(ON_DEVICE);
+}
+
+#[test]
 fn the_link_needs_no_openmp_flag() {
     for libgomp in ["$(gcc -print-file-name=libgomp.so)", "-lgomp", ""] {
         builds(&format!("{OBJECTS}; heddle gcc *.o {libgomp}"));

@@ -8,6 +8,7 @@ use std::collections::BTreeSet;
 use heddle_ir::{Global, GlobalId, GlobalKind, Module, Operand, Pointer, symbol};
 use petgraph::graphmap::DiGraphMap;
 
+use super::parts::Part;
 use super::{listed, quoted};
 
 /// No symbol contains it.
@@ -38,28 +39,52 @@ fn on_cycles(module: &Module) -> BTreeSet<GlobalId> {
     components.filter(|members| members.len() > 1 || graph.contains_edge(members[0], members[0])).flatten().collect()
 }
 
-pub fn definitions(module: &Module) -> String {
-    let cyclic = on_cycles(module);
-    let mut text = String::new();
-    for (id, global) in &module.globals {
+pub struct Globals<'a> {
+    module: &'a Module,
+    common: BTreeSet<GlobalId>,
+    cyclic: BTreeSet<GlobalId>,
+}
+
+impl<'a> Globals<'a> {
+    pub fn new(module: &'a Module, common: BTreeSet<GlobalId>) -> Self {
+        Globals { module, common, cyclic: on_cycles(module) }
+    }
+
+    pub fn write(&self, part: &Part, defines_common: bool) -> String {
+        part.globals.iter().map(|&id| self.global(id, !defines_common && self.common.contains(&id))).collect()
+    }
+
+    fn global(&self, id: GlobalId, is_elsewhere: bool) -> String {
+        let (global, is_cyclic) = (&self.module.globals[id], self.cyclic.contains(&id));
         let (name, space) = (symbol(&global.name), address_space(global));
-        let (linkage, kind) = match global.kind {
-            // The optimizer must not see through a forward declaration, nor miss the uses that go through it.
-            _ if cyclic.contains(&id) => ("", "externally_initialized global"),
-            GlobalKind::Visible | GlobalKind::Link => ("", "externally_initialized global"),
-            GlobalKind::Constant => ("internal ", "constant"),
-            GlobalKind::Internal | GlobalKind::Shared => ("internal ", "global"),
-        };
-        let forward = |target| cyclic.contains(&id) && cyclic.contains(&target);
         // Narrow atomics work on the whole word around their value.
         let align = global.align.max(if global.pointers.is_empty() { 4 } else { 8 });
-        let value = initializer(module, global, forward);
-        text += &format!("@\"{name}\" = {linkage}addrspace({space}) {kind} {value}, align {align}\n");
-        if cyclic.contains(&id) {
-            text += &format!("@\"{name}{FORWARD_SUFFIX}\" = external addrspace(1) global i8\n");
+        let is_constant = global.kind == GlobalKind::Constant && !is_cyclic;
+        if is_elsewhere && !is_constant {
+            return format!(
+                "@\"{name}\" = external addrspace(1) global [{} x i8], align {align}\n",
+                global.bytes.max(1)
+            );
+        }
+        let linkage = match () {
+            _ if is_elsewhere => "available_externally ",
+            _ if is_cyclic || self.common.contains(&id) => "",
+            _ => "internal ",
+        };
+        let kind = match () {
+            _ if is_constant => "constant",
+            // The optimizer must not see through a forward declaration, nor miss the uses that go through it.
+            _ if linkage.is_empty() => "externally_initialized global",
+            _ => "global",
+        };
+        let value = initializer(self.module, global, |target| is_cyclic && self.cyclic.contains(&target));
+        let text = format!("@\"{name}\" = {linkage}addrspace({space}) {kind} {value}, align {align}\n");
+        if is_cyclic {
+            text + &format!("@\"{name}{FORWARD_SUFFIX}\" = external addrspace(1) global i8\n")
+        } else {
+            text
         }
     }
-    text
 }
 
 fn initializer(module: &Module, global: &Global, forward: impl Fn(GlobalId) -> bool) -> String {

@@ -69,7 +69,9 @@ impl FunctionWriter<'_, '_> {
         match (&stmt.op, stmt.args.first()) {
             (Op::Call, Some(&Operand::Function(callee))) => self.shared.module.functions[callee].body.is_some(),
             (Op::Atomic(op, order), _) => *order != Order::Relaxed || *op == Atomic::Load,
-            (Op::Machine(op), _) => matches!(op, SyncBlock | SyncBlockAny | SyncBlockApart | SyncWarp | FenceSystem | Yield),
+            (Op::Machine(op), _) => {
+                matches!(op, SyncBlock | SyncBlockAny | SyncBlockApart | SyncWarp | FenceSystem | Yield)
+            }
             (op, _) => *op == Op::Fence,
         }
     }

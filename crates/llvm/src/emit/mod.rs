@@ -12,6 +12,7 @@ mod globals;
 mod machine;
 mod memory;
 mod metadata;
+mod parts;
 mod private_arrays;
 mod usage;
 mod value;
@@ -24,7 +25,9 @@ use heddle_ir::Module;
 use crate::Target;
 use function::FunctionWriter;
 pub(crate) use globals::FORWARD_SUFFIX;
+use globals::Globals;
 use metadata::Metadata;
+use parts::{Division, Part};
 
 /// What the functions of a module share.
 struct Shared<'a> {
@@ -35,12 +38,20 @@ struct Shared<'a> {
     needs_wide_arithmetic: bool,
 }
 
-pub fn emit(module: &Module, target: &Target) -> String {
+/// One text for each part.
+pub fn emit(module: &Module, target: &Target) -> Vec<String> {
+    let Division { parts, common } = parts::divide(module);
+    let globals = Globals::new(module, common);
+    let write = |(number, part): (usize, &Part)| emit_part(module, target, part, &globals.write(part, number == 0));
+    parts.iter().enumerate().map(write).collect()
+}
+
+fn emit_part(module: &Module, target: &Target, part: &Part, globals: &str) -> String {
     let (metadata, declarations) = (Metadata::new(), BTreeSet::new());
     let mut shared = Shared { module, target: *target, metadata, declarations, needs_wide_arithmetic: false };
     let mut text = format!("target triple = \"{}\"\n\n", crate::compile::TRIPLE.to_string_lossy());
-    text += &globals::definitions(module);
-    for function in module.functions.values() {
+    text += globals;
+    for function in part.functions.iter().map(|&id| &module.functions[id]) {
         text += &match wide_accesses::with_aligned_body(function) {
             Some((kernel, walls)) => FunctionWriter::write(&mut shared, &kernel, walls),
             None => FunctionWriter::write(&mut shared, function, Vec::new()),

@@ -5,11 +5,11 @@ mod operations;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::sync::{LazyLock, Mutex};
+use std::sync::LazyLock;
 use std::{env, fs};
 
 use heddle_ir::Module;
-use heddle_llvm::Target;
+use heddle_llvm::{Llvm, Target};
 
 static LIBRARY: LazyLock<PathBuf> = LazyLock::new(|| {
     let named = env::var_os("HEDDLE_LLVM").map(PathBuf::from);
@@ -28,13 +28,9 @@ fn the_same_with_every_other_llvm() {
 }
 
 fn compile(module: &Module, target: Target) -> Result<String, String> {
-    // LLVM's registry of targets is global.
-    static TURN: Mutex<()> = Mutex::new(());
+    static LLVM: LazyLock<Llvm> = LazyLock::new(|| Llvm::load(&LIBRARY).unwrap());
     heddle_ir::verify_lowered(module).map_err(|error| error.to_string())?;
-    let text = heddle_llvm::emit(module, &target);
-    let turn = TURN.lock();
-    let ptx = heddle_llvm::compile(&text, &target, &LIBRARY, None).map_err(|error| error.to_string())?;
-    drop(turn);
+    let ptx = LLVM.compile(&heddle_llvm::emit(module, &target), target, None).map_err(|error| error.to_string())?;
     assemble(&ptx, target)?;
     Ok(ptx)
 }
