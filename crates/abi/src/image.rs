@@ -9,7 +9,8 @@ use crate::launch::Stage;
 
 /// The allocated section that holds the encoded image.
 pub const SECTION: &str = ".heddle.image";
-pub const VERSION: u32 = 1;
+/// Version 1 lacks `Stage::next` and `Step::IsDistant`.
+pub const VERSION: u32 = 2;
 const MAGIC: &[u8; 8] = b"HEDDLIMG";
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -32,7 +33,7 @@ pub struct Region {
     pub name: String,
     pub file: String,
     pub line: u32,
-    /// Launched in order, on one stream. Only an OpenACC `kernels` region has several.
+    /// Run in order, on one stream. Only an OpenACC `kernels` region has several.
     pub stages: Vec<Stage>,
     /// The size of [`Query::Carry`](crate::launch::Query::Carry).
     pub carry_bytes: u64,
@@ -116,6 +117,19 @@ mod tests {
         for length in 0..bytes.len() {
             assert!(matches!(Image::decode(&bytes[..length]), Err(ImageError::Damaged(_))));
         }
+    }
+
+    #[test]
+    fn version_1_still_reads() {
+        let stage = r#"{"steps":[{"Constant":1}],"branches":true,"load_places":[],"kernels":[{"symbol":"k","condition":0,
+            "threads":0,"blocks":0,"scratch_bytes":0,"arguments":[],"stack_bytes":0,"fitted":null}]}"#;
+        let region = format!(r#"{{"name":"r","file":"a.c","line":3,"stages":[{stage}],"carry_bytes":4}}"#);
+        let manifest =
+            format!(r#"{{"isa":70,"ptx_version":60,"regions":[{region}],"variables":[],"initializer":null}}"#);
+        let bytes =
+            [MAGIC, &1u32.to_le_bytes()[..], &manifest.len().to_le_bytes(), &[0; 8], manifest.as_bytes()].concat();
+        let stage = &Image::decode(&bytes).unwrap().regions[0].stages[0];
+        assert!(stage.branches && stage.next.is_none() && stage.kernels[0].symbol == "k");
     }
 
     #[test]

@@ -30,6 +30,9 @@ pub struct Stage {
     /// The kernel leaves the index of the next stage as a `u32` at the start of [`Query::Carry`], and the
     /// runtime waits to read it. An index past the last stage ends the region.
     pub branches: bool,
+    /// For a stage without kernels: the index of the next one.
+    #[serde(default)]
+    pub next: Option<Value>,
     #[serde(default)]
     pub load_places: Vec<LoadPlace>,
 }
@@ -78,8 +81,8 @@ pub struct Argument {
     pub access: Access,
 }
 
-/// What a kernel may do with the memory that an argument points to. Only a [`Step::Slot`] or a [`Step::Load`]
-/// can be the address of mapped data; other steps never compute one.
+/// What a kernel may do with the memory that an argument points to. Only a [`Step::Slot`] or a [`Step::Load`],
+/// or a [`Step::Select`] of one, can be the address of mapped data; other steps never compute one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Access {
     /// The kernel reads through it, and neither writes through it nor keeps it. Pointers found there may be
@@ -101,6 +104,12 @@ pub enum Step {
     /// zeros. `address` is a `Slot` or a `Load`. The kernel might never have used the value, so an address
     /// outside device memory, such as an absent optional argument's, gives 0.
     Load {
+        address: Value,
+        offset: u32,
+        bytes: u8,
+    },
+    /// 1 if these bytes are valid device memory and a `Load` of them would have to wait for the device, else 0.
+    IsDistant {
         address: Value,
         offset: u32,
         bytes: u8,
@@ -198,7 +207,9 @@ impl Step {
     pub fn inputs(self) -> Vec<Value> {
         match self {
             Step::Constant(_) | Step::Slot(_) | Step::Query(_) => vec![],
-            Step::Load { address: value, .. } | Step::Extend { value, .. } => vec![value],
+            Step::Load { address: value, .. } | Step::IsDistant { address: value, .. } | Step::Extend { value, .. } => {
+                vec![value]
+            }
             Step::Binary(_, a, b) => vec![a, b],
             Step::Select(condition, a, b) => vec![condition, a, b],
         }
@@ -219,6 +230,11 @@ impl Stage {
     pub(crate) fn is_well_formed(&self) -> bool {
         let before = |value: Value, end: usize| (value.0 as usize) < end;
         self.steps.iter().enumerate().all(|(at, step)| step.inputs().into_iter().all(|input| before(input, at)))
-            && self.kernels.iter().flat_map(Kernel::values).all(|value| before(value, self.steps.len()))
+            && self
+                .kernels
+                .iter()
+                .flat_map(Kernel::values)
+                .chain(self.next)
+                .all(|value| before(value, self.steps.len()))
     }
 }

@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use heddle_ir::analysis::VarSet;
-use heddle_ir::{Block, Builder, Function, Op, Operand, Stmt, Type, Var, walk_mut};
+use heddle_ir::{Block, Builder, Function, Op, Operand, Param, Stmt, Type, Var, walk_mut};
 
 use crate::facts::{Facts, assigned, object_mentions};
 use crate::memory::{Memory, Root};
@@ -25,6 +25,13 @@ pub struct Carry {
 impl Carry {
     pub fn new(function: &mut Function) -> Carry {
         Carry { var: function.new_var(Type::Ptr), bytes: 0, holds_addresses: false }
+    }
+
+    /// Gives a stage the parameter for it.
+    pub fn receive(function: &mut Function) -> Var {
+        let var = function.new_var(Type::Ptr);
+        function.params.push(Param { var, restrict: true });
+        var
     }
 
     pub fn reserve_branch(&mut self) {

@@ -87,7 +87,7 @@ fn hoist(memory: &Memory, out: &mut Builder, construct: &mut Stmt) -> bool {
 }
 
 /// `always_in` is the loop, if each of its iterations runs the statement.
-fn make_harmless(memory: &Memory, out: &mut Builder, stmt: &mut Stmt, always_in: Option<&Loop>) -> bool {
+pub fn make_harmless(memory: &Memory, out: &mut Builder, stmt: &mut Stmt, always_in: Option<&Loop>) -> bool {
     let ty = out.function.vars[stmt.results[0]].ty;
     if let Op::Load(_) = stmt.op {
         let address = stmt.args[0];

@@ -3,6 +3,7 @@
 //! Needs: a simplified module, in which each `kernels` region is one stage without `Teams`.
 //! Leaves: no [`Sharing::Auto`], and a stage with `Teams` for each parallel nest of such a region.
 
+mod allocated;
 mod calls;
 mod carry;
 mod dependence;
@@ -28,11 +29,12 @@ mod versions;
 
 use heddle_ir::analysis::VarSet;
 use heddle_ir::{
-    AccLevels, Block, Diagnostic, Function, Module, Op, Operand, Param, RegionKind, Sharing, Slot, Stage, Stmt, Teams,
-    walk_mut,
+    AccLevels, Block, Builder, Diagnostic, Function, Label, Module, Op, Operand, Param, RegionKind, Sharing, Slot,
+    Stage, Stmt, Teams, Type, walk_mut,
 };
 use heddle_simplify::Program;
 
+use allocated::Presumption;
 use carry::{Carry, Values};
 use facts::{Facts, any_stmt};
 use memory::Memory;
@@ -121,7 +123,46 @@ impl Draft {
         (vec![(self.finish(context), false)], 0, report)
     }
 
-    fn kernels(mut self, context: &Context) -> Outcome {
+    /// With two versions, the stages are: the test, the quick version, a jump to the end, and the general version.
+    fn kernels(self, context: &Context) -> Outcome {
+        let Some(Presumption { test, fails, version }) = allocated::presume(&self, context) else {
+            return self.launches(context, 0);
+        };
+        let (quick, quick_carry_bytes, report) = version.launches(context, 1);
+        if !quick.iter().any(|(function, _)| any_stmt(function.body.as_deref().unwrap_or_default(), is_parallel)) {
+            return self.launches(context, 0);
+        }
+        let first_general = quick.len() + 2;
+        let (general, general_carry_bytes, _) = self.launches(context, first_general);
+        let after_general = first_general + general.len();
+        let leave = Draft { function: test.function.clone(), body: Block::new() }.choose(context, after_general, None);
+        let test = test.choose(context, 1, Some((fails, first_general)));
+        let carry_bytes = quick_carry_bytes.max(general_carry_bytes).max(Type::I32.bytes());
+        let mut stages = [vec![(test, true)], quick, vec![(leave, true)], general].concat();
+        for (function, _) in stages.iter_mut().filter(|(function, _)| function.params.len() == context.slots.len()) {
+            Carry::receive(function);
+        }
+        (stages, carry_bytes, report)
+    }
+
+    /// Makes a stage that names the `next` at its end, or another if it has jumped to that label.
+    fn choose(mut self, context: &Context, next: usize, otherwise: Option<(Label, usize)>) -> Function {
+        let carry = Carry::receive(&mut self.function);
+        let mut out = Builder::new(&mut self.function);
+        let end = out.new_label();
+        out.store(carry.into(), Operand::i32(next as i32));
+        if let Some((label, other)) = otherwise {
+            out.jump(end);
+            out.place(label);
+            out.store(carry.into(), Operand::i32(other as i32));
+        }
+        out.place(end);
+        self.body.extend(out.block);
+        self.finish(context)
+    }
+
+    /// `first` stages of the region come before these.
+    fn launches(mut self, context: &Context, first: usize) -> Outcome {
         let promoted = self.with_memory(context, promote::promote);
         self.clean(context);
         self.make_nests(context, Some(Sharing::Auto(AccLevels::default())));
@@ -138,7 +179,7 @@ impl Draft {
         stages::separate_inputs(&mut self.function, &mut self.body);
         let (bodies, carry) = self.with_memory(context, |memory, function, body| {
             let mut values = Values::new(memory, function, body, &promoted, carry);
-            (stages::cut(memory, function, body, &mut values), values.carry)
+            (stages::cut(memory, function, body, &mut values, first), values.carry)
         });
         if carry.bytes != 0 {
             self.function.params.push(Param { var: carry.var, restrict: true });

@@ -55,8 +55,14 @@ pub fn separate_inputs(function: &mut Function, body: &mut Block) {
     *body = out.block;
 }
 
-/// Each stage's body, and whether it branches.
-pub fn cut(memory: &Memory, function: &mut Function, list: &[Stmt], values: &mut Values) -> Vec<(Block, bool)> {
+/// Each stage's body, and whether it branches. `first` stages of the region come before these.
+pub fn cut(
+    memory: &Memory,
+    function: &mut Function,
+    list: &[Stmt],
+    values: &mut Values,
+    first: usize,
+) -> Vec<(Block, bool)> {
     let liveness = Liveness::of(function, list, &values.mapped);
     let mut cutter = Cutter { memory, list, liveness, values };
     let graph = FlowGraph::with_longest_block(list, 1);
@@ -66,7 +72,7 @@ pub fn cut(memory: &Memory, function: &mut Function, list: &[Stmt], values: &mut
     let launches = cutter.launches(function, &loops, &pieces);
     let number =
         |exit: usize| launches.iter().position(|launch| matches!(launch, Launch::Parallel { at, .. } if *at == exit));
-    let number = |exit: usize| number(exit).unwrap_or(launches.len());
+    let number = |exit: usize| first + number(exit).unwrap_or(launches.len());
     let build = |(position, launch): (usize, &Launch)| {
         let mut out = Builder::new(function);
         let branches = match *launch {
@@ -84,7 +90,7 @@ pub fn cut(memory: &Memory, function: &mut Function, list: &[Stmt], values: &mut
         };
         (out.block, branches)
     };
-    launches.iter().enumerate().map(build).collect()
+    (first..).zip(&launches).map(build).collect()
 }
 
 /// In `graph`, each statement is a block.

@@ -14,6 +14,8 @@ pub struct Attendance {
     /// For each warp.
     inside: [u32; LANES],
     has_leavers: bool,
+    /// One of OpenMP's barriers is two of the hardware's.
+    is_halfway: bool,
 }
 
 impl Attendance {
@@ -34,6 +36,10 @@ impl Attendance {
             self.has_leavers = false;
             return None;
         };
+        self.is_halfway = !self.is_halfway;
+        if !self.is_halfway {
+            return None;
+        }
         let line = |party: &Lanes| kernel.location(party.site).source;
         // The optimizer may have copied one barrier, or merged two and lost their lines.
         let is_elsewhere =

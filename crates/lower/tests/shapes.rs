@@ -31,7 +31,7 @@ impl Launch<'_> {
             Step::Query(Query::MaxThreads) => 1024,
             Step::Query(Query::ResidentBlocks) => 100 * (2048 / self.threads).min(32),
             Step::Query(Query::Blocks) => self.blocks,
-            Step::Query(_) => 0,
+            Step::Query(_) | Step::IsDistant { .. } => 0,
             Step::Binary(operator, a, b) => operator.apply(self.value(a), self.value(b)),
             Step::Extend { value, bits, signed } => extend(self.value(value), bits, signed),
             Step::Select(condition, yes, no) => self.value(if self.value(condition) != 0 { yes } else { no }),
@@ -43,6 +43,7 @@ impl Launch<'_> {
             Step::Slot(slot) => format!("slot{slot}"),
             Step::Load { address, offset, .. } => format!("[{}+{offset}]", self.name(address)),
             Step::Query(query) => format!("{query:?}"),
+            Step::Select(condition, _, no) if self.value(condition) == 0 => self.name(no),
             _ => self.value(value).to_string(),
         }
     }
@@ -50,6 +51,9 @@ impl Launch<'_> {
 
 fn describe(stage: &Stage) -> String {
     let mut launch = Launch { stage, threads: 0, blocks: 0 };
+    if let Some(next) = stage.next {
+        return format!("no launch, then stage {}", launch.value(next));
+    }
     let kernel = stage.kernels.iter().find(|kernel| launch.value(kernel.condition) != 0).unwrap();
     launch.threads = launch.value(kernel.threads);
     launch.blocks = launch.value(kernel.blocks);

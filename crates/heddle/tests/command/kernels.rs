@@ -36,6 +36,14 @@ fn check(compiler: &str, case: &str, comment_mark: &str) {
 }
 
 #[test]
+fn the_host_tests_for_reallocation_and_chooses_among_loops() {
+    let build = "heddle gfortran -O2 -fopenacc $REPOSITORY/tests/cases/acc_whole_array_assignment.f90";
+    let serial_launches = "HEDDLE_LOG=1 ./a.out 2>&1 | grep -o 'kernels.*launch 1 x 1' | grep -o ':[0-9]*:'";
+    // Only the first call has an array to allocate.
+    Project::new().run(&format!("{build}; {serial_launches}")).is(":12:\n:12:");
+}
+
+#[test]
 fn c_loops_get_their_verdicts() {
     check("gcc", "kernels_loops.c", " // ");
 }

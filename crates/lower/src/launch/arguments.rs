@@ -19,6 +19,8 @@ use crate::analysis::memory::{Pointers, Root};
 const LEVELS: usize = 4;
 /// Leaves room among the direct arguments for those that expansion adds.
 const MOST_PARAMS: usize = MAX_DIRECT_ARGUMENTS - 32;
+/// Each stays in registers from the kernel's start, where a load could have come just before its use.
+const MOST_MAPPED_FLOATS: usize = 8;
 
 /// What is known of a parameter.
 #[derive(Clone, Copy)]
@@ -36,7 +38,7 @@ pub struct Receiver {
     host: HostProgram,
     /// One for each parameter.
     sources: Vec<Source>,
-    carry: Option<Var>,
+    pub carry: Option<Var>,
     /// Where the source has the loads that moved to the host, and whether they are certain to run.
     pub load_places: Vec<(Value, Location, bool)>,
 }
@@ -70,11 +72,19 @@ impl Receiver {
 
     pub fn move_loads_to_host(&mut self, cleaner: &heddle_simplify::Program, survey: &Survey, facts: &Facts) {
         self.receive_integers_as_such();
+        let mut floats = Vec::new();
         for _ in 0..LEVELS {
             let (loads, places) = self.steady_loads(survey, facts);
-            let room = MOST_PARAMS.saturating_sub(self.function.params.len());
-            let params: BTreeMap<_, _> =
-                places.into_iter().take(room).map(|(place, restrict)| (place, self.receive(place, restrict))).collect();
+            let mut params = BTreeMap::new();
+            for (place @ (base, _, ty), restrict) in places {
+                let may_be_distant = ty.is_float() && !is_at_hand(self.source_of(base).kind);
+                if self.function.params.len() >= MOST_PARAMS || may_be_distant && floats.len() == MOST_MAPPED_FLOATS {
+                    continue;
+                }
+                let param = self.receive(place, restrict);
+                floats.extend(may_be_distant.then_some((place, param)));
+                params.insert(place, param);
+            }
             if params.is_empty() {
                 break;
             }
@@ -85,6 +95,35 @@ impl Receiver {
             heddle_simplify::clean(cleaner, &mut self.function);
         }
         self.test_for_null_on_host();
+        let prologue: Block =
+            floats.into_iter().flat_map(|(place, param)| self.load_if_distant(place, param)).collect();
+        self.function.body.get_or_insert_default().splice(0..0, prologue);
+    }
+
+    /// Fetching a number would cost the host a wait, which only addressing repays. Then the kernel gets the address
+    /// instead, and this code for its start reads the number into `param`.
+    fn load_if_distant(&mut self, (base, offset, ty): Place, param: Var) -> Block {
+        let (address, load) = (self.source_of(base).value, self.source_of(param).value);
+        let is_distant = self.host.step(Step::IsDistant { address, offset, bytes: ty.bytes() as u8 });
+        let position = self.function.params.iter().position(|it| it.var == param).expect("it has been received");
+        self.sources[position].value = self.host.select(is_distant, 0, load);
+        let address = self.host.select(is_distant, address, 0);
+        let address = self.add_param(Type::Ptr, false, address);
+        let mut code = Builder::new(&mut self.function);
+        code.location = self.load_places.iter().find(|it| it.0 == load).map_or_else(Location::default, |it| it.1);
+        let is_given = code.binary(Pure::Ne, address, Operand::int(Type::Ptr, 0));
+        code.when(is_given, |code| {
+            let load = Op::Load(heddle_ir::Access { invariant: true, ..heddle_ir::Access::aligned(ty.bytes() as u32) });
+            let address = code.offset(address.into(), offset.into());
+            let bits = code.value(Type::integer_of(ty.bytes()).expect("as wide as an integer"), load, &[address]);
+            let bits = code.convert(bits, Type::I64, false);
+            code.assign(param, bits);
+        });
+        code.block
+    }
+
+    fn source_of(&self, base: Var) -> Source {
+        *self.params().find(|(param, _)| param.var == base).expect("a place starts at a parameter").1
     }
 
     /// `replacements` has an item for each load, in the order of [`walk`].
@@ -136,8 +175,7 @@ impl Receiver {
     }
 
     fn receive(&mut self, (base, offset, ty): Place, restrict: bool) -> Var {
-        let address =
-            self.params().find(|(param, _)| param.var == base).expect("a place starts at a parameter").1.value;
+        let address = self.source_of(base).value;
         let value = self.host.step(Step::Load { address, offset, bytes: ty.bytes() as u8 });
         self.add_param(if ty == Type::Ptr { ty } else { Type::I64 }, restrict && ty == Type::Ptr, value)
     }
@@ -187,11 +225,10 @@ impl Receiver {
             loads.push(place);
             let Some(place @ (base, ..)) = place else { return };
             let is_record = !arrays.contains(&base.into());
-            // The runtime has these at hand. Reading other data may cost it a wait, which only addressing repays.
-            let is_at_hand = matches!(params[&base].1, SlotKind::Private | SlotKind::Pointer);
-            let is_worthwhile = is_at_hand || (is_record && !ty.is_float() && Some(base) != self.carry);
             // A kernel that orders memory may be waiting for what another publishes meanwhile.
-            let is_worthwhile = is_worthwhile && (is_at_hand || !facts.orders_memory);
+            let is_plain = is_record && Some(base) != self.carry && !facts.orders_memory;
+            let is_aligned = !ty.is_float() || u64::from(access.align) >= ty.bytes();
+            let is_worthwhile = is_at_hand(params[&base].1) || (is_plain && is_aligned);
             let root = Root::Param(base);
             let is_steady =
                 !access.volatile && !pointers.is_a_result(root) && !pointers.may_change(root, access.class, is_apart);
@@ -225,6 +262,11 @@ impl Receiver {
         self.function.params = params;
         (self.function, self.host, arguments)
     }
+}
+
+/// Whether the runtime has such a slot's data on the host. Reading other data may cost it a wait.
+fn is_at_hand(kind: SlotKind) -> bool {
+    matches!(kind, SlotKind::Private | SlotKind::Pointer)
 }
 
 /// The addresses that are indexed, copied from, stored or passed on.

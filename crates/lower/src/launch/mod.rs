@@ -1,6 +1,7 @@
 //! Turns a stage into its kernels, and the program with which the host launches them.
 
 mod arguments;
+mod decision;
 pub mod host;
 pub mod layout;
 mod precompute;
@@ -31,6 +32,21 @@ pub fn lower_stage(program: &mut Program, region: &Region, stage: Stage) -> (lau
     let (module, survey) = (program.source, program.survey);
     let mut receiver = Receiver::new(module.functions[stage.function].clone(), region);
     receiver.move_loads_to_host(program.cleaner, survey, &survey.facts[stage.function]);
+    let located = |&(load, at, is_certain): &(_, Location, _)| LoadPlace {
+        load,
+        file: module.file_of(at).into(),
+        line: at.line,
+        is_certain,
+    };
+    let load_places = receiver.load_places.iter().map(located).collect();
+    if let Some(carry) = receiver.carry.filter(|_| stage.branches)
+        && let (function, mut evaluator) = receiver.evaluator()
+        && let next @ Some(_) =
+            decision::next_stage(function.body.as_deref().unwrap_or_default(), carry, &mut evaluator)
+    {
+        let steps = std::mem::take(evaluator.host).into_steps();
+        return (launch::Stage { steps, next, load_places, ..launch::Stage::default() }, Vec::new());
+    }
     outer_reductions::move_to_teams(&mut receiver.function);
     read_only::mark_loads(&mut receiver.function, &survey.facts[stage.function], survey);
     lone_parallel::spread(&mut receiver.function, module, survey);
@@ -39,13 +55,6 @@ pub fn lower_stage(program: &mut Program, region: &Region, stage: Stage) -> (lau
     let facts = survey.of_function(module, &receiver.function);
     let workload = Workload::of(&mut receiver, region.sizes, program);
     wide_indices::run(&mut receiver.function);
-    let located = |&(load, at, is_certain): &(_, Location, _)| LoadPlace {
-        load,
-        file: module.file_of(at).into(),
-        line: at.line,
-        is_certain,
-    };
-    let load_places = receiver.load_places.iter().map(located).collect();
     let (function, mut host, arguments) = receiver.finish(survey);
 
     let (mut kernels, mut drafts, mut layouts) = (Vec::new(), Vec::new(), Vec::new());
@@ -87,7 +96,7 @@ pub fn lower_stage(program: &mut Program, region: &Region, stage: Stage) -> (lau
         drafts.push(Draft { function: id, facts: facts.clone(), few_threads: grid.few_threads });
     }
     program.note_region(region.location, &layouts, workload.has_teams);
-    (launch::Stage { steps: host.into_steps(), kernels, branches: stage.branches, load_places }, drafts)
+    (launch::Stage { steps: host.into_steps(), kernels, branches: stage.branches, next: None, load_places }, drafts)
 }
 
 fn discarded(name: &str) -> Function {

@@ -103,6 +103,10 @@ impl<'a, 's> Evaluation<'a, 's> {
                 }
                 self.session.load(address, usize::from(bytes.min(8)))?
             }
+            Step::IsDistant { address, offset, bytes } => {
+                let address = self.word(address)?.plus(offset as usize);
+                plain(self.session.is_distant(address, bytes.into()).into())
+            }
             Step::Query(query) => Word::plain(self.answer(query)?),
             Step::Binary(operator, a, b) => plain(operator.apply(self.integer(a)?, self.integer(b)?)),
             Step::Extend { value, bits, signed } => plain(launch::extend(self.integer(value)?, bits, signed)),

@@ -69,6 +69,10 @@ impl Session<'_> {
     pub fn run_in_order(&mut self, region: &Arc<LoadedRegion>, slots: &[Word], request: Request) -> Result<()> {
         let mut index = 0;
         while let Some(stage) = region.code.stages.get(index) {
+            if let Some(next) = stage.next {
+                index = Evaluation::new(self, region, stage, slots, request).word(next)?.value as usize;
+                continue;
+            }
             let launch = self.prepare(region, index, slots, request)?;
             if self.overlaps && self.queue.issued != self.issued_before {
                 self.wait()?;

@@ -237,9 +237,7 @@ impl Session<'_> {
         let leaked: Vec<_> = leaked.map(|&(_, target)| target).collect();
         let page = block.page();
         match (block.span(from.value, to.len()), &block.shadow) {
-            // Leaving equal bytes alone also spares constants that a region mapped `tofrom` by default.
-            (Some(span), Some(shadow)) if shadow[span.clone()] != *to.bytes() => to.store(&shadow[span]),
-            (Some(_), Some(_)) => {}
+            (Some(span), Some(shadow)) => to.update(&shadow[span]),
             _ => self.download(to, from.value, page)?,
         }
         self.expose(leaked)

@@ -198,6 +198,14 @@ impl Session<'_> {
         }
     }
 
+    /// Whether [`load`](Self::load) would have to fetch these bytes, which are valid.
+    pub fn is_distant(&mut self, address: Word, bytes: usize) -> bool {
+        match self.block_of(address) {
+            Some(block) => block.shadow.is_none() && block.span(address.value, bytes).is_some(),
+            None => self.gpu.allocation_at(address.value).is_some_and(|it| it.end - address.value >= bytes as u64),
+        }
+    }
+
     fn read_through_window(&mut self, address: u64, extent: Option<std::ops::Range<u64>>, to: &mut [u8]) -> Result<()> {
         let mut look = |windows: &[(u64, Vec<u8>)]| {
             let find = |(start, bytes): &(u64, Vec<u8>)| {

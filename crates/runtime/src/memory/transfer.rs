@@ -41,14 +41,17 @@ impl Session<'_> {
 
     /// `page` is the pool's page that the memory is packed into.
     pub fn download(&mut self, host: HostRange, device: u64, page: Option<u64>) -> Result<()> {
+        let is_checked = self.gpu.checker().is_some();
         if host.is_empty() {
             Ok(())
-        } else if self.gpu.checker().is_some() {
-            // The virtual GPU copies at once, and a wait that the program did not ask for would hide its races.
-            self.gpu.download(host, device, self.queue.enqueue())
-        } else if host.len() <= SMALL_BYTES {
+        } else if host.len() <= SMALL_BYTES && !is_checked {
             self.traffic.downloads.push(Download { host, device, page });
             Ok(())
+        } else if host.is_constant() {
+            Ok(())
+        } else if is_checked {
+            // The virtual GPU copies at once, and a wait that the program did not ask for would hide its races.
+            self.gpu.download(host, device, self.queue.enqueue())
         } else if let Some(threads) = bulk::threads_for(self.gpu, host) {
             self.copy_in_bulk(Direction::ToHost, host, device, threads)
         } else {
@@ -93,7 +96,7 @@ impl Session<'_> {
 
     fn deliver(&mut self, arriving: &mut Vec<(HostRange, HostRange)>) -> Result<()> {
         self.wait()?;
-        arriving.drain(..).for_each(|(host, staged)| host.store(staged.bytes()));
+        arriving.drain(..).for_each(|(host, staged)| host.update(staged.bytes()));
         Ok(())
     }
 
