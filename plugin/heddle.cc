@@ -7,6 +7,7 @@
 #include "bias.cc"
 #include "clauses.cc"
 #include "initializers.cc"
+#include "members.cc"
 #include "openacc.cc"
 #include "regions.cc"
 #include "sanitize.cc"

@@ -94,6 +94,9 @@ void export_function(function *fun);
 // clauses.cc
 Json export_clauses(tree clauses, gimple *construct);
 
+// members.cc
+void map_attached_members(gomp_target *directive);
+
 // regions.cc
 // The variable that a clause gives the region a version of, if any.
 tree variable_of(tree clause, bool is_openacc);
@@ -124,6 +127,7 @@ void record_site(gomp_target *statement, gbind *around, const std::vector<Slot> 
 // openacc.cc
 void keep_kernels_whole();
 void map_implicit_pointers(gomp_target *statement);
+void keep_updates_of_declared(gomp_target *directive);
 void export_sizes(Object &region, tree clauses);
 void append_declarations(std::vector<Json> &block, gbind *bind);
 

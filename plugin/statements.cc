@@ -152,6 +152,8 @@ static Json export_atomic_load(gomp_atomic_load *load) {
 
 // A directive of the host, as device code sees it.
 static Json export_directive(gomp_target *directive) {
+  map_attached_members(directive);
+  keep_updates_of_declared(directive);
   if (is_gimple_omp_offloaded(directive))
     begin_region(directive);
   else
