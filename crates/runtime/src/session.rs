@@ -84,6 +84,7 @@ impl<'a> Session<'a> {
         let mut session =
             Session { context, gpu, state, queue, queue_name, source, traffic, overlaps, issued_before, began: None };
         session.step(Session::catch_up_with_registry)?;
+        session.step(Session::forget_deallocated_arrays)?;
         gpu.checker().inspect(|checker| checker.begin(source));
         session.began = profile::begin_directive();
         Ok(session)

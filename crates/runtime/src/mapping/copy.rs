@@ -15,6 +15,9 @@ const PIECEWISE_POINTERS: usize = 4;
 impl Session<'_> {
     /// An `update` directive or routine.
     pub fn update(&mut self, items: &[Item], model: Model) -> Result<()> {
+        if model == Model::OpenAcc {
+            self.create_declared_arrays(items, true)?;
+        }
         for (slot, item) in items.iter().enumerate().filter(|(_, item)| item.address != 0 && item.size != 0) {
             let (Kind::Data(motion), host) = (item.kind, item.range()) else { continue };
             let table = &self.state.table;

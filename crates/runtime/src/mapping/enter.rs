@@ -43,6 +43,9 @@ pub struct Mapped {
 
 impl Session<'_> {
     pub fn map(&mut self, items: &[Item], model: Model, construct: Construct) -> Result<Mapped> {
+        if model == Model::OpenAcc {
+            self.create_declared_arrays(items, false)?;
+        }
         let slots = items.iter().map(|item| Word::plain(item.address as u64)).collect();
         let references = Vec::with_capacity(items.len());
         let mut mapped =

@@ -3,6 +3,7 @@
 //! [`enter`] and [`exit`] count references, [`pointers`] gives the pointers in mapped data their device addresses,
 //! and [`copy`] moves the rest.
 
+mod allocatable;
 mod copy;
 pub mod enter;
 mod exit;
@@ -10,6 +11,7 @@ pub mod item;
 mod pointers;
 pub mod table;
 
+pub use allocatable::Allocatable;
 pub use copy::Direction;
 pub use exit::Frames;
 
