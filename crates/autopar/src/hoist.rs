@@ -116,7 +116,9 @@ fn sink(memory: &Memory, out: &mut Builder, construct: &mut Stmt, live_after: &V
     let varying = assigned(std::slice::from_ref(construct));
     let bound = construct.bound_vars();
     let Op::Loop(it) = &mut construct.op else { return false };
-    if !(it.start.is_empty() && it.last.is_empty() && it.finish.is_empty()) {
+    // Each of OpenMP's threads keeps the value from its own last iteration.
+    if !(it.start.is_empty() && it.last.is_empty() && it.finish.is_empty()) || matches!(it.sharing, Sharing::OpenMp(_))
+    {
         return false;
     }
     let carried = Liveness::of(out.function, &it.body, &VarSet::default()).before(0);

@@ -1,4 +1,4 @@
-//! Finds the parallel loops of OpenACC `kernels` regions, and settles `loop auto`.
+//! Finds the parallel loops of OpenACC `kernels` regions, settles `loop auto`, and widens the nests of other regions.
 //!
 //! Needs: a simplified module, in which each `kernels` region is one stage without `Teams`.
 //! Leaves: no [`Sharing::Auto`], and a stage with `Teams` for each parallel nest of such a region.
@@ -26,6 +26,7 @@ mod settle;
 mod stages;
 mod subscripts;
 mod versions;
+mod widen;
 
 use heddle_ir::analysis::VarSet;
 use heddle_ir::{
@@ -73,7 +74,9 @@ pub fn parallelize(module: &mut Module) -> Vec<Diagnostic> {
     for (id, function) in &module.functions {
         let region = regions.get(&id).map(|&at| &module.regions[at]);
         let is_kernels = region.is_some_and(|region| region.kind == RegionKind::AccKernels);
-        if !is_kernels && !any_stmt(function.body.as_deref().unwrap_or_default(), is_auto) {
+        let body = function.body.as_deref().unwrap_or_default();
+        let has_auto = any_stmt(body, is_auto);
+        if !is_kernels && !has_auto && !region.is_some_and(|region| widen::may_suit(module, region, body)) {
             continue;
         }
         let context = Context {
@@ -86,7 +89,14 @@ pub fn parallelize(module: &mut Module) -> Vec<Diagnostic> {
         };
         let mut function = function.clone();
         let draft = Draft { body: function.body.take().unwrap_or_default(), function };
-        let (stages, carry_bytes, report) = if is_kernels { draft.kernels(&context) } else { draft.other(&context) };
+        let (stages, carry_bytes, report) = match () {
+            _ if is_kernels => draft.kernels(&context),
+            _ if has_auto => draft.other(&context),
+            _ => match widen::widen(draft, &context) {
+                Some((draft, report)) => (vec![(draft.finish(&context), false)], 0, report),
+                None => continue,
+            },
+        };
         diagnostics.extend(report.into_diagnostics(module));
         outcomes.push((id, stages, carry_bytes));
     }
@@ -217,11 +227,11 @@ impl Draft {
     }
 
     /// Plain loops get `sharing`. Without one, only those in `auto` loops are recovered.
-    fn make_nests(&mut self, context: &Context, sharing: Option<Sharing>) {
+    fn recover_loops(&mut self, context: &Context, sharing: Option<&Sharing>) {
         for _ in 0..MOST_ROUNDS {
             let changed = self.with_memory(context, |memory, function, body| {
                 hoist::tighten(memory, function, body, &VarSet::default(), sharing.is_some())
-                    || recover::recover(memory, function, body, sharing.as_ref())
+                    || recover::recover(memory, function, body, sharing)
             });
             if !changed {
                 break;
@@ -229,6 +239,10 @@ impl Draft {
             self.clean(context);
         }
         scopes::remove_marks(&mut self.function, &mut self.body);
+    }
+
+    fn make_nests(&mut self, context: &Context, sharing: Option<Sharing>) {
+        self.recover_loops(context, sharing.as_ref());
         let mut found = false;
         walk_mut(&mut self.body, &mut |stmt| {
             if as_loop(stmt).is_some_and(|it| matches!(it.sharing, Sharing::Auto(_)) || sharing.is_some()) {

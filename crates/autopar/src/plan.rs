@@ -8,6 +8,7 @@ use crate::facts::{assigned, is_in, reads};
 use crate::memory::{Memory, Root};
 use crate::poly::Poly;
 use crate::scalars::{Scalars, classify};
+use crate::settle::SHORT_LOOP;
 use crate::subscripts::{Use, uses};
 
 /// How much more an access counts if it is in an inner loop.
@@ -78,6 +79,21 @@ impl Planner<'_> {
         let loops: Vec<&Stmt> = chain(nest).take(self.perfect_depth(nest)).collect();
         let deeper = (2..=loops.len()).rev().find_map(|depth| self.attempt(&loops[..depth], &uses).ok());
         deeper.map_or_else(|| self.attempt(&loops[..1], &uses), Ok)
+    }
+
+    /// For a loop that is parallel already: takes in those inside it that are `independent`, or that would let
+    /// neighbouring threads reach neighbouring elements.
+    pub fn wider_plan(&self, nest: &Stmt) -> Option<Plan> {
+        let uses = uses(self.memory, self.function, nest);
+        let loops: Vec<&Stmt> = chain(nest).take(self.perfect_depth(nest)).collect();
+        let outer_axes = as_loop(nest)?.axes.len();
+        let is_scattered = runs_across_rows(&Vec::from_iter(&uses), |counter| counter < outer_axes);
+        let is_long =
+            |depth: &usize| as_loop(loops[depth - 1]).and_then(constant_work).is_none_or(|it| it >= SHORT_LOOP);
+        let mut plans = (2..=loops.len()).rev().filter(is_long).flat_map(|depth| self.attempt(&loops[..depth], &uses));
+        plans.find(|plan| {
+            plan.obstacles.iter().all(Option::is_none) && (is_scattered || plan.asserted == plan.obstacles.len())
+        })
     }
 
     /// How many loops hold nothing but the next one and values for it, and all have invariant bounds.

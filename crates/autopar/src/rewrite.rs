@@ -1,8 +1,6 @@
 //! Carries out a plan: one parallel loop outside, and whatever must keep its order inside.
 
-use heddle_ir::{
-    AccLevels, Axis, Builder, Label, Location, Loop, Op, Operand, Pure, Reduction, Sharing, Stmt, Target, Type, Var,
-};
+use heddle_ir::{Axis, Builder, Label, Location, Loop, Op, Operand, Pure, Reduction, Sharing, Stmt, Target, Type, Var};
 
 use crate::facts::{reads, twin};
 use crate::hoist::has_iterations;
@@ -10,7 +8,7 @@ use crate::induction::value_after;
 use crate::plan::Plan;
 use crate::poly::Emitter;
 
-pub fn parallelize(out: &mut Builder, mut it: Loop, plan: Plan, levels: AccLevels) {
+pub fn parallelize(out: &mut Builder, mut it: Loop, plan: Plan, sharing: Sharing) {
     let mut locations = vec![out.location; it.axes.len()];
     count_by_iteration(out, &mut it);
     for _ in 1..plan.depth {
@@ -38,7 +36,7 @@ pub fn parallelize(out: &mut Builder, mut it: Loop, plan: Plan, levels: AccLevel
         let inner = Loop { sharing: Sharing::Sequential, axes: vec![axis], body: it.body, ..Loop::default() };
         it.body = vec![Stmt::new(Vec::new(), Op::Loop(Box::new(inner)), Vec::new(), location)];
     }
-    it.sharing = Sharing::OpenAcc(levels);
+    it.sharing = sharing;
     let mut after = plan.scalars.privatize(out, &mut it);
     let location = plan.obstacles.iter().position(Option::is_none).map_or(out.location, |at| locations[at]);
     out.block.push(Stmt::new(Vec::new(), Op::Loop(Box::new(it)), Vec::new(), location));

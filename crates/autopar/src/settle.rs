@@ -11,7 +11,7 @@ use crate::report::Report;
 use crate::rewrite;
 
 /// With fewer iterations, a loop is over before a launch or a warp could share it out.
-const SHORT_LOOP: i128 = 32;
+pub const SHORT_LOOP: i128 = 32;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Scope {
@@ -125,7 +125,7 @@ impl Settler<'_> {
             // Otherwise each gang would run all of the loop.
             let gang = named.gang || (matches!(scope, Scope::Launches { .. }) && (named.worker || named.vector));
             let levels = AccLevels { gang, worker: named.worker || avoids_gangs, vector: named.vector || avoids_gangs };
-            rewrite::parallelize(out, *it, plan, levels);
+            rewrite::parallelize(out, *it, plan, Sharing::OpenAcc(levels));
         }
     }
 
