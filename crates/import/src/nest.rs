@@ -145,6 +145,23 @@ impl<'a> Translator<'_, 'a> {
         Ok(())
     }
 
+    /// Numbers the iterations of the longest row of a non-rectangular nest of two loops. Their bounds are linear, so
+    /// that is the first row or the last.
+    pub fn longest_row(&mut self, axes: &'a [gimple::Axis], outer: &Axis) -> Result<Axis> {
+        let place = self.new_place(axes[0].index)?;
+        self.copies.push((axes[0].index, place));
+        let mut count = Operand::i64(0);
+        for row in [Operand::i64(0), self.ir.binary(Pure::Sub, outer.count, Operand::i64(1))] {
+            let index = self.index_at(outer, row);
+            self.set_index(&axes[0], index)?;
+            let length = self.axis(&axes[1])?.count;
+            count = self.ir.binary(Pure::Max, count, length);
+        }
+        self.copies.pop();
+        let var = self.ir.function.new_var(Type::I64);
+        Ok(Axis { var, first: Operand::i64(0), step: Operand::i64(1), count, exact: true })
+    }
+
     /// The count of the outermost axis without the iterations at its end in which the inner axes have none.
     pub fn trimmed_count(&mut self, axes: &'a [gimple::Axis], outermost: &Axis) -> Result<Operand> {
         let depth = self.copies.len();

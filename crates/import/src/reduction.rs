@@ -9,6 +9,9 @@ use crate::translator::Translator;
 use crate::types::{POINTER, Shape, element, not_arithmetic, size_of};
 use crate::{Result, unsupported};
 
+/// An array of so many reals is reduced as scalars, which lowering combines in parallel at every level.
+const MOST_SCALARS: usize = 16;
+
 /// One variable's reduction, as it is known outside the construct.
 #[derive(Clone, Copy)]
 pub struct Reducing<'a> {
@@ -23,8 +26,8 @@ pub struct Reducing<'a> {
 
 #[derive(Clone, Copy)]
 enum Method {
-    /// Has the targets; the second is a complex number's imaginary part.
-    Scalar(Combiner, Type, [Option<Target>; 2]),
+    /// Has a target for each part of a complex number, or each element of a short array.
+    Scalar(Combiner, Type, [Option<Target>; MOST_SCALARS]),
     /// Has the count.
     Array(Combiner, Type, Operand),
     Code,
@@ -59,24 +62,31 @@ impl<'a> Translator<'_, 'a> {
         let is_array = bias.is_some() || self.code.types[item.ty].kind == Kind::Array;
         let method = match self.combiner(item) {
             Some((combiner, ty)) if is_array => {
-                Method::Array(combiner, ty, self.fold(Pure::DivUnsigned, bytes, Operand::i64(ty.bytes() as i64)))
+                let count = self.fold(Pure::DivUnsigned, bytes, Operand::i64(ty.bytes() as i64));
+                match count.as_int().filter(|count| ty.is_float() && (1..=MOST_SCALARS as i128).contains(count)) {
+                    Some(count) => Method::Scalar(combiner, ty, self.targets(original, ty, count as usize)?),
+                    None => Method::Array(combiner, ty, count),
+                }
             }
             Some((combiner, ty)) => {
-                let is_complex = self.code.types[item.ty].kind == Kind::Complex;
-                let (first, second) = match original {
-                    Place::Var(var) => (Target::Var(var), None),
-                    Place::Pair(real, imaginary) => (Target::Var(real), Some(Target::Var(imaginary))),
-                    _ => {
-                        let address = self.address(original)?;
-                        let second = is_complex.then(|| Target::Memory(self.ir.offset(address, ty.bytes() as i64)));
-                        (Target::Memory(address), second)
-                    }
-                };
-                Method::Scalar(combiner, ty, [Some(first), second])
+                let parts = if self.code.types[item.ty].kind == Kind::Complex { 2 } else { 1 };
+                Method::Scalar(combiner, ty, self.targets(original, ty, parts)?)
             }
             None => Method::Code,
         };
         Ok(Reducing { plan, clause, method, original, bytes, bias })
+    }
+
+    fn targets(&mut self, original: Place, ty: Type, count: usize) -> Result<[Option<Target>; MOST_SCALARS]> {
+        let targets = match original {
+            Place::Var(var) => vec![Target::Var(var)],
+            Place::Pair(real, imaginary) => vec![Target::Var(real), Target::Var(imaginary)],
+            _ => {
+                let address = self.address(original)?;
+                (0..count).map(|n| Target::Memory(self.ir.offset(address, n as i64 * ty.bytes() as i64))).collect()
+            }
+        };
+        Ok(std::array::from_fn(|n| targets.get(n).copied()))
     }
 
     /// Arithmetic on sizes, which stay constant if they can.
@@ -124,7 +134,7 @@ impl<'a> Translator<'_, 'a> {
                         reductions.list.push(Reduction::Scalar { combiner, private, target });
                         privates.push(private);
                     }
-                    self.bind_scalar(&mut reductions, it.plan.item, privates)?;
+                    self.bind_scalars(&mut reductions, it, privates)?;
                 }
                 Method::Array(combiner, element, count) => {
                     let (private, target) = (self.ir.function.new_var(Type::Ptr), self.address(it.original)?);
@@ -140,18 +150,19 @@ impl<'a> Translator<'_, 'a> {
         Ok(reductions)
     }
 
-    fn bind_scalar(&mut self, reductions: &mut Reductions, item: &Item, privates: Vec<Var>) -> Result<()> {
-        let (whole, ty) = (self.code.types[item.ty], self.ir_type(privates[0].into()));
-        if !item.by_reference && !self.in_memory.contains(&item.var) {
+    fn bind_scalars(&mut self, reductions: &mut Reductions, it: Reducing, privates: Vec<Var>) -> Result<()> {
+        let (item, ty) = (it.plan.item, self.ir_type(privates[0].into()));
+        let whole = self.code.types[item.ty];
+        if it.bias.is_none() && whole.kind != Kind::Array && !item.by_reference && !self.in_memory.contains(&item.var) {
             let place = if let [a, b] = privates[..] { Place::Pair(a, b) } else { Place::Var(privates[0]) };
             self.copies.push((item.var, place));
             return Ok(());
         }
-        let object = self.new_object(size_of(whole)?, whole.align, &self.code.decls[&item.var].name);
+        let object = self.new_object(privates.len() as u64 * ty.bytes(), whole.align, &self.code.decls[&item.var].name);
         for (n, private) in (0..).zip(privates) {
             reductions.mirrors.push((private, self.ir.offset(object, n * ty.bytes() as i64)));
         }
-        self.bind_item(item, object)
+        self.bind_copy(it, object)
     }
 
     /// Surrounds the code that updates the copies.

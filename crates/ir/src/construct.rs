@@ -151,6 +151,8 @@ pub enum Target {
 #[strum(serialize_all = "snake_case")]
 pub enum Combiner {
     Add,
+    /// A sum that the program makes by atomics, so that even reals may be added in any order.
+    AtomicAdd,
     Mul,
     /// Signed for integers. A float starts at infinity, or where the function has fast math at the largest value.
     Min,

@@ -90,9 +90,19 @@ impl Values {
             (Pure::Convert | Pure::ConvertUnsigned | Pure::Bitcast, &[value]) => self.fold_conversion(op, ty, value),
             (Pure::Offset, &[address, _]) => self.fold_offset(address, homes[1].as_int()?),
             (Pure::Eq | Pure::Ne, &[a, b]) => self.fold_equality(op, a, b).or_else(|| self.fold_equality(op, b, a)),
+            (Pure::Sub, &[a, b]) if let Some(distance) = self.distance(a, b).filter(|_| ty == Type::I64) => {
+                Some(Folded::Value(self.constant(ty, Operand::int(ty, distance))))
+            }
             (_, &[a, b]) if ty.is_integer() && !op.is_comparison() => self.fold_identity(op, a, b).map(Folded::Value),
             _ => None,
         }
+    }
+
+    /// How far one address lies past another, where both have become integers.
+    fn distance(&self, to: Value, from: Value) -> Option<i128> {
+        let place = |value| Some(self.base_and_offset(self.argument_of(Pure::ConvertUnsigned, value)?));
+        let ((base, to), (same_base, from)) = (place(to)?, place(from)?);
+        (base == same_base).then_some(to - from)
     }
 
     /// Undoes a conversion that lost nothing.

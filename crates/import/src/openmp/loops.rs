@@ -6,7 +6,7 @@
 use std::mem::take;
 
 use heddle_gimple::{Clause, Construct, Expr, Item, Statement};
-use heddle_ir::{Axis, Loop, Op, OpenMpLoop, Operand, Schedule, Sharing, Type};
+use heddle_ir::{Axis, Loop, Op, OpenMpLoop, Operand, Pure, Schedule, Sharing, Type};
 
 use crate::nest::rectangular_prefix;
 use crate::privatize::{Plan, Private, Scope, is_plain, items};
@@ -165,9 +165,22 @@ impl<'a> Translator<'_, 'a> {
         if needs_true_end {
             axes[0].count = self.trimmed_count(&it.axes, &axes[0])?;
         }
+        let is_slanted = (shared, collapsed) == (1, 2) && !needs_true_end && it.clause("ordered").is_none();
+        if is_slanted {
+            axes.push(self.longest_row(&it.axes, &axes[0])?);
+        }
         let body = |this: &mut Self| {
-            for (exported, axis) in it.axes.iter().zip(&axes) {
+            for (exported, axis) in it.axes[..shared].iter().zip(&axes) {
                 this.set_index(exported, axis.var.into())?;
+            }
+            if is_slanted {
+                let row = this.axis(&it.axes[1])?;
+                let exists = this.ir.binary(Pure::Lt, axes[1].var, row.count);
+                return this.when(exists, |this| {
+                    let index = this.index_at(&row, axes[1].var.into());
+                    this.set_index(&it.axes[1], index)?;
+                    this.closed_block(&it.body)
+                });
             }
             this.serial_nest(&it.axes[shared..collapsed], false, &mut |this| {
                 this.serial_nest(&it.axes[collapsed..], true, &mut |this| this.closed_block(&it.body))

@@ -17,9 +17,8 @@ pub(super) struct Array {
 }
 
 impl Array {
-    /// Whether atomics can do it, with the same result in any order.
-    pub fn is_exact(&self) -> bool {
-        self.is_public && matches!(self.element, Type::I32 | Type::I64)
+    pub fn merges_atomically(&self) -> bool {
+        self.is_public && super::has_no_order(self.combiner, self.element)
     }
 }
 

@@ -50,6 +50,7 @@ impl Program<'_> {
                     group: Group::Solo,
                     forks: false,
                     among_threads: true,
+                    is_delegate: false,
                     threads_vary: true,
                     ambients,
                     reducing: Vec::new(),

@@ -7,7 +7,7 @@ use super::Expander;
 /// The operation and the atomic that do what a combiner does, where there are such.
 pub fn operations(combiner: Combiner) -> Option<(Pure, Option<Atomic>)> {
     Some(match combiner {
-        Combiner::Add => (Pure::Add, Some(Atomic::Add)),
+        Combiner::Add | Combiner::AtomicAdd => (Pure::Add, Some(Atomic::Add)),
         Combiner::Mul => (Pure::Mul, None),
         Combiner::Min => (Pure::Min, Some(Atomic::Min)),
         Combiner::Max => (Pure::Max, Some(Atomic::Max)),
@@ -18,6 +18,11 @@ pub fn operations(combiner: Combiner) -> Option<(Pure, Option<Atomic>)> {
         Combiner::Xor => (Pure::Xor, Some(Atomic::Xor)),
         Combiner::LogicalAnd | Combiner::LogicalOr | Combiner::Equivalent | Combiner::NotEquivalent => return None,
     })
+}
+
+/// Whether atomics may merge the copies of such an array.
+pub fn has_no_order(combiner: Combiner, element: Type) -> bool {
+    matches!(element, Type::I32 | Type::I64) || combiner == Combiner::AtomicAdd
 }
 
 pub(super) fn number(ty: Type, value: i8) -> Operand {
@@ -40,7 +45,7 @@ impl Expander<'_, '_> {
             Combiner::MinUnsigned | Combiner::And => number(ty, -1),
             Combiner::Mul | Combiner::LogicalAnd | Combiner::Equivalent => number(ty, 1),
             Combiner::Add | Combiner::MaxUnsigned | Combiner::Or | Combiner::Xor => number(ty, 0),
-            Combiner::LogicalOr | Combiner::NotEquivalent => number(ty, 0),
+            Combiner::AtomicAdd | Combiner::LogicalOr | Combiner::NotEquivalent => number(ty, 0),
         }
     }
 

@@ -16,7 +16,7 @@ pub const TILED_FROM_INNER: i64 = 16;
 /// Padding a shorter row to whole warps would idle too many lanes.
 pub const PADDED_FROM_INNER: i64 = 1024;
 /// How many iterations a thread has in flight when it runs many.
-const UNROLLED: i64 = 4;
+pub const UNROLLED: i64 = 4;
 /// The largest body that is copied, in statements.
 const SMALL_BODY: usize = 200;
 
@@ -55,7 +55,7 @@ pub fn is_unordered(it: &Loop) -> bool {
         }
 }
 
-fn is_small(body: &Facts) -> bool {
+pub fn is_small(body: &Facts) -> bool {
     body.statements <= SMALL_BODY && !(body.loops || body.calls || body.constructs)
 }
 

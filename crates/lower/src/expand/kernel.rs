@@ -59,6 +59,7 @@ impl Program<'_> {
             group: state.layout.team,
             forks: true,
             among_threads: false,
+            is_delegate: false,
             threads_vary: false,
             ambients: BTreeMap::new(),
             reducing: Vec::new(),

@@ -31,9 +31,11 @@ use heddle_ir::{
     Ambient, Block, Builder, Combiner, Function, Machine, ObjectId, Op, Operand, Pure, SecondaryMap, Stmt, Type, Var,
 };
 
-pub use combine::operations;
+pub use combine::{has_no_order, operations};
 pub use group::{Group, WARP};
-pub use iterations::{PADDED_FROM_INNER, ROWS, TILED_FROM_INNER, TILED_FROM_TOTAL, is_tiled, is_unordered};
+pub use iterations::{
+    PADDED_FROM_INNER, ROWS, TILED_FROM_INNER, TILED_FROM_TOTAL, UNROLLED, is_small, is_tiled, is_unordered,
+};
 pub use kernel::KernelState;
 pub use program::Program;
 use uniform::Hazards;
@@ -49,6 +51,8 @@ struct Place {
     forks: bool,
     /// Inside the `parallel` that has those threads, or in a function that may be called there.
     among_threads: bool,
+    /// One thread acts for a larger group, whose other threads will use the results.
+    is_delegate: bool,
     /// Teams may differ in their numbers of threads.
     threads_vary: bool,
     ambients: BTreeMap<Ambient, Operand>,
@@ -71,6 +75,8 @@ pub struct Expander<'a, 's> {
     recursive: bool,
     /// What the function's objects take from the stack.
     fixed_stack_bytes: u64,
+    /// For each allocation that has local memory to try first, where the stack's top was when it last took that.
+    local_claims: Vec<Var>,
 }
 
 impl<'a> Deref for Expander<'a, '_> {
@@ -110,6 +116,7 @@ impl<'a, 's> Expander<'a, 's> {
             moved,
             recursive: false,
             fixed_stack_bytes: 0,
+            local_claims: Vec::new(),
         }
     }
 
@@ -118,7 +125,9 @@ impl<'a, 's> Expander<'a, 's> {
         let body = self.source.body.as_deref().unwrap_or_default();
         self.place_objects(&[body]);
         self.list(body, &VarSet::default());
-        self.code.function.body = Some(self.code.block);
+        let claims = std::mem::take(&mut self.local_claims);
+        let unclaimed = self.aside(|this| claims.into_iter().for_each(|claim| this.assign(claim, Operand::i64(-1))));
+        self.code.function.body = Some([unclaimed, self.code.block].concat());
         self.fixed_stack_bytes
     }
 
@@ -146,7 +155,7 @@ impl<'a, 's> Expander<'a, 's> {
                 self.assign(stmt.results[0], value);
             }
             Op::Allocate => {
-                let address = self.allocate(args[0]);
+                let address = self.allocate_nearby(args[0]);
                 self.assign(stmt.results[0], address);
             }
             Op::StackMark => {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use heddle_ir::{Ambient, GlobalKind, Local, Object, ObjectId, Operand, Pure, Stmt, Type, Var, walk};
+use heddle_ir::{Ambient, GlobalKind, Local, Object, ObjectId, Op, Operand, Pure, Stmt, Type, Var, walk};
 
 use super::{Expander, Group, WARP};
 use crate::analysis::facts::LARGEST_LOCAL_OBJECT;
@@ -10,6 +10,9 @@ use crate::library;
 
 /// Of a block's 48 KiB; lowering's buffers and the device library have the rest.
 pub const SHARED_BYTES_FOR_OBJECTS: u64 = 24 << 10;
+/// Of a function. The driver reserves local memory for every thread that the chip can hold.
+const LOCAL_BYTES_FOR_ARRAYS: u64 = 8 << 10;
+const MOST_LOCAL_BYTES_FOR_AN_ARRAY: u64 = 2 << 10;
 const STACK_ALIGNMENT: u64 = crate::stack::ALIGNMENT as u64;
 
 /// How often each object is mentioned.
@@ -128,7 +131,36 @@ impl Expander<'_, '_> {
         self.ambient(Ambient::StackTop).as_var().expect("the stack's top is a variable")
     }
 
-    pub(super) fn allocate(&mut self, bytes: Operand) -> Operand {
+    /// A thread's own array of variable length goes to local memory if it fits. That is interleaved, so a warp's
+    /// accesses to the same element are adjacent, where on the stacks they lie far apart.
+    pub(super) fn allocate_nearby(&mut self, bytes: Operand) -> Operand {
+        let Some(room) = self.local_room_for_each_allocation() else { return self.allocate(bytes) };
+        let local =
+            self.function.objects.push(Object { bytes: room, align: STACK_ALIGNMENT as u32, name: String::new() });
+        let (claim, top) = (self.function.new_var(Type::I64), self.stack_top());
+        self.local_claims.push(claim);
+        // A claim keeps a little of the stack, so the top is back below it only once the array's scope has ended.
+        let top = self.convert(top.into(), Type::I64, false);
+        let is_free = self.binary(Pure::LeUnsigned, top, claim);
+        let fits = self.binary(Pure::LeUnsigned, bytes, Operand::i64(room as i64));
+        let is_local = self.binary(Pure::And, is_free, fits);
+        self.emit(&[claim], Op::Pure(Pure::Select), &[is_local, top, claim.into()]);
+        let taken = self.select(is_local, Operand::i64(STACK_ALIGNMENT as i64), bytes);
+        let on_stack = self.allocate(taken);
+        self.select(is_local, Operand::Object(local), on_stack)
+    }
+
+    /// `None` where other threads may reach such arrays, which they cannot in local memory.
+    fn local_room_for_each_allocation(&self) -> Option<u64> {
+        let (body, mut allocations) = (self.source.body.as_deref().unwrap_or_default(), 0);
+        walk(body, &mut |stmt| allocations += u64::from(stmt.op == Op::Allocate));
+        let facts = self.facts(body);
+        let room = MOST_LOCAL_BYTES_FOR_AN_ARRAY.min(LOCAL_BYTES_FOR_ARRAYS / allocations.next_power_of_two());
+        let is_private = !(self.place.is_delegate || facts.barrier || facts.orders_memory);
+        (is_private && !self.recursive && room >= STACK_ALIGNMENT).then_some(room)
+    }
+
+    fn allocate(&mut self, bytes: Operand) -> Operand {
         let stack = self.stack();
         let place =
             format!("in '{}' at {}", self.source.source_name, library::describe(self.program.source, self.location));

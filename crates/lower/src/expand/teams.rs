@@ -130,11 +130,11 @@ impl Expander<'_, '_> {
                 self.assign(total, sum);
             }
         }
-        let (exact, inexact): (Vec<_>, Vec<_>) = reductions.arrays.iter().partition(|array| array.is_exact());
-        exact.into_iter().for_each(|array| self.merge_array_together(array, true));
-        if !inexact.is_empty() || !reductions.merges.is_empty() {
+        let (free, ordered): (Vec<_>, Vec<_>) = reductions.arrays.iter().partition(|array| array.merges_atomically());
+        free.into_iter().for_each(|array| self.merge_array_together(array, true));
+        if !ordered.is_empty() || !reductions.merges.is_empty() {
             self.in_team_order(|this| {
-                inexact.into_iter().for_each(|array| this.merge_array_together(array, false));
+                ordered.into_iter().for_each(|array| this.merge_array_together(array, false));
                 this.run_merges(reductions);
             });
         }

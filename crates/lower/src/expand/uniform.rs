@@ -10,7 +10,7 @@ use std::ops::Range;
 use heddle_ir::analysis::{Liveness, VarSet, assigned_vars};
 use heddle_ir::{Label, Op, Operand, Sharing, Stmt, Type};
 
-use super::{Expander, Group};
+use super::{Expander, Group, Place};
 
 /// What threads of the group may have done to memory since they last met.
 #[derive(Clone, Copy, Default)]
@@ -62,7 +62,8 @@ impl Expander<'_, '_> {
             self.sync(group);
         }
         let (is_leader, hazards) = (self.is_leader(group), self.hazards);
-        self.when(is_leader, |this| this.within(this.in_group(Group::Solo), expand));
+        let place = Place { is_delegate: self.place.is_delegate || group != Group::Solo, ..self.in_group(Group::Solo) };
+        self.when(is_leader, |this| this.within(place, expand));
         self.hazards = Hazards { leader_wrote: true, ..hazards };
     }
 

@@ -197,7 +197,7 @@ impl Shape {
         let asked = self.asked_teams(work, host);
         let teams = asked.map_or(resident, |asked| host.or_else(asked, usual));
         let mut blocks = host.divide_up(teams, in_block);
-        layout.one_iteration_each = covers_loops && work.num_teams == Request::None;
+        layout.one_iteration_each = covers_loops && work.num_teams == Request::None && !work.has_light_loop;
         layout.teams = match asked {
             None => TeamCount::Several(None),
             Some(asked) if self.has_stack || work.merges_in_order => {
@@ -288,7 +288,13 @@ impl Shape {
                 let needed = host.times(*count, width);
                 let needed = host.max(needed, WARP);
                 // With a warp for each thread, a team of the usual size would have only a few.
-                size = host.min(needed, if work.has_teams && width == 1 { USUAL_BLOCK } else { LARGEST_BLOCK });
+                let mut most = host.constant(if work.has_teams && width == 1 { USUAL_BLOCK } else { LARGEST_BLOCK });
+                if let [TeamLoop { iterations: Some(teams), .. }] = work.team_loops[..] {
+                    let enough = host.times(Query::Multiprocessors, LARGEST_BLOCK / USUAL_BLOCK);
+                    let are_few = host.less(teams, enough);
+                    most = host.select(are_few, LARGEST_BLOCK, most);
+                }
+                size = host.min(needed, most);
             }
             _ => {}
         }

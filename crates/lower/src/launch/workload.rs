@@ -1,12 +1,15 @@
 //! What the host can tell about a stage's loops and clauses before it launches.
 
 use heddle_abi::launch::{Operator, Value};
-use heddle_ir::{AccSizes, Loop, Op, Operand, Reduction, Schedule, Sharing, Stmt, Teams, Type};
+use heddle_ir::{AccSizes, Loop, Op, Operand, Reduction, Schedule, Sharing, Stmt, Teams};
 
 use super::arguments::Receiver;
-use super::host::Evaluator;
+use super::host::{Evaluator, HostProgram};
 use crate::analysis::facts::wants_lanes;
-use crate::expand::{PADDED_FROM_INNER, Program, ROWS, TILED_FROM_INNER, TILED_FROM_TOTAL, WARP, is_tiled};
+use crate::expand::{
+    PADDED_FROM_INNER, Program, ROWS, TILED_FROM_INNER, TILED_FROM_TOTAL, UNROLLED, WARP, has_no_order, is_small,
+    is_tiled,
+};
 
 /// A size that a clause gives.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -52,6 +55,8 @@ pub struct Workload {
     pub reduces_arrays: bool,
     /// Teams hand in their results one after another.
     pub merges_in_order: bool,
+    /// Its iterations are so slight that each thread should have several.
+    pub has_light_loop: bool,
 }
 
 impl Workload {
@@ -74,10 +79,11 @@ impl Workload {
         for reduction in &it.reductions {
             self.reduces = true;
             self.reduces_arrays |= matches!(reduction, Reduction::Array { .. });
-            self.merges_in_order |= !matches!(
-                reduction,
-                Reduction::Scalar { .. } | Reduction::Array { element: Type::I32 | Type::I64, .. }
-            );
+            self.merges_in_order |= match *reduction {
+                Reduction::Scalar { .. } => false,
+                Reduction::Array { combiner, element, .. } => !has_no_order(combiner, element),
+                Reduction::Custom { .. } => true,
+            };
         }
     }
 
@@ -98,7 +104,13 @@ impl Workload {
         let body = program.survey.of_block(program.source, &it.body);
         let is_tiled = is_tiled(it, &body);
         let lead = if is_tiled { lead(it, evaluator) } else { None };
-        let tiles = if is_tiled { counts.map(|counts| tiles(counts, lead, evaluator)) } else { iterations };
+        let is_light = it.axes.len() == 1 && is_small(&body) && moves_little(&it.body, evaluator);
+        self.has_light_loop |= is_light;
+        let tiles = match () {
+            _ if is_tiled => counts.map(|counts| tiles(counts, lead, evaluator)),
+            _ if is_light => iterations.map(|iterations| batches(iterations, evaluator.host)),
+            _ => iterations,
+        };
         let chunk = match it.sharing {
             Sharing::OpenMp(heddle_ir::OpenMpLoop { distribute: Some(Schedule::Chunks(size)), .. }) => {
                 evaluator.value(size)
@@ -117,6 +129,23 @@ fn request(clause: Option<Operand>, evaluator: &mut Evaluator) -> Request {
 
 fn product(counts: &[Value], evaluator: &mut Evaluator) -> Value {
     counts[1..].iter().fold(counts[0], |total, count| evaluator.host.times(total, *count))
+}
+
+/// With one such iteration each, threads end faster than the GPU starts new ones.
+fn moves_little(body: &[Stmt], evaluator: &Evaluator) -> bool {
+    const MOST_BYTES: u64 = 12;
+    let bytes = |stmt: &Stmt| match stmt.op {
+        Op::Load(_) => evaluator.bytes_of(stmt.results[0].into()),
+        Op::Store(_) => evaluator.bytes_of(stmt.args[1]),
+        Op::Copy { .. } | Op::Fill { .. } | Op::Atomic(..) => MOST_BYTES + 1,
+        _ => 0,
+    };
+    (1..=MOST_BYTES).contains(&body.iter().map(bytes).sum())
+}
+
+fn batches(iterations: Value, host: &mut HostProgram) -> Value {
+    let (are_few, batches) = (host.less(iterations, TILED_FROM_TOTAL), host.divide_up(iterations, UNROLLED));
+    host.select(are_few, iterations, batches)
 }
 
 /// How many elements the nest's first store lies past a warp's worth of them.

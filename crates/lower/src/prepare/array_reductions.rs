@@ -1,7 +1,7 @@
-//! Gives integer arrays that many threads add into one copy for each team, updated by atomics in block memory.
+//! Gives arrays that many threads add into one copy for each team, updated by atomics in block memory.
 //!
-//! That replaces both a private copy for each thread and contended atomics on device memory. Integers only:
-//! their results do not depend on the order.
+//! That replaces both a private copy for each thread and contended atomics on device memory. A reduction of reals is
+//! left alone, since its result would depend on the order.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -188,8 +188,13 @@ fn gather_atomics(function: &mut Function, param: Var, bytes: u64) -> bool {
     let suits = |combiner: &Combiner| {
         operations(*combiner).and_then(|it| it.1).is_some_and(|atomic| users.iter().all(|stmt| is_like(stmt, atomic)))
     };
-    let is_whole = matches!(element, Type::I32 | Type::I64) && bytes.is_multiple_of(element.bytes());
-    let Some(combiner) = COMBINERS.into_iter().find(suits).filter(|_| is_whole) else { return false };
+    let combiners = match element {
+        _ if !bytes.is_multiple_of(element.bytes()) => return false,
+        Type::I32 | Type::I64 => &COMBINERS[..],
+        Type::F32 | Type::F64 => &[Combiner::AtomicAdd],
+        _ => return false,
+    };
+    let Some(combiner) = combiners.iter().copied().find(suits) else { return false };
 
     let (mut body, private) = (function.body.take().unwrap_or_default(), function.new_var(Type::Ptr));
     walk_mut(&mut body[position..=position], &mut |construct| {
