@@ -50,7 +50,8 @@ extern "C" fn write_all() {
 fn print_tables(profile: &Profile, rank: Option<&str>) {
     let whose = rank.map(|rank| format!(" of rank {rank}")).unwrap_or_default();
     if profile.directives.is_empty() {
-        return say(format_args!("profile{whose}: nothing ran on a device"));
+        let help = "without a GPU, HEDDLE_DEVICE=virtual still shows the launches and the transfers";
+        return say(format_args!("profile{whose}: nothing ran on a device\nhelp: {help}"));
     }
     let mut text = vec![];
     _ = report::tables(profile, &mut text);
