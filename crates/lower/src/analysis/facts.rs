@@ -112,6 +112,14 @@ impl Facts {
     }
 }
 
+/// The local memory that each of a function's arrays of variable length may take, if it has so many.
+pub fn local_room_for_each(arrays: usize) -> Option<u64> {
+    const FOR_ALL: u64 = 8 << 10;
+    const USEFUL: std::ops::RangeInclusive<u64> = 16..=2 << 10;
+    let room = FOR_ALL / arrays.next_power_of_two() as u64;
+    (arrays > 0 && room >= *USEFUL.start()).then(|| room.min(*USEFUL.end()))
+}
+
 pub fn reduces_into_memory(reduction: &Reduction) -> bool {
     !matches!(reduction, Reduction::Scalar { target: heddle_ir::Target::Var(_), .. })
 }

@@ -3,6 +3,9 @@
 //! Where the schedule is free, neighbours get neighbouring iterations. In a large nest a participant takes a few
 //! rows of one column at a time: that divides once for all of them, and lets rows reuse each other's loads.
 
+use std::collections::BTreeSet;
+
+use heddle_ir::analysis::assigned_vars;
 use heddle_ir::{Axis, Loop, Op, Operand, Pure, Schedule, Sharing, Stmt, Type, Var};
 
 use super::{Expander, Group, WARP};
@@ -15,6 +18,8 @@ pub const TILED_FROM_TOTAL: i64 = 1 << 20;
 pub const TILED_FROM_INNER: i64 = 16;
 /// Padding a shorter row to whole warps would idle too many lanes.
 pub const PADDED_FROM_INNER: i64 = 1024;
+/// With more, one iteration has enough loads in flight, and several rows would take too many registers.
+const MOST_TILED_ARRAYS: usize = 8;
 /// How many iterations a thread has in flight when it runs many.
 pub const UNROLLED: i64 = 4;
 /// The largest body that is copied, in statements.
@@ -61,7 +66,13 @@ pub fn is_small(body: &Facts) -> bool {
 
 /// Whether a large nest like this is run by rows, when single threads take part.
 pub fn is_tiled(it: &Loop, body: &Facts) -> bool {
-    it.axes.len() > 1 && is_unordered(it) && is_small(body)
+    it.axes.len() > 1 && is_unordered(it) && is_small(body) && arrays_indexed_in(&it.body) <= MOST_TILED_ARRAYS
+}
+
+fn arrays_indexed_in(body: &[Stmt]) -> usize {
+    let own = assigned_vars(body);
+    let bases = body.iter().filter(|stmt| stmt.op == Op::Pure(Pure::Offset)).map(|stmt| stmt.args[0]);
+    bases.filter(|base| base.as_var().is_none_or(|var| !own.contains(&var))).collect::<BTreeSet<_>>().len()
 }
 
 /// A nest on its way into code.

@@ -5,14 +5,11 @@ use std::collections::BTreeMap;
 use heddle_ir::{Ambient, GlobalKind, Local, Object, ObjectId, Op, Operand, Pure, Stmt, Type, Var, walk};
 
 use super::{Expander, Group, WARP};
-use crate::analysis::facts::LARGEST_LOCAL_OBJECT;
+use crate::analysis::facts::{LARGEST_LOCAL_OBJECT, local_room_for_each};
 use crate::library;
 
 /// Of a block's 48 KiB; lowering's buffers and the device library have the rest.
 pub const SHARED_BYTES_FOR_OBJECTS: u64 = 24 << 10;
-/// Of a function. The driver reserves local memory for every thread that the chip can hold.
-const LOCAL_BYTES_FOR_ARRAYS: u64 = 8 << 10;
-const MOST_LOCAL_BYTES_FOR_AN_ARRAY: u64 = 2 << 10;
 const STACK_ALIGNMENT: u64 = crate::stack::ALIGNMENT as u64;
 
 /// How often each object is mentioned.
@@ -153,11 +150,10 @@ impl Expander<'_, '_> {
     /// `None` where other threads may reach such arrays, which they cannot in local memory.
     fn local_room_for_each_allocation(&self) -> Option<u64> {
         let (body, mut allocations) = (self.source.body.as_deref().unwrap_or_default(), 0);
-        walk(body, &mut |stmt| allocations += u64::from(stmt.op == Op::Allocate));
+        walk(body, &mut |stmt| allocations += usize::from(stmt.op == Op::Allocate));
         let facts = self.facts(body);
-        let room = MOST_LOCAL_BYTES_FOR_AN_ARRAY.min(LOCAL_BYTES_FOR_ARRAYS / allocations.next_power_of_two());
         let is_private = !(self.place.is_delegate || facts.barrier || facts.orders_memory);
-        (is_private && !self.recursive && room >= STACK_ALIGNMENT).then_some(room)
+        local_room_for_each(allocations).filter(|_| is_private && !self.recursive)
     }
 
     fn allocate(&mut self, bytes: Operand) -> Operand {

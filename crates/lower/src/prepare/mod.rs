@@ -8,6 +8,7 @@ pub mod lone_parallel;
 pub mod outer_reductions;
 mod schedules;
 mod shared_state;
+mod short_lived;
 mod simd_safety;
 mod single_exit;
 mod unused_results;
@@ -32,7 +33,9 @@ pub fn run(module: &mut Module, library: &Library) -> Vec<Diagnostic> {
         outer_reductions::move_to_parallel(function);
         shared_state::move_to_memory(function);
     }
-    shared_state::carry_between_teams(module, &Survey::of(module));
+    let survey = Survey::of(module);
+    short_lived::run(module, &survey);
+    shared_state::carry_between_teams(module, &survey);
     let message = "simd loop runs in order: an iteration may use what another writes";
     serial.into_iter().map(|location| module.diagnostic(Severity::Remark, location, message)).collect()
 }
