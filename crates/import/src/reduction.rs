@@ -18,6 +18,8 @@ pub struct Reducing<'a> {
     plan: Plan<'a>,
     clause: &'a gimple::Reduction,
     method: Method,
+    /// For scalars: one for each part of a complex number, or each element of a short array.
+    targets: [Option<Target>; MOST_SCALARS],
     original: Place,
     bytes: Operand,
     /// For a section: how many bytes lead from its start to its base.
@@ -26,8 +28,7 @@ pub struct Reducing<'a> {
 
 #[derive(Clone, Copy)]
 enum Method {
-    /// Has a target for each part of a complex number, or each element of a short array.
-    Scalar(Combiner, Type, [Option<Target>; MOST_SCALARS]),
+    Scalar(Combiner, Type),
     /// Has the count.
     Array(Combiner, Type, Operand),
     Code,
@@ -60,33 +61,33 @@ impl<'a> Translator<'_, 'a> {
             (None, None) => return unsupported("this reduction"),
         };
         let is_array = bias.is_some() || self.code.types[item.ty].kind == Kind::Array;
-        let method = match self.combiner(item) {
+        let (method, scalars) = match self.combiner(item) {
             Some((combiner, ty)) if is_array => {
                 let count = self.fold(Pure::DivUnsigned, bytes, Operand::i64(ty.bytes() as i64));
                 match count.as_int().filter(|count| ty.is_float() && (1..=MOST_SCALARS as i128).contains(count)) {
-                    Some(count) => Method::Scalar(combiner, ty, self.targets(original, ty, count as usize)?),
-                    None => Method::Array(combiner, ty, count),
+                    Some(count) => (Method::Scalar(combiner, ty), self.targets(original, ty, count as usize)?),
+                    None => (Method::Array(combiner, ty, count), Vec::new()),
                 }
             }
             Some((combiner, ty)) => {
                 let parts = if self.code.types[item.ty].kind == Kind::Complex { 2 } else { 1 };
-                Method::Scalar(combiner, ty, self.targets(original, ty, parts)?)
+                (Method::Scalar(combiner, ty), self.targets(original, ty, parts)?)
             }
-            None => Method::Code,
+            None => (Method::Code, Vec::new()),
         };
-        Ok(Reducing { plan, clause, method, original, bytes, bias })
+        let targets = std::array::from_fn(|n| scalars.get(n).copied());
+        Ok(Reducing { plan, clause, method, targets, original, bytes, bias })
     }
 
-    fn targets(&mut self, original: Place, ty: Type, count: usize) -> Result<[Option<Target>; MOST_SCALARS]> {
-        let targets = match original {
+    fn targets(&mut self, original: Place, ty: Type, count: usize) -> Result<Vec<Target>> {
+        Ok(match original {
             Place::Var(var) => vec![Target::Var(var)],
             Place::Pair(real, imaginary) => vec![Target::Var(real), Target::Var(imaginary)],
             _ => {
                 let address = self.address(original)?;
                 (0..count).map(|n| Target::Memory(self.ir.offset(address, n as i64 * ty.bytes() as i64))).collect()
             }
-        };
-        Ok(std::array::from_fn(|n| targets.get(n).copied()))
+        })
     }
 
     /// Arithmetic on sizes, which stay constant if they can.
@@ -127,9 +128,9 @@ impl<'a> Translator<'_, 'a> {
         let mut reductions = Reductions::default();
         for &it in plans {
             match it.method {
-                Method::Scalar(combiner, ty, targets) => {
+                Method::Scalar(combiner, ty) => {
                     let mut privates = Vec::new();
-                    for target in targets.into_iter().flatten() {
+                    for target in it.targets.into_iter().flatten() {
                         let private = self.new_holder(it.plan.item.var, ty);
                         reductions.list.push(Reduction::Scalar { combiner, private, target });
                         privates.push(private);
