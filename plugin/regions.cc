@@ -83,16 +83,19 @@ static void mark_lost_dependences(gomp_target *statement) {
 // GCC 16 replaces a C++ reference that is bound to a global by that global, even in the clause that rebinds the
 // reference on the device. That would hide the mapped variable behind an address.
 static void mend_folded_references(gomp_target *statement) {
+  tree mapped = NULL_TREE;
   for (tree *link = gimple_omp_target_clauses_ptr(statement); *link;) {
     bool rebinds =
         OMP_CLAUSE_CODE(*link) == OMP_CLAUSE_MAP && OMP_CLAUSE_MAP_KIND(*link) == GOMP_MAP_FIRSTPRIVATE_REFERENCE;
     tree variable = rebinds ? OMP_CLAUSE_DECL(*link) : NULL_TREE;
     bool is_folded =
         variable && VAR_P(variable) && is_global_var(variable) && TREE_CODE(TREE_TYPE(variable)) != REFERENCE_TYPE;
-    // An array is mapped as a section, whose base the region must still be told.
-    bool is_array = is_folded && TREE_CODE(TREE_TYPE(variable)) == ARRAY_TYPE;
-    if (is_array) OMP_CLAUSE_SET_MAP_KIND(*link, GOMP_MAP_FIRSTPRIVATE_POINTER);
-    if (is_folded && !is_array)
+    // The region must still be told the base of a section: of an array, or of what a pointer points to.
+    bool is_pointer = is_folded && POINTER_TYPE_P(TREE_TYPE(variable));
+    bool is_base = is_pointer ? mapped != variable : is_folded && TREE_CODE(TREE_TYPE(variable)) == ARRAY_TYPE;
+    if (is_base) OMP_CLAUSE_SET_MAP_KIND(*link, GOMP_MAP_FIRSTPRIVATE_POINTER);
+    if (OMP_CLAUSE_CODE(*link) == OMP_CLAUSE_MAP) mapped = get_base_address(OMP_CLAUSE_DECL(*link));
+    if (is_folded && !is_base)
       *link = OMP_CLAUSE_CHAIN(*link);
     else
       link = &OMP_CLAUSE_CHAIN(*link);
