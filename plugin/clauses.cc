@@ -140,6 +140,10 @@ static Json export_clause(tree it, gimple *construct) {
   }
 }
 
+bool has_kind(tree clause, gomp_map_kind kind) {
+  return OMP_CLAUSE_CODE(clause) == OMP_CLAUSE_MAP && OMP_CLAUSE_MAP_KIND(clause) == kind;
+}
+
 Json export_clauses(tree clauses, gimple *construct) {
   std::vector<Json> exported;
   for (tree it = clauses; it; it = OMP_CLAUSE_CHAIN(it)) {

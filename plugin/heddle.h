@@ -92,6 +92,7 @@ Object export_options();
 void export_function(function *fun);
 
 // clauses.cc
+bool has_kind(tree clause, gomp_map_kind kind);
 Json export_clauses(tree clauses, gimple *construct);
 
 // members.cc

@@ -5,10 +5,6 @@
 
 namespace heddle {
 
-static bool has_kind(tree clause, gomp_map_kind kind) {
-  return OMP_CLAUSE_CODE(clause) == OMP_CLAUSE_MAP && OMP_CLAUSE_MAP_KIND(clause) == kind;
-}
-
 static bool is_member_of(tree member, tree variable, tree type) {
   return TREE_CODE(member) == COMPONENT_REF && root_of(member) == variable &&
          TYPE_MAIN_VARIANT(TREE_TYPE(get_base_address(member))) == TYPE_MAIN_VARIANT(type);

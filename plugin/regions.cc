@@ -85,9 +85,7 @@ static void mark_lost_dependences(gomp_target *statement) {
 static void mend_folded_references(gomp_target *statement) {
   tree mapped = NULL_TREE;
   for (tree *link = gimple_omp_target_clauses_ptr(statement); *link;) {
-    bool rebinds =
-        OMP_CLAUSE_CODE(*link) == OMP_CLAUSE_MAP && OMP_CLAUSE_MAP_KIND(*link) == GOMP_MAP_FIRSTPRIVATE_REFERENCE;
-    tree variable = rebinds ? OMP_CLAUSE_DECL(*link) : NULL_TREE;
+    tree variable = has_kind(*link, GOMP_MAP_FIRSTPRIVATE_REFERENCE) ? OMP_CLAUSE_DECL(*link) : NULL_TREE;
     bool is_folded =
         variable && VAR_P(variable) && is_global_var(variable) && TREE_CODE(TREE_TYPE(variable)) != REFERENCE_TYPE;
     // The region must still be told the base of a section: of an array, or of what a pointer points to.

@@ -51,8 +51,7 @@ static std::string spelling(tree expr) {
 }
 
 static bool is_map(tree clause, gomp_map_kind one, gomp_map_kind other) {
-  if (!clause || OMP_CLAUSE_CODE(clause) != OMP_CLAUSE_MAP) return false;
-  return OMP_CLAUSE_MAP_KIND(clause) == one || OMP_CLAUSE_MAP_KIND(clause) == other;
+  return clause && (has_kind(clause, one) || has_kind(clause, other));
 }
 
 static bool is_section_base(tree clause) {
