@@ -30,6 +30,8 @@ pub struct Invocation {
     /// False after `-foffload=disable`.
     pub offloads: bool,
     pub sanitizes: bool,
+    /// Whether `do concurrent` is offloaded.
+    pub stdpar: bool,
     pub settings: Settings,
     /// The user's own `-wrapper`.
     pub wrapper: Option<OsString>,
@@ -93,6 +95,8 @@ impl Invocation {
     /// Returns whether `word` is for Heddle alone.
     fn read_own(&mut self, word: &str) -> Result<bool> {
         match word.split_once('=').unwrap_or((word, "")) {
+            ("-fstdpar" | "-fno-stdpar", "") => self.stdpar = word == "-fstdpar",
+            ("-static-libheddle", "") => self.settings.static_runtime = true,
             ("-foffload", value) => self.read_offload(value)?,
             ("-foffload-options", value) => self.read_offload_options(value)?,
             (option, file) if option.starts_with("-fopt-info-") => return Ok(self.read_opt_info(option, file)),

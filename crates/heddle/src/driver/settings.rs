@@ -5,7 +5,7 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use heddle_llvm::{Target, parse_isa, parse_ptx_version};
 use serde::{Deserialize, Serialize};
 
@@ -17,6 +17,9 @@ pub struct Settings {
     pub isa: Option<u32>,
     /// 63 for PTX 6.3.
     pub ptx_version: Option<u32>,
+    pub max_registers: Option<u32>,
+    pub unified_memory: bool,
+    pub static_runtime: bool,
     pub remarks: bool,
     pub remarks_file: Option<PathBuf>,
     pub no_warnings: bool,
@@ -32,6 +35,9 @@ impl Settings {
             Some(("-misa" | "-march", name)) => self.isa = Some(parse_isa(name)?),
             Some(("-mptx", "_")) => self.ptx_version = None,
             Some(("-mptx", version)) => self.ptx_version = Some(parse_ptx_version(version)?),
+            Some(("-mmax-registers", count)) => self.max_registers = Some(register_count(count)?),
+            Some(("-foffload-memory", mode @ ("separate" | "unified"))) => self.unified_memory = mode == "unified",
+            Some(("-foffload-memory", _)) => bail!("`{option}` is unknown; the modes are `separate` and `unified`"),
             _ => return Ok(false),
         }
         Ok(true)
@@ -46,6 +52,8 @@ impl Settings {
         let words = [
             self.isa.map(|isa| format!("isa:{isa}")),
             self.ptx_version.map(|version| format!("ptx:{version}")),
+            self.max_registers.map(|count| format!("registers:{count}")),
+            self.unified_memory.then(|| "unified".into()),
             self.remarks.then(|| "remarks".into()),
         ];
         Some(words.into_iter().flatten().collect::<Vec<_>>().join(",")).filter(|text| !text.is_empty())
@@ -53,20 +61,28 @@ impl Settings {
 
     /// These settings, completed by what the objects remember. Of several targets the newest serves all.
     pub fn with_those_of<'a>(&self, objects: impl Iterator<Item = &'a str>) -> Settings {
-        let (mut settings, mut isa, mut ptx_version) = (self.clone(), None, None);
+        let (mut settings, mut isa, mut ptx_version, mut max_registers) = (self.clone(), None, None, None);
         for word in objects.flat_map(|text| text.split(',')) {
             match word.split_once(':').unwrap_or((word, "")) {
                 ("isa", number) => isa = isa.max(number.parse().ok()),
                 ("ptx", number) => ptx_version = ptx_version.max(number.parse().ok()),
+                ("registers", count) => max_registers = max_registers.max(count.parse().ok()),
+                ("unified", _) => settings.unified_memory = true,
                 ("remarks", _) => settings.remarks = true,
                 _ => {}
             }
         }
         settings.isa = self.isa.or(isa);
+        settings.max_registers = self.max_registers.or(max_registers);
         let suits_isa = |&version: &u32| Target::new(settings.isa, Some(version)).is_ok();
         settings.ptx_version = self.ptx_version.or(ptx_version.filter(suits_isa));
         settings
     }
+}
+
+fn register_count(text: &str) -> Result<u32> {
+    let count = text.parse().ok().filter(|count| (16..=255).contains(count));
+    count.with_context(|| format!("-mmax-registers={text} is not a number from 16 to 255"))
 }
 
 /// The newest instruction set that Heddle knows and the GPU `name` runs.
@@ -103,6 +119,9 @@ mod tests {
     #[test]
     fn malformed_targets_are_errors() {
         for option in ["-misa=80", "-misa=sm_", "-mptx=7", "-mptx=7.10", "-mptx=4294967295.9"] {
+            assert!(Settings::default().read_target_option(option).is_err(), "{option}");
+        }
+        for option in ["-mmax-registers=0", "-mmax-registers=many", "-foffload-memory=pinned"] {
             assert!(Settings::default().read_target_option(option).is_err(), "{option}");
         }
     }
