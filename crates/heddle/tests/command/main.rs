@@ -7,6 +7,7 @@ mod installing;
 mod kernels;
 mod linking;
 mod profile;
+mod releases;
 mod runner;
 mod runtime;
 mod targets;
