@@ -5,7 +5,7 @@
 
 namespace heddle {
 
-static const unsigned table_version = 1, record_version = 1;
+static const unsigned table_version = 1, record_version = 2;
 
 tree define_static(const char *prefix, tree type, tree initial) {
   tree decl = build_decl(UNKNOWN_LOCATION, VAR_DECL, create_tmp_var_name(prefix), type);

@@ -9,8 +9,8 @@ use crate::launch::Stage;
 
 /// The allocated section that holds the encoded image.
 pub const SECTION: &str = ".heddle.image";
-/// Version 1 lacks `Stage::next` and `Step::IsDistant`.
-pub const VERSION: u32 = 2;
+/// Every earlier version is read too: what a later one adds is optional.
+pub const VERSION: u32 = 3;
 const MAGIC: &[u8; 8] = b"HEDDLIMG";
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

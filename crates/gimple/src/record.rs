@@ -10,7 +10,8 @@ use crate::Code;
 
 /// The section, not allocated, that holds the records.
 pub const SECTION: &str = ".heddle.gimple";
-pub const VERSION: u32 = 1;
+/// Every earlier version is read too: what a later one adds is optional.
+pub const VERSION: u32 = 2;
 const MAGIC: &[u8; 8] = b"HEDDLGMP";
 
 #[derive(Debug, thiserror::Error)]
@@ -18,8 +19,8 @@ pub enum FormatError {
     #[error("the offloaded code in an object file is damaged ({0}); compile it again")]
     Damaged(String),
     #[error(
-        "an object file's offloaded code has format version {0}, but this Heddle reads version {VERSION}; \
-         compile it again, or link with the Heddle that compiled it"
+        "an object file's offloaded code has format version {0}, but this Heddle reads only up to {VERSION}; \
+         upgrade Heddle"
     )]
     UnknownVersion(u32),
 }
@@ -27,6 +28,7 @@ pub enum FormatError {
 /// What one run of the compiler exported. Only the index has been parsed.
 #[derive(Clone, Debug)]
 pub struct Unit {
+    pub version: u32,
     pub index: Index,
     code: String,
 }
@@ -70,11 +72,11 @@ fn read_unit(bytes: &mut &[u8]) -> Result<Unit, FormatError> {
         return Err(damaged("a record does not start with Heddle's mark"));
     }
     let version = u32::from_le_bytes(take_array(bytes)?);
-    if version != VERSION {
+    if !(1..=VERSION).contains(&version) {
         return Err(FormatError::UnknownVersion(version));
     }
     let index = serde_json::from_str(&take_part(bytes)?).map_err(damaged)?;
-    Ok(Unit { index, code: take_part(bytes)? })
+    Ok(Unit { version, index, code: take_part(bytes)? })
 }
 
 /// A file's name need not be UTF-8.
