@@ -6,7 +6,7 @@ use std::ffi::{CStr, CString};
 use std::ptr::null;
 use std::sync::atomic::{AtomicU32, Ordering};
 
-use heddle_cuda::*;
+use heddle_virtual_driver::*;
 
 const HEADER: &str = ".version 6.0\n.target sm_70\n.address_size 64\n";
 

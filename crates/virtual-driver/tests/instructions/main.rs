@@ -73,7 +73,7 @@ fn compare(driver: &Driver) {
 
 #[test]
 fn the_virtual_gpu_gives_the_recorded_answers() {
-    compare(&Driver::open(env::current_exe().unwrap().with_file_name("libheddle_cuda.so")).unwrap());
+    compare(&Driver::open(env::current_exe().unwrap().with_file_name("libheddle_virtual_driver.so")).unwrap());
 }
 
 #[test]
