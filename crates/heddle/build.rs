@@ -11,7 +11,7 @@ use std::process::Command;
 /// The package, the file that cargo makes of it, and its place in the runtime folder.
 const LIBRARIES: [(&str, &str, &str); 2] = [
     ("heddle-runtime", "libheddle.so", "libheddle.so.1"),
-    ("heddle-cuda", "libheddle_cuda.so", "virtual/libcuda.so.1"),
+    ("heddle-virtual-driver", "libheddle_virtual_driver.so", "virtual/libcuda.so.1"),
 ];
 
 type Files = Vec<(String, PathBuf)>;
