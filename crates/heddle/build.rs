@@ -25,6 +25,7 @@ fn main() {
         table("RUNTIME", &libraries),
         table("PLUGIN", &sources(&root.join("plugin"))),
         table("DEVICE_LIBRARY", &sources(&root.join("device"))),
+        table("INCLUDES", &sources(&root.join("include"))),
     ];
     fs::write(out.join("embedded.rs"), code.concat()).expect("the build folder is writable");
 }

@@ -25,6 +25,12 @@ pub fn runtime_library() -> &'static [u8] {
     files::RUNTIME.iter().find(|(name, _)| *name == RUNTIME_LIBRARY).map_or(&[], |(_, contents)| contents)
 }
 
+/// The folder with Heddle's C headers. It is no cache, because files of dependencies name them.
+pub fn headers() -> Result<PathBuf> {
+    let sources = Folder::includes();
+    store::ensure(&store::data_dir()?, &store::name("include", &sources), |folder| sources.unpack(folder))
+}
+
 /// The virtual GPU's libcuda, as the runtime finds it.
 pub fn virtual_driver() -> Result<PathBuf> {
     match env::var_os("HEDDLE_VIRTUAL_DRIVER") {
@@ -44,6 +50,10 @@ impl Folder {
 
     pub fn device_library() -> Result<Folder> {
         Folder::overridden_by("HEDDLE_DEVICE_LIBRARY", files::DEVICE_LIBRARY)
+    }
+
+    pub fn includes() -> Folder {
+        Folder::embedded(files::INCLUDES)
     }
 
     pub fn names(&self) -> impl Iterator<Item = &str> {

@@ -3,6 +3,7 @@
 //! A folder is named after its contents and never changes once it exists, so readers need no lock.
 
 use std::fs::{self, DirBuilder, File};
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
@@ -19,6 +20,13 @@ pub fn cache_dir() -> Result<PathBuf> {
 /// For what linked programs and later builds rely on.
 pub fn data_dir() -> Result<PathBuf> {
     Ok(dirs::data_dir().context("no home folder; set XDG_DATA_HOME")?.join("heddle"))
+}
+
+/// The name of a folder that is made from `inputs`.
+pub fn name(what: &str, inputs: impl Hash) -> String {
+    let mut hasher = DefaultHasher::new();
+    inputs.hash(&mut hasher);
+    format!("{what}-{:016x}", hasher.finish())
 }
 
 /// Returns `parent/name`, first having `fill` make its contents if it does not exist. The folder appears whole or not

@@ -6,7 +6,7 @@
 use std::env::consts::ARCH;
 use std::ffi::{OsStr, OsString};
 use std::fs;
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::hash::Hash;
 use std::num::NonZero;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -84,6 +84,21 @@ impl Toolchain {
         store::read(&folder.join("records"))
     }
 
+    /// The folder with Heddle's Fortran modules and headers. It is no cache, because files of dependencies name them.
+    pub fn fortran_modules(&self) -> Result<PathBuf> {
+        let sources = Folder::includes();
+        store::ensure(&store::data_dir()?, &self.folder_name("modules", &sources), |folder| {
+            sources.unpack(folder)?;
+            for name in sources.names().filter(|name| name.to_lowercase().ends_with(".f90")) {
+                let mut compile = self.command();
+                let language = if name.ends_with(".F90") { "-xf95-cpp-input" } else { "-xf95" };
+                compile.current_dir(folder).args(["-fsyntax-only", "-ffree-line-length-none", "-w", language, name]);
+                stdout_of(&mut compile).with_context(|| format!("cannot compile Heddle's module {name}"))?;
+            }
+            Ok(())
+        })
+    }
+
     /// The object made of this C source.
     pub fn object(&self, source: &str) -> Result<PathBuf> {
         let folder = self.cached("object", source, |folder| {
@@ -99,9 +114,11 @@ impl Toolchain {
     }
 
     fn cached(&self, what: &str, inputs: impl Hash, fill: impl FnOnce(&Path) -> Result<()>) -> Result<PathBuf> {
-        let mut hasher = DefaultHasher::new();
-        (&self.cc1, self.cc1_stamp, inputs).hash(&mut hasher);
-        store::ensure(&store::cache_dir()?, &format!("{what}-{:016x}", hasher.finish()), fill)
+        store::ensure(&store::cache_dir()?, &self.folder_name(what, inputs), fill)
+    }
+
+    fn folder_name(&self, what: &str, inputs: impl Hash) -> String {
+        store::name(what, (&self.cc1, self.cc1_stamp, inputs))
     }
 
     fn build_plugin(&self, sources: &Folder, folder: &Path) -> Result<()> {
