@@ -61,6 +61,12 @@ static bool holds_plain_pointer(tree type, int depth = 0) {
   return false;
 }
 
+// The type of an object's pointer to its virtual table, or to gfortran's table of its type.
+static bool is_table_pointer(tree type) {
+  tree name = POINTER_TYPE_P(type) ? TYPE_IDENTIFIER(TREE_TYPE(type)) : NULL_TREE;
+  return name && (id_equal(name, "__vtbl_ptr_type") || startswith(IDENTIFIER_POINTER(name), "__vtype_"));
+}
+
 static Json describe_type(tree type) {
   Object json;
   json.add("kind", quote(kind_of(type))).add("align", number(MAX(TYPE_ALIGN_UNIT(type), 1)));
@@ -69,7 +75,7 @@ static Json describe_type(tree type) {
     json.add("bits", number(TYPE_PRECISION(type))).flag("signed", !TYPE_UNSIGNED(type));
   if (TREE_CODE(type) == COMPLEX_TYPE || TREE_CODE(type) == VECTOR_TYPE || TREE_CODE(type) == ARRAY_TYPE)
     json.add("element", export_type(TREE_TYPE(type)));
-  json.flag("restrict", POINTER_TYPE_P(type) && TYPE_RESTRICT(type));
+  json.flag("restrict", POINTER_TYPE_P(type) && TYPE_RESTRICT(type)).flag("table_pointer", is_table_pointer(type));
   // The flag is gfortran's GFC_DESCRIPTOR_TYPE_P.
   json.flag("descriptor", lang_GNU_Fortran() && TREE_CODE(type) == RECORD_TYPE && TYPE_LANG_FLAG_1(type));
   return json.flag("holds_plain_pointer", holds_plain_pointer(type));
