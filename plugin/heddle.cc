@@ -49,6 +49,8 @@ static bool read_arguments(const plugin_name_args *plugin) {
     const plugin_argument &argument = plugin->argv[n];
     if (!strcmp(argument.key, "library"))
       unit.is_library = true;
+    else if (!strcmp(argument.key, "stdpar"))
+      unit.is_stdpar = true;
     else if (!strcmp(argument.key, "sanitize"))
       unit.sanitizes = true;
     else if (!strcmp(argument.key, "output") && argument.value)
@@ -90,7 +92,7 @@ int plugin_init(plugin_name_args *plugin, plugin_gcc_version *version) {
   const char *name = plugin->base_name;
   register_callback(name, PLUGIN_REGISTER_GGC_ROOTS, nullptr, const_cast<ggc_root_tab *>(roots));
   if (unit.sanitizes) add_pass(name, new Pass("*heddle_sanitize", sanitize_function), PASS_POS_INSERT_BEFORE, "ssa");
-  if (!(flag_openmp || flag_openacc || unit.is_library)) return 0;
+  if (!(flag_openmp || flag_openacc || unit.is_library || unit.is_stdpar)) return 0;
   add_pass(name, new Pass("*heddle_export", export_function), PASS_POS_INSERT_BEFORE);
   add_pass(name, new Pass("*heddle_receive", finish_directives), PASS_POS_INSERT_AFTER);
   register_callback(

@@ -46,6 +46,8 @@ struct Site {
 struct Unit {
   // Export every function and variable.
   bool is_library = false;
+  // Export every public function, since `do concurrent` may call a pure one from another file.
+  bool is_stdpar = false;
   bool sanitizes = false;
   // Write the record to this file, and compile nothing for the host.
   const char *output = nullptr;
@@ -157,7 +159,7 @@ void mark_initializers(tree function_decl);
 bool is_initializer(gbind *bind);
 
 // table.cc
-enum EntryKind { REGION_ENTRY = 1, VARIABLE_ENTRY = 2, SITE_ENTRY = 3 };
+enum EntryKind { REGION_ENTRY = 1, VARIABLE_ENTRY = 2, SITE_ENTRY = 3, SYMBOL_ENTRY = 4, UNIT_ENTRY = 5 };
 struct Entry {
   EntryKind kind;
   tree decl;

@@ -61,6 +61,8 @@ pub struct Type {
     pub holds_plain_pointer: bool,
     /// An array descriptor of Fortran's.
     pub descriptor: bool,
+    /// An object's pointer to its virtual table, or to Fortran's table of its type.
+    pub table_pointer: bool,
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -89,6 +91,12 @@ pub struct Symbol {
     pub public: bool,
     #[serde(default)]
     pub weak: bool,
+    /// A variable that is declared constant here, wherever it is defined.
+    #[serde(default)]
+    pub constant: bool,
+    /// A variable that is `declare target` here, without `link`.
+    #[serde(default)]
+    pub declared: bool,
     pub definition: Option<Definition>,
 }
 
