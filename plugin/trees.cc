@@ -73,6 +73,7 @@ static Json describe_type(tree type) {
   if (int_size_in_bytes(type) >= 0) json.add("bytes", number(int_size_in_bytes(type)));
   if (INTEGRAL_TYPE_P(type) || SCALAR_FLOAT_TYPE_P(type) || TREE_CODE(type) == OFFSET_TYPE)
     json.add("bits", number(TYPE_PRECISION(type))).flag("signed", !TYPE_UNSIGNED(type));
+  if (SCALAR_FLOAT_TYPE_P(type)) json.add("digits", number(REAL_MODE_FORMAT(TYPE_MODE(type))->p));
   if (TREE_CODE(type) == COMPLEX_TYPE || TREE_CODE(type) == VECTOR_TYPE || TREE_CODE(type) == ARRAY_TYPE)
     json.add("element", export_type(TREE_TYPE(type)));
   json.flag("restrict", POINTER_TYPE_P(type) && TYPE_RESTRICT(type)).flag("table_pointer", is_table_pointer(type));

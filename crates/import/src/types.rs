@@ -1,7 +1,7 @@
 //! How GCC's types are held in the IR.
 //!
-//! A boolean is an integer of its size with one bit of precision. What the device cannot compute with, such as
-//! `long double`, is an aggregate, so that it can still be copied.
+//! A boolean is an integer of its size with one bit of precision. What the IR has no type for, such as `_Float16`
+//! and `long double`, is an aggregate.
 
 use heddle_gimple::{self as gimple, Code, Expr, Kind};
 use heddle_ir::Type;
@@ -13,6 +13,7 @@ pub const POINTER: gimple::Type = gimple::Type {
     align: 8,
     bytes: Some(8),
     bits: 64,
+    digits: 0,
     signed: false,
     element: None,
     restrict: false,
