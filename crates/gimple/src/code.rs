@@ -54,6 +54,8 @@ pub struct Type {
     pub bytes: Option<u64>,
     /// A number's precision.
     pub bits: u32,
+    /// The bits of a real's significand, which tell `_Float16` from `__bf16`; 0 in format 1.
+    pub digits: u32,
     pub signed: bool,
     pub element: Option<TypeId>,
     pub restrict: bool,
