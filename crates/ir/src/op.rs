@@ -104,6 +104,15 @@ pub enum Pure {
     Ceil,
     RoundToZero,
     RoundToEven,
+    /// The hardware's approximations, for `f32`. They take subnormal numbers for 0.
+    FastSin,
+    FastCos,
+    FastExp2,
+    FastLog2,
+    /// `i16 -> f32`: the value of these bits as an IEEE binary16.
+    FromHalf,
+    /// `f32 or f64 -> i16`: the bits of the nearest binary16.
+    ToHalf,
     /// Comparisons take any type, and give `bool`. With a NaN only `Ne` and `Unordered` are true.
     Eq,
     Ne,
