@@ -51,7 +51,9 @@ impl<'a> Translator<'_, 'a> {
         match it.name.as_str() {
             "distribute" => self.composite.sharing.distribute = Some(self.schedule(it.clause("dist_schedule"))?),
             "for" => {
-                let fixed = it.clause("schedule").filter(|clause| clause.has("static"));
+                // Chunks that are dealt out in turn are one outcome of `dynamic` and of `guided`.
+                let has_chunks = |clause: &Clause| !matches!(clause.value, None | Some(Expr::Number(_, 1, _)));
+                let fixed = it.clause("schedule").filter(|clause| clause.has("static") || has_chunks(clause));
                 self.composite.sharing.workshare = Some(self.schedule(fixed)?);
             }
             "simd" => (self.composite.sharing.simd, self.composite.taskloop_depth) = (self.lanes(it), None),

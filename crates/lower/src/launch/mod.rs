@@ -49,7 +49,9 @@ pub fn lower_stage(program: &mut Program, region: &Region, stage: Stage) -> (lau
     }
     outer_reductions::move_to_teams(&mut receiver.function);
     read_only::mark_loads(&mut receiver.function, &survey.facts[stage.function], survey);
-    lone_parallel::spread(&mut receiver.function, module, survey);
+    if region.sizes.workers == 0 {
+        lone_parallel::spread(&mut receiver.function, module, survey);
+    }
     let (sizes, facts) = (receiver.known_sizes(), survey.of_function(module, &receiver.function));
     array_reductions::run_in_stage(&mut receiver.function, &facts, &sizes);
     let facts = survey.of_function(module, &receiver.function);

@@ -2,10 +2,15 @@
 //!
 //! That holds if the region is one worksharing loop whose threads neither ask who they are nor wait for each other.
 
-use heddle_ir::{Function, Module, Op, Operand, Reduction, Schedule, Sharing, Stmt, Target, Teams, walk};
+use heddle_ir::{
+    Builder, Function, Module, Op, Operand, Pure, Reduction, Schedule, Sharing, Stmt, Target, Teams, walk,
+};
 
 use super::outer_reductions::interpose;
 use crate::analysis::facts::Survey;
+
+/// A team takes whole chunks, enough for a block of the usual size.
+const CHUNKS_PER_TEAM: i64 = 256;
 
 /// Needs the loads of unchanging memory to be marked.
 pub fn spread(function: &mut Function, module: &Module, survey: &Survey) {
@@ -27,13 +32,26 @@ pub fn spread(function: &mut Function, module: &Module, survey: &Survey) {
     for reduction in parallel.reductions_mut() {
         teams.reductions.push(interpose(function, reduction));
     }
-    for stmt in parallel.blocks_mut().into_iter().flatten() {
-        if let Op::Loop(it) = &mut stmt.op
-            && let Sharing::OpenMp(clauses) = &mut it.sharing
-            && clauses.workshare.is_some()
-        {
-            (clauses.distribute, clauses.workshare) = (Some(Schedule::Any), Some(Schedule::Any));
+    for list in parallel.blocks_mut() {
+        let mut code = Builder::new(function);
+        for mut stmt in std::mem::take(list) {
+            if let Op::Loop(it) = &mut stmt.op
+                && let Sharing::OpenMp(clauses) = &mut it.sharing
+            {
+                match clauses.workshare {
+                    Some(Schedule::Chunks(size)) if size.as_int() != Some(1) => {
+                        let size = code.binary(Pure::Max, size, Operand::i64(1));
+                        let size = code.binary(Pure::Min, size, Operand::i64(i64::MAX / 4 / CHUNKS_PER_TEAM));
+                        let share = code.binary(Pure::Mul, size, Operand::i64(CHUNKS_PER_TEAM));
+                        clauses.distribute = Some(Schedule::Chunks(share));
+                    }
+                    Some(_) => (clauses.distribute, clauses.workshare) = (Some(Schedule::Any), Some(Schedule::Any)),
+                    None => {}
+                }
+            }
+            code.block.push(stmt);
         }
+        *list = code.block;
     }
     let location = parallel.location;
     teams.body.push(parallel);
