@@ -3,12 +3,12 @@
 //! What follows from unwritten memory by arithmetic is computed again, which lets the host see trip counts. Other
 //! variables have a home in memory between stages: their mapped original, or a place in the carried memory.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use heddle_ir::analysis::VarSet;
-use heddle_ir::{Block, Builder, Function, Op, Operand, Param, Stmt, Type, Var, walk_mut};
+use heddle_ir::{Block, Builder, Function, Op, Operand, Param, Stmt, Type, Var, private_objects, walk_mut};
 
-use crate::facts::{Facts, assigned, object_mentions};
+use crate::facts::assigned;
 use crate::memory::{Memory, Root};
 use crate::plan::as_loop;
 use crate::promote::Place;
@@ -47,11 +47,11 @@ impl Carry {
 
     /// Moves in the objects that are not one parallel loop's own.
     pub fn take_objects(&mut self, function: &mut Function, body: &mut Block) {
-        let facts = Facts::of(function, body);
-        let own: BTreeSet<_> =
-            body.iter().filter(|stmt| is_parallel(stmt)).flat_map(|stmt| facts.objects_within(stmt)).collect();
-        let objects: BTreeSet<_> =
-            object_mentions(body.iter()).into_keys().filter(|object| !own.contains(object)).collect();
+        let mut objects = heddle_ir::named_objects(body);
+        for own in body.iter().filter(|stmt| is_parallel(stmt)).flat_map(|it| private_objects(std::slice::from_ref(it)))
+        {
+            objects.remove(&own);
+        }
         let mut out = Builder::new(function);
         let mut addresses = BTreeMap::new();
         for object in objects {
@@ -144,8 +144,7 @@ impl Values {
         let value = |stmt: &Stmt| stmt.results.first().copied().or_else(|| stmt.args[1].as_var());
         let accesses: Vec<&Stmt> = body.iter().filter(|stmt| is_there(stmt)).collect();
         let Some(var) = accesses.last().and_then(|store| value(store)) else { return };
-        let is_plain =
-            |stmt: &&Stmt| value(stmt) == Some(var) && crate::guarded::unguarded(memory.facts, stmt.args[0]).is_none();
+        let is_plain = |stmt: &&Stmt| value(stmt) == Some(var) && !crate::guarded::is_guarded(stmt);
         if self.is_carried(var) && !self.mapped.contains(var) && accesses.iter().all(is_plain) {
             self.homes.insert(var, (function.params[index].var.into(), offset));
             self.mapped.insert(var);

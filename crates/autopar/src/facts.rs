@@ -14,7 +14,6 @@ pub struct Facts {
     /// Those that a construct or another thread may change.
     changing: VarSet,
     read: VarSet,
-    mentions: HashMap<ObjectId, usize>,
     known_vars: usize,
 }
 
@@ -42,14 +41,7 @@ impl Facts {
                 definitions.insert(var, stmt.clone());
             }
         });
-        Facts {
-            definitions,
-            assignments,
-            changing,
-            read,
-            mentions: object_mentions(body),
-            known_vars: function.vars.len(),
-        }
+        Facts { definitions, assignments, changing, read, known_vars: function.vars.len() }
     }
 
     pub fn definition(&self, operand: Operand) -> Option<&Stmt> {
@@ -74,12 +66,6 @@ impl Facts {
 
     pub fn assignments(&self, var: Var) -> u32 {
         self.assignments[var]
-    }
-
-    /// The objects that nothing but this construct mentions.
-    pub fn objects_within(&self, construct: &Stmt) -> Vec<ObjectId> {
-        let inside = object_mentions(construct.blocks().into_iter().flatten());
-        inside.into_iter().filter(|(object, count)| self.mentions.get(object) == Some(count)).map(|it| it.0).collect()
     }
 
     /// Takes constant offsets off an address.

@@ -1,9 +1,9 @@
 //! Loads and stores that have moved to where their address may be invalid.
 //!
-//! Until [`expand`], such an access has the address `select(condition, address, null)`, and null stands for no
-//! access at all. So it stays one statement that the other passes can move and merge.
+//! Until [`expand`], such an access is marked as guarded, and its address starts as `select(condition, address, null)`.
+//! So it stays one statement that the other passes can move and merge.
 
-use heddle_ir::{Block, Builder, Function, Op, Operand, Pure, Type};
+use heddle_ir::{Block, Builder, Function, Op, Operand, Pure, Stmt, Type};
 
 use crate::facts::Facts;
 
@@ -16,6 +16,10 @@ pub fn guard(out: &mut Builder, condition: Operand, address: Operand) -> Operand
 pub fn guard_against_null(out: &mut Builder, base: Operand, address: Operand) -> Operand {
     let present = out.binary(Pure::Ne, base, NULL);
     guard(out, present, address)
+}
+
+pub fn is_guarded(stmt: &Stmt) -> bool {
+    matches!(stmt.op, Op::Load(access) | Op::Store(access) if access.guarded)
 }
 
 /// The condition and the address proper.
@@ -37,8 +41,12 @@ fn expand_list(facts: &Facts, function: &mut Function, list: &mut Block) {
     for mut stmt in list.drain(..) {
         stmt.blocks_mut().into_iter().for_each(|inner| expand_list(facts, out.function, inner));
         out.location = stmt.location;
-        let is_access = matches!(stmt.op, Op::Load(access) | Op::Store(access) if !access.volatile);
-        let Some(condition) = is_access.then(|| strip_guards(facts, &mut out, &mut stmt.args[0])).flatten() else {
+        let (true, Op::Load(access) | Op::Store(access)) = (is_guarded(&stmt), &mut stmt.op) else {
+            out.block.push(stmt);
+            continue;
+        };
+        access.guarded = false;
+        let Some(condition) = strip_guards(facts, &mut out, &mut stmt.args[0]) else {
             out.block.push(stmt);
             continue;
         };
@@ -54,11 +62,16 @@ fn expand_list(facts: &Facts, function: &mut Function, list: &mut Block) {
     *list = out.block;
 }
 
+/// The condition for the access, unless the address is sure not to come from a guard.
 fn strip_guards(facts: &Facts, out: &mut Builder, address: &mut Operand) -> Option<Operand> {
-    let (condition, inner) = unguarded(facts, *address)?;
-    if !facts.is_stable(condition) || !facts.is_stable(inner) {
-        return Some(out.binary(Pure::Ne, *address, NULL));
+    match unguarded(facts, *address) {
+        Some((condition, inner)) if facts.is_stable(condition) && facts.is_stable(inner) => {
+            *address = inner;
+            let is_plain = facts.definition(inner).is_none_or(|it| it.op != Op::Pure(Pure::Select));
+            let more = if is_plain { None } else { strip_guards(facts, out, address) };
+            Some(more.map_or(condition, |more| out.binary(Pure::And, condition, more)))
+        }
+        _ if facts.definition(*address).is_some_and(|it| it.op == Op::Pure(Pure::Offset)) => None,
+        _ => Some(out.binary(Pure::Ne, *address, NULL)),
     }
-    *address = inner;
-    Some(strip_guards(facts, out, address).map_or(condition, |more| out.binary(Pure::And, condition, more)))
 }

@@ -70,7 +70,7 @@ fn hoist(memory: &Memory, out: &mut Builder, construct: &mut Stmt) -> bool {
     let Op::Loop(it) = &mut construct.op else { return false };
     let (always, length) = (always_run(&it.body), it.body.len());
     for (mut stmt, always) in std::mem::take(&mut it.body).into_iter().zip(always) {
-        // An object belongs to the construct that mentions it.
+        // The object may be private to the loop.
         let stays = |&arg: &Operand| is_in(&varying, arg) || matches!(arg, Operand::Object(_));
         let is_invariant = matches!(stmt.op, Op::Pure(_) | Op::Load(_))
             && memory.facts.is_steady(stmt.results[0])
@@ -89,10 +89,10 @@ fn hoist(memory: &Memory, out: &mut Builder, construct: &mut Stmt) -> bool {
 /// `always_in` is the loop, if each of its iterations runs the statement.
 pub fn make_harmless(memory: &Memory, out: &mut Builder, stmt: &mut Stmt, always_in: Option<&Loop>) -> bool {
     let ty = out.function.vars[stmt.results[0]].ty;
-    if let Op::Load(_) = stmt.op {
+    if let Op::Load(access) = &mut stmt.op {
         let address = stmt.args[0];
         stmt.args[0] = match (memory.is_speculable(address, ty.bytes()), always_in) {
-            (Some(None), _) => address,
+            (Some(None), _) => return true,
             (Some(Some(base)), _) => {
                 let address = out.offset(base, memory.facts.base_and_offset(address).1);
                 guard_against_null(out, base, address)
@@ -103,6 +103,7 @@ pub fn make_harmless(memory: &Memory, out: &mut Builder, stmt: &mut Stmt, always
             }
             (None, None) => return false,
         };
+        access.guarded = true;
     } else if is_division(stmt) && ty.is_integer() {
         let Some(it) = always_in else { return false };
         let runs = has_iterations(out, &it.axes);

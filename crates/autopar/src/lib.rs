@@ -115,11 +115,7 @@ pub fn parallelize(module: &mut Module) -> Vec<Diagnostic> {
             (module.regions[at].stages, module.regions[at].carry_bytes) = (list, carry_bytes);
         }
     }
-    for function in module.functions.values_mut() {
-        let mut body = function.body.take();
-        body.iter_mut().for_each(|body| scopes::remove_marks(function, body));
-        function.body = body;
-    }
+    module.functions.values_mut().flat_map(|function| &mut function.body).for_each(scopes::remove_marks);
     diagnostics
 }
 
@@ -238,7 +234,7 @@ impl Draft {
             }
             self.clean(context);
         }
-        scopes::remove_marks(&mut self.function, &mut self.body);
+        scopes::remove_marks(&mut self.body);
     }
 
     fn make_nests(&mut self, context: &Context, sharing: Option<Sharing>) {

@@ -54,6 +54,7 @@ pub struct Memory<'a> {
     pub facts: &'a Facts,
     params: Vec<(Var, bool)>,
     types: Vec<Type>,
+    pub object_mentions: std::collections::HashMap<ObjectId, usize>,
     /// Those whose addresses go where this analysis does not follow them.
     escaped: BTreeSet<Root>,
 }
@@ -67,7 +68,14 @@ impl<'a> Memory<'a> {
     ) -> Memory<'a> {
         let params = function.params.iter().map(|param| (param.var, param.restrict)).collect();
         let types = function.vars.values().map(|variable| variable.ty).collect();
-        let mut memory = Memory { context, facts, params, types, escaped: BTreeSet::new() };
+        let mut memory = Memory {
+            context,
+            facts,
+            params,
+            types,
+            object_mentions: crate::facts::object_mentions(body),
+            escaped: BTreeSet::new(),
+        };
         walk(body, &mut |stmt| {
             let leaked: Vec<Root> = memory.leaked(stmt).iter().map(|&operand| memory.root(operand)).collect();
             memory.escaped.extend(leaked);

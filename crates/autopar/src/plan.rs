@@ -116,6 +116,7 @@ impl Planner<'_> {
         let joins = |(outer, inner): (&Stmt, &Stmt)| {
             let (Some(it), Some(next)) = (as_loop(outer), as_loop(inner)) else { return false };
             is_plain(it)
+                && it.private.is_empty()
                 && is_plain(next)
                 && it.body[..it.body.len() - 1].iter().all(can_sink)
                 && inner.operands().into_iter().all(|&operand| !is_in(&varying, operand))
@@ -132,7 +133,8 @@ impl Planner<'_> {
         let scalars = self.scalars(stmts, asserted == asserts.len())?;
 
         let innermost = stmts[stmts.len() - 1];
-        let (objects, made) = (self.memory.facts.objects_within(innermost), assigned(std::slice::from_ref(innermost)));
+        let (objects, made) =
+            (heddle_ir::private_objects(std::slice::from_ref(innermost)), assigned(std::slice::from_ref(innermost)));
         let is_private = |it: &Use| match it.reference.root {
             Root::Object(object) => objects.contains(&object),
             Root::Fresh(var) => made.contains(var),

@@ -40,8 +40,9 @@ pub fn promote(memory: &Memory, function: &mut Function, body: &mut Block) -> Ve
         let base = address_of(&mut out, &place.0);
         let address = out.offset(base, place.1);
         let address = if scalar.may_be_null { guard_against_null(&mut out, base, address) } else { address };
-        out.emit(&[vars[place]], Op::Load(scalar.access), &[address]);
-        stores.push(Stmt::new(Vec::new(), Op::Store(scalar.access), vec![address, vars[place].into()], out.location));
+        let access = Access { guarded: scalar.may_be_null, ..scalar.access };
+        out.emit(&[vars[place]], Op::Load(access), &[address]);
+        stores.push(Stmt::new(Vec::new(), Op::Store(access), vec![address, vars[place].into()], out.location));
     }
     out.block.append(body);
     out.place(end);

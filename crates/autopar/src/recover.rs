@@ -58,6 +58,8 @@ pub fn recover(memory: &Memory, function: &mut Function, list: &mut Block, shari
         for inner in stmt.blocks_mut() {
             changed |= recover(memory, function, inner, sharing);
         }
+        let taken: BTreeSet<_> = stmt.blocks().into_iter().flat_map(|it| heddle_ir::private_objects(it)).collect();
+        stmt.private_mut().into_iter().for_each(|private| private.retain(|object| !taken.contains(object)));
     }
     let Some(sharing) = sharing.filter(|_| !changed) else { return changed };
     let graph = FlowGraph::new(list);
@@ -162,15 +164,13 @@ impl<'a> Recovery<'a> {
         if tests_last {
             count = out.binary(Pure::Add, count, Operand::i64(1));
         }
-        let mut objects: Vec<_> = object_mentions(&body).into_keys().collect();
-        let declared = scopes::declared_in(&body);
-        objects.retain(|object| !declared.contains(object));
-        objects.sort();
-        for object in objects {
-            // Keeps the object from becoming the loop's own.
-            out.pure(Pure::Move, &[Operand::Object(object)]);
-        }
-        emit_loop(&mut out, &inductions, count, body, sharing);
+        let (inside, everywhere) = (object_mentions(&body), &self.memory.object_mentions);
+        let mut private = scopes::declared_in(&body);
+        let taken = heddle_ir::private_objects(&body);
+        private.retain(|object| inside.get(object) == everywhere.get(object) && !taken.contains(object));
+        private.sort();
+        private.dedup();
+        emit_loop(&mut out, &inductions, count, Loop { sharing: sharing.clone(), private, body, ..Loop::default() });
         out.block.append(&mut after);
         out.jump(exit.leaves);
         Some(out.block)
@@ -198,11 +198,11 @@ impl<'a> Recovery<'a> {
     /// Moves out the invariants of the header, which runs at least once, and others that cannot fault: the step.
     fn hoist_bound(&self, out: &mut Builder, body: &mut Block, varying: &mut VarSet) {
         let writes = self.memory.writes_in(body);
-        let mut in_header = true;
+        let (mut in_header, declared) = (true, scopes::declared_in(body));
         body.retain(|stmt| {
             in_header &= stmt.falls_through();
             let is_harmless = || match stmt.op {
-                // A mention outside would keep an object from becoming the loop's own.
+                // The object may become private to the loop.
                 _ if stmt.args.iter().any(|arg| matches!(arg, Operand::Object(_))) => false,
                 Op::Load(_) => {
                     let bytes = out.function.vars[stmt.results[0]].ty.bytes();
@@ -212,6 +212,7 @@ impl<'a> Recovery<'a> {
             };
             let moves = matches!(stmt.op, Op::Pure(_) | Op::Load(_))
                 && (in_header || is_harmless())
+                && !stmt.named_objects().iter().any(|object| declared.contains(object))
                 && self.memory.facts.is_steady(stmt.results[0])
                 && !stmt.args.iter().any(|&arg| is_in(varying, arg))
                 && !self.memory.conflicts(stmt, &writes);
@@ -225,7 +226,7 @@ impl<'a> Recovery<'a> {
 }
 
 /// Each iteration starts by computing the induction variables from its number.
-fn emit_loop(out: &mut Builder, inductions: &Inductions, count: Operand, body: Block, sharing: &Sharing) {
+fn emit_loop(out: &mut Builder, inductions: &Inductions, count: Operand, it: Loop) {
     let steps: Vec<_> =
         inductions.all().map(|(var, step)| (var, out.variable(var.into()), step.emit(out), step.exact)).collect();
     let main = steps.iter().position(|it| it.3).or(steps.iter().position(|it| Some(it.0) == inductions.tested()));
@@ -237,9 +238,9 @@ fn emit_loop(out: &mut Builder, inductions: &Inductions, count: Operand, body: B
         let value = if var == index { axis.var.into() } else { value_after(out, first.into(), step, iteration.into()) };
         out.assign(var, value);
     }
-    out.block.extend(body);
+    out.block.extend(it.body);
     let body = std::mem::replace(&mut out.block, before);
-    let it = Loop { sharing: sharing.clone(), axes: vec![axis], iteration: Some(iteration), body, ..Loop::default() };
+    let it = Loop { axes: vec![axis], iteration: Some(iteration), body, ..it };
     out.emit(&[], Op::Loop(Box::new(it)), &[]);
     for (var, first, step, _) in steps {
         let value = value_after(out, first.into(), step, count);

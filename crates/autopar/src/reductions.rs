@@ -42,7 +42,11 @@ fn combinations(stmt: &Stmt, partial: &VarSet) -> Vec<Option<Combiner>> {
     if read.is_empty() && !stmt.results.iter().any(|&var| partial.contains(var)) {
         let inner = |reduction: &Reduction| match *reduction {
             Reduction::Scalar { combiner, target: Target::Var(var), .. } if partial.contains(var) => {
-                Some(Some(combiner))
+                Some(Some(match combiner {
+                    Combiner::MinNumber => Combiner::Min,
+                    Combiner::MaxNumber => Combiner::Max,
+                    other => other,
+                }))
             }
             _ => None,
         };

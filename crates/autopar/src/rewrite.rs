@@ -71,6 +71,7 @@ fn absorb_inner_loop(out: &mut Builder, it: &mut Loop) -> Location {
     count_by_iteration(out, &mut inner);
     it.axes.append(&mut inner.axes);
     it.body.append(&mut inner.body);
+    it.private.append(&mut inner.private);
     for mut reduction in inner.reductions {
         if let Reduction::Scalar { target, .. } = &mut reduction {
             it.reductions.retain(|outer| match *outer {

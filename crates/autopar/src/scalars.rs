@@ -63,6 +63,11 @@ impl Scalars {
     pub fn privatize(self, out: &mut Builder, it: &mut Loop) -> Block {
         for Accumulation { var, combiner, partial } in self.accumulations {
             allow_wrapping(&mut it.body, &partial);
+            let combiner = match (combiner, out.function.vars[var].ty.is_float()) {
+                (Combiner::Min, true) => Combiner::MinNumber,
+                (Combiner::Max, true) => Combiner::MaxNumber,
+                _ => combiner,
+            };
             let private = twin(out.function, var);
             replace_var(&mut it.body, var, private);
             it.reductions.push(Reduction::Scalar { combiner, private, target: Target::Var(var) });

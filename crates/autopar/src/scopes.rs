@@ -1,6 +1,6 @@
 //! Where the scope of a local array starts. One that is declared in a loop holds nothing from earlier iterations.
 
-use heddle_ir::{Block, Function, ObjectId, Op, Pure, Stmt, Type, walk, walk_mut};
+use heddle_ir::{Block, ObjectId, Stmt, walk};
 
 pub fn declared_in(body: &[Stmt]) -> Vec<ObjectId> {
     let mut objects = Vec::new();
@@ -8,13 +8,7 @@ pub fn declared_in(body: &[Stmt]) -> Vec<ObjectId> {
     objects
 }
 
-/// Each leaves a mention, which keeps its object with the construct that it is in.
-pub fn remove_marks(function: &mut Function, body: &mut Block) {
-    walk_mut(body, &mut |stmt| {
-        if stmt.declared_object().is_some() {
-            stmt.results = vec![function.new_var(Type::Ptr)];
-            stmt.op = Op::Pure(Pure::Move);
-            stmt.args.truncate(1);
-        }
-    });
+pub fn remove_marks(list: &mut Block) {
+    list.retain(|stmt| stmt.declared_object().is_none());
+    list.iter_mut().flat_map(Stmt::blocks_mut).for_each(remove_marks);
 }

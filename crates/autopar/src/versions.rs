@@ -26,7 +26,7 @@ pub fn separate(function: &mut Function, body: &mut Block) {
         out.emit(&[], Op::Branch(parallel, serial), &[holds]);
         // It comes first, since the parallel loop's reductions must be the last to touch their targets.
         out.place(serial);
-        let copy = serial_copy(&facts, out.function, &teams.body[at]);
+        let copy = serial_copy(out.function, &teams.body[at]);
         in_first_gang(&mut out, true, |out| out.block.push(copy));
         out.jump(end);
         out.place(parallel);
@@ -65,7 +65,11 @@ fn dissolve_single_iterations(list: &mut Block) {
     for mut stmt in std::mem::take(list) {
         stmt.blocks_mut().into_iter().for_each(dissolve_single_iterations);
         let is_bare = |it: &Loop| {
-            it.reductions.is_empty() && it.iteration.is_none() && it.start.is_empty() && it.finish.is_empty()
+            it.reductions.is_empty()
+                && it.private.is_empty()
+                && it.iteration.is_none()
+                && it.start.is_empty()
+                && it.finish.is_empty()
         };
         match stmt.op {
             Op::Loop(it)
@@ -82,14 +86,13 @@ fn dissolve_single_iterations(list: &mut Block) {
 }
 
 /// With variables, objects and labels of its own.
-fn serial_copy(facts: &Facts, function: &mut Function, nest: &Stmt) -> Stmt {
+fn serial_copy(function: &mut Function, nest: &Stmt) -> Stmt {
     let mut copy = nest.clone();
     let live_in = heddle_ir::analysis::read_vars(function, nest);
     let own = assigned(std::slice::from_ref(nest));
     let vars: HashMap<_, _> =
         own.iter().filter(|var| !live_in.contains(var)).map(|var| (var, twin(function, var))).collect();
-    let mut objects = facts.objects_within(nest);
-    objects.sort();
+    let objects = heddle_ir::private_objects(std::slice::from_ref(nest));
     let objects: HashMap<_, _> =
         objects.into_iter().map(|it| (it, function.objects.push(function.objects[it].clone()))).collect();
     let mut labels = HashMap::new();

@@ -28,7 +28,7 @@ pub fn may_suit(module: &heddle_ir::Module, region: &Region, body: &[Stmt]) -> b
     };
     let is_nest = |it: &Loop| has_cycle(&it.body) || it.body.iter().any(|stmt| as_loop(stmt).is_some());
     matches!(region.kind, RegionKind::Target | RegionKind::AccParallel)
-        && region.sizes == AccSizes::default()
+        && (region.sizes == AccSizes::default() || region.kind == RegionKind::Target && region.sizes.workers != 1)
         && is_straight(body)
         && !any_stmt(body, tells)
         && any_stmt(body, |stmt| as_loop(stmt).is_some_and(|it| is_free(it) && is_nest(it)))
@@ -102,7 +102,7 @@ impl Widener<'_> {
     /// Says whether it has written the loop's replacement.
     fn collapse(&mut self, out: &mut Builder, mut nest: Stmt, live_after: &VarSet) -> bool {
         // Each participant has its own copy of such an object, and would miss the others' share of the writes.
-        let own = self.memory.facts.objects_within(&nest);
+        let own = heddle_ir::private_objects(std::slice::from_ref(&nest));
         let writes = self.memory.writes_in(std::slice::from_ref(&nest));
         if writes.iter().any(|it| matches!(it.root, Root::Object(object) if !own.contains(&object)))
             || writes.iter().any(|it| matches!(it.root, Root::Fresh(_)))

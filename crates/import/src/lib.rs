@@ -21,6 +21,7 @@ mod place;
 mod privatize;
 mod reduction;
 mod region;
+mod services;
 mod sources;
 mod statement;
 mod thunk;

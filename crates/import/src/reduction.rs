@@ -144,7 +144,7 @@ impl<'a> Translator<'_, 'a> {
                 }
                 Method::Code => {
                     let merge = self.start_by_code(scope, it)?;
-                    reductions.list.push(Reduction::Custom { merge });
+                    reductions.list.push(Reduction::Custom { merge, by_value: None });
                 }
             }
         }

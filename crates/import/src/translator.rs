@@ -16,7 +16,7 @@ use crate::place::Place;
 use crate::sources::Source;
 use crate::statement::Labels;
 use crate::types::{self, Shape};
-use crate::{Refusal, Result};
+use crate::{Refusal, Result, services};
 
 pub struct Translator<'t, 'a> {
     pub ir: Builder<'t>,
@@ -85,7 +85,9 @@ impl<'a> Translator<'_, 'a> {
                 return it.problems;
             }
             if it.in_memory.len() == in_memory.len() {
+                heddle_ir::declare_objects(&mut it.ir.block, |_| true);
                 function.body = Some(it.ir.block);
+                function.service = source.is_library.then(|| services::named(&function.name));
                 function.math = match options {
                     gimple::Options { fast_math: true, .. } => Math::Fast,
                     gimple::Options { contract: true, .. } => Math::Contract,

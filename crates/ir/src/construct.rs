@@ -1,19 +1,19 @@
 //! The parallel constructs: team = gang, thread = worker, lane = vector = simd.
 //!
 //! Data-sharing clauses are gone: a private copy is another variable or object, and what initializes or
-//! destroys it is ordinary code. Who shares what follows from where things are mentioned.
+//! destroys it is ordinary code.
 //!
 //! - Each team, thread and lane has its own variables, which start with the values that they had before the
 //!   construct. After a [`Loop`], a variable that iterations assigned has the value from one of them.
-//! - An object belongs to the innermost construct that holds every mention of it: there is one for each of that
-//!   construct's teams, threads or lanes.
-//! - What a `shared` list names is one thing for all, and counts as mentioned outside the construct.
+//! - An object in a construct's `private` list exists once for each of its teams, threads or lanes, and only code in
+//!   the construct names it. Any other object exists once for each call of the function.
+//! - What a `shared` list names is one thing for all.
 //!
 //! Operands of a construct are read before it starts.
 
 use strum::{Display, EnumString};
 
-use crate::{Block, ObjectId, Operand, Type, Var};
+use crate::{Atomic, Block, ObjectId, Operand, Pure, Type, Var};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Local {
@@ -30,6 +30,7 @@ pub struct Teams {
     pub at_most: Option<Operand>,
     pub thread_limit: Option<Operand>,
     pub shared: Vec<Local>,
+    pub private: Vec<ObjectId>,
     pub reductions: Vec<Reduction>,
     pub body: Block,
     /// Runs after the reductions: destructors.
@@ -42,6 +43,7 @@ pub struct Parallel {
     /// `i32`: 1 where an `if` clause is false, and 0 for the default.
     pub num_threads: Option<Operand>,
     pub shared: Vec<Local>,
+    pub private: Vec<ObjectId>,
     pub reductions: Vec<Reduction>,
     pub body: Block,
     pub finish: Block,
@@ -58,6 +60,10 @@ pub struct Loop {
     pub axes: Vec<Axis>,
     /// `i64`: receives the number of each iteration in the whole nest, from 0.
     pub iteration: Option<Var>,
+    /// `bool`: a test, made at run time, without which the iterations are not known to be independent.
+    pub independent_if: Option<Operand>,
+    pub traversal: Traversal,
+    pub private: Vec<ObjectId>,
     pub reductions: Vec<Reduction>,
     /// Runs in each participant before its iterations: makes private copies.
     pub start: Block,
@@ -66,6 +72,17 @@ pub struct Loop {
     pub last: Block,
     /// Runs in each participant after the reductions.
     pub finish: Block,
+}
+
+/// How single hardware threads go through their share of a nest. The launch and the kernel both follow it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Traversal {
+    /// A thread that has many iterations runs several in each trip.
+    pub unrolled: bool,
+    /// In a large nest, a thread takes a few rows of one column at a time.
+    pub tiled: bool,
+    /// The loads that begin such a set of iterations come before all their stores.
+    pub interleaved: bool,
 }
 
 /// At the start of each iteration `var` is `first + n * step`, for an `n` below `count`.
@@ -109,6 +126,8 @@ pub struct OpenMpLoop {
     pub simd: Option<u32>,
     /// Each iteration starts after the one before has ended.
     pub ordered: bool,
+    /// gfortran made it of a statement in `workshare`. An element must be read before any iteration assigns it.
+    pub array_assignment: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -137,7 +156,19 @@ pub enum Reduction {
     Array { combiner: Combiner, element: Type, count: Operand, private: Var, target: Operand },
     /// Code that adds a participant's copy to the original. They run it one at a time, in a fixed order. The
     /// original is in memory, and ordinary code has initialized the copy.
-    Custom { merge: Block },
+    Custom { merge: Block, by_value: Option<ByValue> },
+}
+
+/// For copies that are only bytes: `merge` adds what `from` points to into what `into` points to, and lowering may
+/// run it on any two copies, as in a tree.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct ByValue {
+    pub into: Var,
+    pub from: Var,
+    /// An address.
+    pub original: Operand,
+    /// One of the construct's private objects.
+    pub copy: ObjectId,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -157,6 +188,9 @@ pub enum Combiner {
     /// Signed for integers. A float starts at infinity, or where the function has fast math at the largest value.
     Min,
     Max,
+    /// For floats. They start at NaN, so the result is NaN if every value is.
+    MinNumber,
+    MaxNumber,
     MinUnsigned,
     MaxUnsigned,
     And,
@@ -167,4 +201,29 @@ pub enum Combiner {
     LogicalOr,
     Equivalent,
     NotEquivalent,
+}
+
+impl Combiner {
+    /// The operation and the atomic that do what it does, where there are such.
+    pub fn operations(self) -> Option<(Pure, Option<Atomic>)> {
+        Some(match self {
+            Combiner::Add | Combiner::AtomicAdd => (Pure::Add, Some(Atomic::Add)),
+            Combiner::Mul => (Pure::Mul, None),
+            Combiner::Min => (Pure::Min, Some(Atomic::Min)),
+            Combiner::Max => (Pure::Max, Some(Atomic::Max)),
+            Combiner::MinNumber => (Pure::Min, None),
+            Combiner::MaxNumber => (Pure::Max, None),
+            Combiner::MinUnsigned => (Pure::MinUnsigned, Some(Atomic::MinUnsigned)),
+            Combiner::MaxUnsigned => (Pure::MaxUnsigned, Some(Atomic::MaxUnsigned)),
+            Combiner::And => (Pure::And, Some(Atomic::And)),
+            Combiner::Or => (Pure::Or, Some(Atomic::Or)),
+            Combiner::Xor => (Pure::Xor, Some(Atomic::Xor)),
+            Combiner::LogicalAnd | Combiner::LogicalOr | Combiner::Equivalent | Combiner::NotEquivalent => return None,
+        })
+    }
+
+    /// Whether atomics may merge the copies of an array of this type.
+    pub fn has_no_order(self, element: Type) -> bool {
+        matches!(element, Type::I32 | Type::I64) || self == Combiner::AtomicAdd
+    }
 }

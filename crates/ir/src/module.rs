@@ -1,9 +1,11 @@
 //! A whole program's device code.
 
+use std::collections::BTreeMap;
+
 use cranelift_entity::PrimaryMap;
 use strum::{Display, EnumString};
 
-use crate::{AccLevels, Block, FileId, FuncId, GlobalId, Label, Location, ObjectId, Operand, Type, Var};
+use crate::{AccLevels, Block, FileId, FuncId, GlobalId, Label, Location, ObjectId, Operand, Stmt, Type, Var};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Module {
@@ -13,6 +15,8 @@ pub struct Module {
     pub regions: Vec<Region>,
     /// Functions that construct globals, in order.
     pub initializers: Vec<FuncId>,
+    /// The hints of `#pragma GCC unroll`, by the location of the loop's test.
+    pub unroll_counts: BTreeMap<Location, u32>,
 }
 
 /// A `target` or OpenACC compute construct.
@@ -32,6 +36,8 @@ pub struct Region {
 
 /// The constants in `num_gangs`, `num_workers` and `vector_length`, or without the clause in `-fopenacc-dim`. GCC
 /// does not tell the runtime these. 0 leaves a size to the launch.
+///
+/// For `target`, `workers` is its `thread_limit`, or `u32::MAX` if that is not constant.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct AccSizes {
     pub gangs: u32,
@@ -107,6 +113,35 @@ pub struct Function {
     pub routine: Option<AccLevels>,
     /// Lowering has made it an entry point, with 64-bit parameters.
     pub kernel: Option<Kernel>,
+    /// It is part of the device library.
+    pub service: Option<Service>,
+}
+
+/// What the compiler may know about a function of the device library.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString)]
+#[strum(serialize_all = "snake_case")]
+pub enum Service {
+    /// `alignment, bytes -> block`. All allocation on the heap ends here.
+    Allocate,
+    /// `block`
+    Free,
+    /// `context, thread_limit`
+    BeginTeam,
+    /// `parent context, requested, available -> threads`
+    TeamSize,
+    /// `context, parent context, thread_num, num_threads`
+    BeginParallel,
+    /// `where, stack_bytes`
+    StackOverflow,
+    /// `message`
+    Fault,
+    Other,
+}
+
+impl Service {
+    /// Those to which lowering adds calls, so that they must stay even while nothing calls them.
+    pub const ROOTS: [Service; 5] =
+        [Service::BeginTeam, Service::TeamSize, Service::BeginParallel, Service::StackOverflow, Service::Fault];
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -155,8 +190,9 @@ pub enum Inlining {
 pub struct Kernel {
     /// No launch has larger blocks.
     pub max_threads: Option<u32>,
-    /// Registers are rationed so that a multiprocessor holds this many blocks of `max_threads`.
+    /// With `max_threads`, the launch bounds: a multiprocessor must hold this many such blocks.
     pub min_blocks: Option<u32>,
+    pub max_registers: Option<u32>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -200,6 +236,10 @@ impl Module {
         self.functions.iter().find(|(_, function)| function.name == name).map(|(id, _)| id)
     }
 
+    pub fn service(&self, service: Service) -> Option<FuncId> {
+        self.functions.iter().find(|(_, function)| function.service == Some(service)).map(|(id, _)| id)
+    }
+
     pub fn file_of(&self, location: Location) -> &str {
         self.files.get(location.file).map_or("", String::as_str)
     }
@@ -208,6 +248,16 @@ impl Module {
 impl Function {
     pub fn new_var(&mut self, ty: Type) -> Var {
         self.vars.push(Variable { ty, name: String::new() })
+    }
+
+    /// Another variable of the same type and name.
+    pub fn twin(&mut self, var: Var) -> Var {
+        self.vars.push(self.vars[var].clone())
+    }
+
+    /// Empty if the back end provides it.
+    pub fn stmts(&self) -> &[Stmt] {
+        self.body.as_deref().unwrap_or_default()
     }
 
     pub fn new_label(&mut self) -> Label {

@@ -2,7 +2,7 @@
 
 use strum::{Display, EnumString};
 
-use crate::{Label, Loop, Parallel, Teams, Type};
+use crate::{Combiner, Label, Loop, Parallel, Teams, Type};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Op {
@@ -37,6 +37,12 @@ pub enum Op {
     Ambient(Ambient),
     /// Waits for the threads of the innermost `parallel`, in this function or a caller, and orders their accesses.
     Barrier,
+    /// Directly in a `simd` loop's body, with no jump across it. The lanes that run iterations side by side all
+    /// finish what comes before it, and only then go on.
+    LaneBarrier,
+    /// `value, initial -> prefix`, placed like a `LaneBarrier`, in a loop that is shared among teams and threads.
+    /// Combines `initial` with the values of all earlier iterations. Several in a row share their barriers.
+    Scan(Combiner),
     Label(Label),
     Jump(Label),
     /// `condition: bool`. Goes to the first label if it is true, else to the second.
@@ -143,11 +149,13 @@ pub struct Access {
     pub restrict: bool,
     /// A load from memory that nothing writes while the kernel runs.
     pub invariant: bool,
+    /// A null address stands for no access, and a load from it gives 0. None is left after lowering.
+    pub guarded: bool,
 }
 
 impl Access {
     pub fn aligned(align: u32) -> Access {
-        Access { align, class: 0, volatile: false, restrict: false, invariant: false }
+        Access { align, class: 0, volatile: false, restrict: false, invariant: false, guarded: false }
     }
 }
 

@@ -1,6 +1,6 @@
 //! Statements, and ways to visit what they hold.
 
-use crate::{Label, Local, Location, Op, Operand, Reduction, Schedule, Sharing, Target, Var};
+use crate::{ByValue, Label, Local, Location, Loop, Op, Operand, Reduction, Schedule, Sharing, Target, Var};
 
 pub type Block = Vec<Stmt>;
 
@@ -28,7 +28,7 @@ macro_rules! accessors {
                 _ => return Vec::new(),
             };
             for reduction in reductions {
-                if let Reduction::Custom { merge } = reduction {
+                if let Reduction::Custom { merge, .. } = reduction {
                     blocks.push(merge);
                 }
             }
@@ -62,6 +62,7 @@ macro_rules! accessors {
                     for axis in &$($mutable)? it.axes {
                         operands.extend([&$($mutable)? axis.first, &$($mutable)? axis.step, &$($mutable)? axis.count]);
                     }
+                    operands.extend(&$($mutable)? it.independent_if);
                     if let Sharing::OpenMp(clauses) = &$($mutable)? it.sharing {
                         for schedule in [&$($mutable)? clauses.distribute, &$($mutable)? clauses.workshare] {
                             if let Some(Schedule::Chunks(size)) = schedule {
@@ -77,6 +78,7 @@ macro_rules! accessors {
                 match reduction {
                     Reduction::Scalar { target: Target::Memory(address), .. } => operands.push(address),
                     Reduction::Array { count, target, .. } => operands.extend([count, target]),
+                    Reduction::Custom { by_value: Some(ByValue { original, .. }), .. } => operands.push(original),
                     _ => {}
                 }
             }
@@ -109,6 +111,10 @@ impl Stmt {
         matches!(self.op, Op::Teams(_) | Op::Parallel(_) | Op::Loop(_))
     }
 
+    pub fn as_loop(&self) -> Option<&Loop> {
+        if let Op::Loop(it) = &self.op { Some(it) } else { None }
+    }
+
     /// Whether the next statement can follow it without a jump.
     pub fn falls_through(&self) -> bool {
         !matches!(self.op, Op::Jump(_) | Op::Branch(..) | Op::Switch { .. } | Op::Return | Op::Unreachable | Op::Trap)
@@ -128,10 +134,12 @@ impl Stmt {
         if let Op::Loop(it) = &self.op {
             vars.extend(it.axes.iter().map(|axis| axis.var).chain(it.iteration));
         }
-        vars.extend(self.reductions().iter().filter_map(|reduction| match reduction {
-            Reduction::Scalar { private, .. } | Reduction::Array { private, .. } => Some(*private),
-            Reduction::Custom { .. } => None,
-        }));
+        for reduction in self.reductions() {
+            match reduction {
+                Reduction::Scalar { private, .. } | Reduction::Array { private, .. } => vars.push(*private),
+                Reduction::Custom { by_value, .. } => vars.extend(by_value.iter().flat_map(|it| [it.into, it.from])),
+            }
+        }
         vars
     }
 
@@ -153,6 +161,12 @@ pub fn walk<'a>(block: &'a [Stmt], visit: &mut impl FnMut(&'a Stmt)) {
             walk(inner, visit);
         }
     }
+}
+
+pub fn any_stmt(block: &[Stmt], mut holds: impl FnMut(&Stmt) -> bool) -> bool {
+    let mut found = false;
+    walk(block, &mut |stmt| found = found || holds(stmt));
+    found
 }
 
 pub fn walk_mut(block: &mut [Stmt], visit: &mut impl FnMut(&mut Stmt)) {

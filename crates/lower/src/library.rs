@@ -1,6 +1,8 @@
 //! The functions of the device library that lowering calls.
 
-use heddle_ir::{Diagnostic, FuncId, Global, GlobalId, GlobalKind, Location, Module, Operand, PrimaryMap, Severity};
+use heddle_ir::{
+    Diagnostic, FuncId, Global, GlobalId, GlobalKind, Location, Module, Operand, PrimaryMap, Service, Severity,
+};
 
 /// Their names, for the import to keep.
 pub const LIBRARY_ROOTS: &[&str] = &[
@@ -15,31 +17,25 @@ pub const LIBRARY_ROOTS: &[&str] = &[
 pub const CONTEXT_BYTES: u64 = 128;
 
 pub struct Library {
-    /// `context, thread_limit`
     pub begin_team: FuncId,
-    /// `parent context, requested, available -> threads`
     pub team_size: FuncId,
-    /// `context, parent context, thread_num, num_threads`
     pub begin_parallel: FuncId,
-    /// `where, stack_bytes`
     pub stack_overflow: FuncId,
-    /// `message`
     pub fault: FuncId,
 }
 
 impl Library {
     pub fn find(module: &Module) -> Result<Library, Diagnostic> {
-        let find = |at: usize| {
-            let missing = || format!("the device library lacks '{}'", LIBRARY_ROOTS[at]);
-            let id = module.function_named(LIBRARY_ROOTS[at]);
-            id.ok_or_else(|| module.diagnostic(Severity::Error, Location::default(), missing()))
+        let find = |service: Service| {
+            let missing = || format!("the device library lacks its service `{service}`");
+            module.service(service).ok_or_else(|| module.diagnostic(Severity::Error, Location::default(), missing()))
         };
         Ok(Library {
-            begin_team: find(0)?,
-            team_size: find(1)?,
-            begin_parallel: find(2)?,
-            stack_overflow: find(3)?,
-            fault: find(4)?,
+            begin_team: find(Service::BeginTeam)?,
+            team_size: find(Service::TeamSize)?,
+            begin_parallel: find(Service::BeginParallel)?,
+            stack_overflow: find(Service::StackOverflow)?,
+            fault: find(Service::Fault)?,
         })
     }
 }

@@ -7,11 +7,11 @@ use heddle_ir::{Module, filetest, parse, verify_lowered};
 use heddle_lower::{Options, lower};
 
 const LIBRARY: &str = "
-func @__heddle_begin_team(%context: ptr, %limit: i32) { store %context, %limit\n }
-func @__heddle_team_size(%parent: ptr, %asked: i32, %available: i32) -> i32 { return %available\n }
-func @__heddle_begin_parallel(%context: ptr, %parent: ptr, %me: i32, %all: i32) { store %context, %me\n }
-func @__heddle_stack_overflow(%where: ptr, %bytes: i64) { trap\n }
-func @__heddle_fault(%message: ptr) { trap\n }
+func @__heddle_begin_team(%context: ptr, %limit: i32) service=begin_team { store %context, %limit\n }
+func @__heddle_team_size(%parent: ptr, %asked: i32, %available: i32) -> i32 service=team_size { return %available\n }
+func @__heddle_begin_parallel(%context: ptr, %parent: ptr, %me: i32, %all: i32) service=begin_parallel { store %context, %me\n }
+func @__heddle_stack_overflow(%where: ptr, %bytes: i64) service=stack_overflow { trap\n }
+func @__heddle_fault(%message: ptr) service=fault { trap\n }
 ";
 /// What every slot and every loaded value holds.
 const ANY_NUMBER: i64 = 1_000_000;

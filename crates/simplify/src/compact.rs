@@ -1,9 +1,8 @@
 //! Drops the variables, objects, labels and functions that nothing mentions, and renumbers the rest.
 
-use heddle_ir::{EntityRef, FuncId, Function, Label, Module, Operand, PrimaryMap, SecondaryMap, walk, walk_mut};
-
-/// Lowering adds calls to the device library's functions whose names start so.
-const LIBRARY_PREFIX: &str = "__heddle_";
+use heddle_ir::{
+    EntityRef, FuncId, Function, Label, Module, Operand, PrimaryMap, SecondaryMap, Service, walk, walk_mut,
+};
 
 /// Numbers things in the order in which they are first asked for.
 struct Renumbering<K: EntityRef, V> {
@@ -56,7 +55,9 @@ pub fn remove_unused_functions(module: &mut Module) {
 
 fn used_functions(module: &Module) -> SecondaryMap<FuncId, bool> {
     let named = |operand: &Operand| if let Operand::Function(id) = *operand { Some(id) } else { None };
-    let is_root = |function: &Function| function.kernel.is_some() || function.name.starts_with(LIBRARY_PREFIX);
+    let is_root = |function: &Function| {
+        function.kernel.is_some() || function.service.is_some_and(|it| Service::ROOTS.contains(&it))
+    };
     let mut pending = module.initializers.clone();
     pending.extend(module.regions.iter().flat_map(|region| &region.stages).map(|stage| stage.function));
     pending.extend(module.globals.values().flat_map(|global| &global.pointers).filter_map(|it| named(&it.target)));

@@ -6,7 +6,6 @@ use heddle_ir::analysis::VarSet;
 use heddle_ir::{Block, Function, Local, Op, Operand, Pure, SecondaryMap, Sharing, Stmt, Var, walk};
 
 use crate::Program;
-use crate::owners::anchored;
 
 pub fn remove_dead_code(program: &Program, function: &Function, body: &mut Block) {
     while sweep(program, body, &needed_vars(program, function, body)) {}
@@ -16,7 +15,7 @@ fn has_effect(program: &Program, stmt: &Stmt) -> bool {
     match stmt.op {
         Op::Load(access) => access.volatile,
         Op::Ambient(_) | Op::Allocate | Op::StackMark => false,
-        _ => anchored(stmt).is_some() || !program.is_arithmetic(stmt),
+        _ => !program.is_arithmetic(stmt),
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use heddle_ir::{Function, Operand, Pure, Type, Var};
 
-use crate::tour::memory_var;
+use crate::dominator_walk::memory_var;
 
 pub type Value = usize;
 

@@ -77,21 +77,34 @@ impl<'a> Inliner<'a> {
         let mut size = 0;
         walk(&body, &mut |_| size += 1);
         let before = size;
-        self.inline_in_list(module, caller, &mut body, &mut size);
+        self.inline_in_list(module, caller, &mut body, &mut size, &mut Vec::new());
         caller.body = Some(body);
         size > before
     }
 
-    fn inline_in_list(&self, module: &Module, caller: &mut Function, list: &mut Block, size: &mut usize) {
+    /// The callees' own objects go to `private`, since each participant makes a call of its own.
+    fn inline_in_list(
+        &self,
+        module: &Module,
+        caller: &mut Function,
+        list: &mut Block,
+        size: &mut usize,
+        private: &mut Vec<ObjectId>,
+    ) {
         let mut out = Builder::new(caller);
         for mut stmt in list.drain(..) {
+            let mut inner_private = Vec::new();
             for inner in stmt.blocks_mut() {
-                self.inline_in_list(module, out.function, inner, size);
+                self.inline_in_list(module, out.function, inner, size, &mut inner_private);
             }
+            stmt.private_mut().into_iter().for_each(|it| it.append(&mut inner_private));
             match stmt.callee().filter(|&id| self.is_wanted(id, &module.functions[id], out.function, &stmt, *size)) {
                 Some(id) => {
                     *size += self.measures[id].size + 1;
+                    let (first_object, first_stmt) = (out.function.objects.len(), out.block.len());
                     expand(module, &mut out, &stmt, &module.functions[id], &self.measures[id]);
+                    let declared = heddle_ir::private_objects(&out.block[first_stmt..]);
+                    private.extend(out.function.objects.keys().skip(first_object).filter(|it| !declared.contains(it)));
                 }
                 None => out.block.push(stmt),
             }

@@ -6,6 +6,7 @@
 mod choices;
 mod compact;
 mod dead;
+mod dominator_walk;
 mod fold;
 mod inline;
 mod jumps;
@@ -15,7 +16,6 @@ mod propagate;
 mod routine_levels;
 mod scalarize;
 mod split;
-mod tour;
 
 use heddle_ir::analysis::CallGraph;
 use heddle_ir::{Block, Function, Module};
@@ -56,14 +56,13 @@ pub fn simplify(module: &mut Module) {
 /// Afterwards two assignments have the same variable only if they can reach the same read, or if a construct names it.
 pub fn clean(program: &Program, function: &mut Function) {
     let Some(mut body) = function.body.take() else { return };
-    owners::anchor_objects(&mut body);
     jumps::tidy(&mut body);
     for _ in 0..CLEANING_ROUNDS {
         if !clean_once(program, function, &mut body) {
             break;
         }
     }
-    owners::release_anchors(function, &mut body);
+    owners::drop_unused_objects(&mut body);
     function.body = Some(body);
 }
 

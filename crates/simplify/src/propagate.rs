@@ -10,12 +10,12 @@ use heddle_ir::analysis::VarSet;
 use heddle_ir::{Block, Function, Label, Op, Operand, Pure, Stmt, Type, Var, walk_mut};
 
 use crate::Program;
+use crate::dominator_walk::{Bindings, DominatorWalk, Entry, Step, memory_var};
 use crate::fold::{Expression, Folded, Value, Values};
-use crate::tour::{Bindings, Entry, Step, Tour, memory_var};
 
 /// Returns whether it has decided a branch.
 pub fn propagate(program: &Program, function: &mut Function, body: &mut Block, racy: &VarSet) -> bool {
-    let tour = Tour::new(function, body, &|stmt| program.changes_memory(stmt));
+    let order = DominatorWalk::new(function, body, &|stmt| program.changes_memory(stmt));
     let mut pass = Propagation {
         program,
         racy,
@@ -25,7 +25,7 @@ pub fn propagate(program: &Program, function: &mut Function, body: &mut Block, r
         decided_branch: false,
         function,
     };
-    let mut rewrites = pass.follow(tour).into_iter();
+    let mut rewrites = pass.follow(order).into_iter();
     walk_mut(body, &mut |stmt| {
         let Some(Rewrite { op, operands }) = rewrites.next().flatten() else { return };
         match op {
@@ -53,7 +53,7 @@ enum Computation {
     Load { address: Value, memory: Value },
 }
 
-/// What the edges seen so far bring to a merge.
+/// What the edges seen so far bring to a phi.
 #[derive(Clone, Copy, PartialEq)]
 enum Incoming {
     Nothing,
@@ -73,20 +73,20 @@ struct Propagation<'a> {
 }
 
 impl Propagation<'_> {
-    fn follow(&mut self, tour: Tour) -> Vec<Option<Rewrite>> {
-        let mut rewrites = Vec::from_iter((0..tour.stmts).map(|_| None));
-        let mut incoming = vec![Incoming::Nothing; tour.merges.len()];
-        let mut reached = vec![false; tour.blocks];
+    fn follow(&mut self, order: DominatorWalk) -> Vec<Option<Rewrite>> {
+        let mut rewrites = Vec::from_iter((0..order.stmts).map(|_| None));
+        let mut incoming = vec![Incoming::Nothing; order.phis.len()];
+        let mut reached = vec![false; order.blocks];
         let (mut running, mut only_target) = (true, None::<Label>);
-        for step in tour.steps {
+        for step in order.steps {
             match step {
-                Step::Enter { block, merges, entry } => {
+                Step::Enter { block, phis, entry } => {
                     self.current.enter();
                     (running, only_target) = (block == 0 || reached[block] || entry == Entry::Irregular, None);
-                    for merge in merges {
-                        match incoming[merge] {
-                            Incoming::Only(value) if entry == Entry::AllSeen => self.bind(tour.merges[merge], value),
-                            _ => self.forget(tour.merges[merge]),
+                    for phi in phis {
+                        match incoming[phi] {
+                            Incoming::Only(value) if entry == Entry::AllSeen => self.bind(order.phis[phi], value),
+                            _ => self.forget(order.phis[phi]),
                         }
                     }
                 }
@@ -100,12 +100,12 @@ impl Propagation<'_> {
                     }
                     rewrites[number] = Some(rewrite);
                 }
-                Step::Edge { to, label, merges } if running && (only_target.is_none() || only_target == label) => {
+                Step::Edge { to, label, phis } if running && (only_target.is_none() || only_target == label) => {
                     reached[to] = true;
-                    for merge in merges {
-                        let only = Incoming::Only(self.current.get(tour.merges[merge]));
-                        let agrees = incoming[merge] == Incoming::Nothing || incoming[merge] == only;
-                        incoming[merge] = if agrees { only } else { Incoming::Several };
+                    for phi in phis {
+                        let only = Incoming::Only(self.current.get(order.phis[phi]));
+                        let agrees = incoming[phi] == Incoming::Nothing || incoming[phi] == only;
+                        incoming[phi] = if agrees { only } else { Incoming::Several };
                     }
                 }
                 Step::Edge { .. } => {}

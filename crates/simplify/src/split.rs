@@ -8,13 +8,13 @@ use heddle_ir::analysis::VarSet;
 use heddle_ir::{Block, EntityRef, Function, Operand, Var, walk, walk_mut};
 use petgraph::unionfind::UnionFind;
 
-use crate::tour::{Bindings, Step, Tour};
+use crate::dominator_walk::{Bindings, DominatorWalk, Step};
 
-/// Versions are numbered: the variables' values on entry, then the merges, then the assignments.
+/// Versions are numbered: the variables' values on entry, then the phis, then the assignments.
 struct Versions {
-    first_merge: usize,
+    first_phi: usize,
     count: usize,
-    merge_inputs: Vec<Vec<usize>>,
+    phi_inputs: Vec<Vec<usize>>,
     /// For each statement that can be reached, those of its variable operands and then of its results.
     mentioned: Vec<Vec<usize>>,
     read: Vec<usize>,
@@ -57,21 +57,21 @@ pub fn split_vars(function: &mut Function, body: &mut Block, racy: &VarSet) {
 
 impl Versions {
     fn of(function: &Function, body: &Block) -> Versions {
-        let tour = Tour::new(function, body, &|_| false);
-        let first_merge = function.vars.len() + 1;
+        let order = DominatorWalk::new(function, body, &|_| false);
+        let first_phi = function.vars.len() + 1;
         let mut versions = Versions {
-            first_merge,
-            count: first_merge + tour.merges.len(),
-            merge_inputs: vec![Vec::new(); tour.merges.len()],
-            mentioned: vec![Vec::new(); tour.stmts],
+            first_phi,
+            count: first_phi + order.phis.len(),
+            phi_inputs: vec![Vec::new(); order.phis.len()],
+            mentioned: vec![Vec::new(); order.stmts],
             read: Vec::new(),
         };
         let mut current = Bindings::new(function);
-        for step in tour.steps {
+        for step in order.steps {
             match step {
-                Step::Enter { merges, .. } => {
+                Step::Enter { phis, .. } => {
                     current.enter();
-                    merges.for_each(|merge| current.set(tour.merges[merge], first_merge + merge));
+                    phis.for_each(|phi| current.set(order.phis[phi], first_phi + phi));
                 }
                 Step::Stmt { number, stmt, .. } => {
                     let mentioned = &mut versions.mentioned[number];
@@ -83,8 +83,8 @@ impl Versions {
                         versions.count += 1;
                     }
                 }
-                Step::Edge { merges, .. } => {
-                    merges.for_each(|merge| versions.merge_inputs[merge].push(current.get(tour.merges[merge])));
+                Step::Edge { phis, .. } => {
+                    phis.for_each(|phi| versions.phi_inputs[phi].push(current.get(order.phis[phi])));
                 }
                 Step::Forget(_) => {}
                 Step::Leave => current.leave(),
@@ -93,15 +93,15 @@ impl Versions {
         versions
     }
 
-    /// Joins the inputs of each merge that something reads.
+    /// Joins the inputs of each phi that something reads.
     fn webs(&self) -> UnionFind<usize> {
         let mut webs = UnionFind::new(self.count);
-        let mut joined = vec![false; self.merge_inputs.len()];
+        let mut joined = vec![false; self.phi_inputs.len()];
         let mut pending = self.read.clone();
         while let Some(version) = pending.pop() {
-            let merge = version.wrapping_sub(self.first_merge);
-            if merge < joined.len() && !std::mem::replace(&mut joined[merge], true) {
-                for &input in &self.merge_inputs[merge] {
+            let phi = version.wrapping_sub(self.first_phi);
+            if phi < joined.len() && !std::mem::replace(&mut joined[phi], true) {
+                for &input in &self.phi_inputs[phi] {
                     webs.union(version, input);
                     pending.push(input);
                 }

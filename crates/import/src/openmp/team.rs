@@ -18,7 +18,7 @@ impl<'a> Translator<'_, 'a> {
         let Parallel { mut shared, reductions, body, finish, .. } = self.team(it)?;
         // GCC shares the temporaries of a section's bounds, and has every team compute them again.
         shared.retain(|local| !matches!(*local, Local::Var(var) if self.ir.function.vars[var].name.is_empty()));
-        let teams = Teams { at_least, at_most, thread_limit, shared, reductions, body, finish };
+        let teams = Teams { at_least, at_most, thread_limit, shared, reductions, body, finish, private: Vec::new() };
         self.ir.emit(&[], Op::Teams(Box::new(teams)), &[]);
         Ok(())
     }

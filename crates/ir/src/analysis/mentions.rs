@@ -49,6 +49,12 @@ impl Stmt {
                 Local::Object(it) => *it = object(*it),
             }
         }
+        self.private_mut().into_iter().flatten().for_each(|it| *it = object(*it));
+        for reduction in self.reductions_mut() {
+            if let Reduction::Custom { by_value: Some(it), .. } = reduction {
+                (it.into, it.from, it.copy) = (var(it.into), var(it.from), object(it.copy));
+            }
+        }
         self.for_each_assigned(|it| *it = var(*it));
         self.targets_mut().into_iter().for_each(|it| *it = label(*it));
         if let Op::Label(it) = &mut self.op {

@@ -67,7 +67,7 @@ impl Parser {
             ("last", Op::Loop(it)) => &mut it.last,
             ("merge", op) => {
                 let mut lists = reductions(op).iter_mut().filter_map(|reduction| match reduction {
-                    Reduction::Custom { merge } => Some(merge),
+                    Reduction::Custom { merge, .. } => Some(merge),
                     _ => None,
                 });
                 let Some(list) = lists.nth(*merges) else {
@@ -93,6 +93,13 @@ impl Parser {
             ("shared", Op::Teams(it)) => it.shared = self.locals()?,
             ("shared", Op::Parallel(it)) => it.shared = self.locals()?,
             ("iteration", Op::Loop(it)) => it.iteration = Some(self.tokens.mark('=').and_then(|()| self.var())?),
+            ("private", Op::Teams(it)) => it.private = self.objects()?,
+            ("private", Op::Parallel(it)) => it.private = self.objects()?,
+            ("private", Op::Loop(it)) => it.private = self.objects()?,
+            ("independent_if", Op::Loop(it)) => it.independent_if = Some(self.assigned(Type::Bool)?),
+            ("unrolled", Op::Loop(it)) => it.traversal.unrolled = true,
+            ("tiled", Op::Loop(it)) => it.traversal.tiled = true,
+            ("interleaved", Op::Loop(it)) => it.traversal.interleaved = true,
             ("omp", Op::Loop(it)) => it.sharing = Sharing::OpenMp(OpenMpLoop::default()),
             ("acc", Op::Loop(it)) => it.sharing = Sharing::OpenAcc(self.levels()),
             ("auto", Op::Loop(it)) => it.sharing = Sharing::Auto(self.levels()),
@@ -113,6 +120,7 @@ impl Parser {
             "simd" if self.tokens.peek(0) == Some(&Token::Mark('=')) => clauses.simd = Some(self.tokens.setting()?),
             "simd" => clauses.simd = Some(u32::MAX),
             "ordered" => clauses.ordered = true,
+            "array_assignment" => clauses.array_assignment = true,
             _ => return Ok(false),
         }
         Ok(true)
@@ -140,9 +148,26 @@ impl Parser {
         self.parenthesized(|parser| parser.separated(local))
     }
 
+    fn objects(&mut self) -> Parsed<Vec<ObjectId>> {
+        self.parenthesized(|parser| parser.separated(Self::object))
+    }
+
+    fn by_value(&mut self) -> Parsed<ByValue> {
+        let copy = self.object()?;
+        self.tokens.arrow()?;
+        self.tokens.mark('[')?;
+        let original = self.operand(None)?;
+        self.tokens.mark(']')?;
+        self.tokens.mark(',')?;
+        let from = self.var()?;
+        self.tokens.arrow()?;
+        Ok(ByValue { into: self.var()?, from, original, copy })
+    }
+
     fn reduction(&mut self) -> Parsed<Reduction> {
         if self.tokens.eat_word("custom") {
-            return Ok(Reduction::Custom { merge: Block::new() });
+            let by_value = self.tokens.sigil().map(|_| self.by_value()).transpose()?;
+            return Ok(Reduction::Custom { merge: Block::new(), by_value });
         }
         let (combiner, private) = (self.tokens.value("a combiner")?, self.var()?);
         self.tokens.arrow()?;

@@ -214,6 +214,10 @@ impl Parser {
             "kernel" => self.function.kernel = Some(self.function.kernel.unwrap_or_default()),
             "max_threads" => self.function.kernel.get_or_insert_default().max_threads = Some(self.tokens.setting()?),
             "min_blocks" => self.function.kernel.get_or_insert_default().min_blocks = Some(self.tokens.setting()?),
+            "max_registers" => {
+                self.function.kernel.get_or_insert_default().max_registers = Some(self.tokens.setting()?)
+            }
+            "service" => self.function.service = Some(self.tokens.setting()?),
             "at" => self.function.location = self.location()?,
             _ => return Ok(false),
         }

@@ -180,6 +180,10 @@ impl<'a> Printer<'a> {
             put!(self, " kernel");
             self.setting("max_threads", kernel.max_threads.unwrap_or(0), 0);
             self.setting("min_blocks", kernel.min_blocks.unwrap_or(0), 0);
+            self.setting("max_registers", kernel.max_registers.unwrap_or(0), 0);
+        }
+        if let Some(service) = function.service {
+            put!(self, " service={service}");
         }
         self.location(function.location, Location::default());
     }
@@ -237,6 +241,7 @@ impl<'a> Printer<'a> {
                 self.flag("volatile", access.volatile);
                 self.flag("restrict", access.restrict);
                 self.flag("invariant", access.invariant);
+                self.flag("guarded", access.guarded);
             }
             Op::Copy { align, overlapping } => {
                 self.setting("align", align, 1);
@@ -312,6 +317,8 @@ fn mnemonic(op: &Op) -> String {
         Op::StackMark => "stack_mark",
         Op::StackRelease => "stack_release",
         Op::Barrier => "barrier",
+        Op::LaneBarrier => "lane_barrier",
+        Op::Scan(combiner) => return format!("scan {combiner}"),
         Op::Label(_) => "label",
         Op::Jump(_) => "jump",
         Op::Branch(..) => "branch",

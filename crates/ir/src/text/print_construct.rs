@@ -35,7 +35,7 @@ impl<'a> Printer<'a> {
         self.list(if start.is_empty() { "" } else { " body" }, body);
         self.optional_list(" last", last);
         for reduction in stmt.reductions() {
-            if let Reduction::Custom { merge } = reduction {
+            if let Reduction::Custom { merge, .. } = reduction {
                 self.list(" merge", merge);
             }
         }
@@ -63,6 +63,10 @@ impl<'a> Printer<'a> {
         if !stmt.shared().is_empty() {
             put!(self, " shared({})", stmt.shared().iter().map(|&it| self.local(it)).collect::<Vec<_>>().join(", "));
         }
+        if !stmt.private().is_empty() {
+            let objects: Vec<_> = stmt.private().iter().map(|&it| self.local(Local::Object(it))).collect();
+            put!(self, " private({})", objects.join(", "));
+        }
         for reduction in stmt.reductions() {
             put!(self, " reduce({})", self.reduction(reduction));
         }
@@ -81,7 +85,11 @@ impl<'a> Printer<'a> {
                 let (private, target) = (self.var(private), self.operand(target, None));
                 format!("{combiner} {private} -> [{target}, {element}, {}]", self.operand(count, Some(Type::I64)))
             }
-            Reduction::Custom { .. } => "custom".into(),
+            Reduction::Custom { by_value: None, .. } => "custom".into(),
+            Reduction::Custom { by_value: Some(ByValue { into, from, original, copy }), .. } => {
+                let (copy, original) = (self.local(Local::Object(copy)), self.operand(original, None));
+                format!("custom {copy} -> [{original}], {} -> {}", self.var(from), self.var(into))
+            }
         }
     }
 
@@ -105,6 +113,12 @@ impl<'a> Printer<'a> {
         if let Some(var) = nest.iteration {
             put!(self, " iteration={}", self.var(var));
         }
+        if let Some(test) = nest.independent_if {
+            put!(self, " independent_if={}", self.operand(test, Some(Type::Bool)));
+        }
+        self.flag("unrolled", nest.traversal.unrolled);
+        self.flag("tiled", nest.traversal.tiled);
+        self.flag("interleaved", nest.traversal.interleaved);
     }
 
     fn openmp_clauses(&mut self, clauses: &OpenMpLoop) {
@@ -123,5 +137,6 @@ impl<'a> Printer<'a> {
             None => {}
         }
         self.flag("ordered", clauses.ordered);
+        self.flag("array_assignment", clauses.array_assignment);
     }
 }

@@ -8,13 +8,14 @@
 //! - A direct call matches its callee's signature, and a `return` its function's.
 //! - A label is placed once, in the list of every jump to it: nothing jumps into or out of a construct's list.
 //! - There is no `return` in a construct, and no `teams` in another construct.
+//! - An object is private to one construct at most, and is named only inside that.
 //!
-//! After lowering, also: no construct, `barrier`, ambient value, stack operation or indirect call, and no function as
-//! an operand or in a global. It does not check that variables are assigned before use, nor look for recursion.
+//! After lowering, also: no construct, `barrier`, ambient value, stack operation, guarded access or indirect call, and
+//! no function as an operand or in a global. It does not check that variables are assigned before use, nor look for recursion.
 
 mod types;
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 use crate::text::statement_text;
 use crate::*;
@@ -61,7 +62,8 @@ fn check_module(module: &Module, lowered: bool) -> Result<(), VerifyError> {
     let known = module.initializers.iter().all(|&function| module.functions.is_valid(function));
     within("the initializers", "", require(known, "no such function"))?;
     module.functions.values().try_for_each(|function| {
-        let mut checker = Checker { module, function, lowered, placed: HashSet::new() };
+        let (placed, declared, hidden) = (HashSet::new(), HashSet::new(), private_objects(function.stmts()));
+        let mut checker = Checker { module, function, lowered, placed, declared, hidden };
         checker.block(function.body.as_deref().unwrap_or_default(), false)
     })
 }
@@ -101,6 +103,9 @@ struct Checker<'a> {
     function: &'a Function,
     lowered: bool,
     placed: HashSet<Label>,
+    declared: HashSet<ObjectId>,
+    /// The objects of the constructs that are not around the current statement.
+    hidden: BTreeSet<ObjectId>,
 }
 
 impl Checker<'_> {
@@ -109,14 +114,25 @@ impl Checker<'_> {
         let labels: HashSet<Label> = block.iter().filter_map(label).collect();
         for stmt in block {
             let verdict = self.indices(stmt).and_then(|()| self.control(stmt, &labels, in_construct));
+            let verdict = verdict.and_then(|()| self.ownership(stmt));
             let verdict = verdict.and_then(|()| types::check(self.module, self.function, stmt));
             verdict.and_then(|()| if self.lowered { check_lowered(stmt) } else { Ok(()) }).map_err(|problem| {
                 let text = statement_text(self.module, self.function, stmt);
                 VerifyError { place: format!("@{}, `{text}`", self.function.name), problem }
             })?;
+            stmt.private().iter().for_each(|object| _ = self.hidden.remove(object));
             stmt.blocks().into_iter().try_for_each(|inner| self.block(inner, true))?;
+            self.hidden.extend(stmt.private());
         }
         Ok(())
+    }
+
+    fn ownership(&mut self, stmt: &Stmt) -> Verdict {
+        let is_hidden = stmt.named_objects().iter().any(|object| self.hidden.contains(object));
+        require(!is_hidden, "an object is named outside the construct that it is private to")?;
+        require(stmt.private().iter().all(|&it| self.function.objects.is_valid(it)), "no such object")?;
+        require(stmt.private().iter().all(|&it| self.declared.insert(it)), "an object is private twice")?;
+        require(stmt.reduced_objects().all(|it| stmt.private().contains(&it)), "a reduction's copy is not private")
     }
 
     fn indices(&self, stmt: &Stmt) -> Verdict {
@@ -148,6 +164,9 @@ impl Checker<'_> {
 
 fn check_lowered(stmt: &Stmt) -> Verdict {
     let abstract_op = matches!(stmt.op, Op::Barrier | Op::Ambient(_) | Op::Allocate | Op::StackMark | Op::StackRelease);
+    let abstract_op = abstract_op
+        || matches!(stmt.op, Op::LaneBarrier | Op::Scan(_))
+        || matches!(stmt.op, Op::Load(access) | Op::Store(access) if access.guarded);
     require(!abstract_op && !stmt.is_construct(), "the operation is left after lowering")?;
     let is_function = |operand: &Operand| matches!(operand, Operand::Function(_));
     let (callee, values) = stmt.args.split_at(usize::from(stmt.op == Op::Call));
@@ -175,6 +194,8 @@ mod tests {
             ("parallel { jump out }\nout:", "not placed in this list"),
             ("jump in\nparallel {\nin:\n}", "not placed in this list"),
             ("teams { return }", "inside a construct"),
+            ("object &o bytes=4\nparallel private(&o) { }\nstore &o, %n", "named outside"),
+            ("object &o bytes=4\nteams private(&o) { parallel private(&o) { } }", "private twice"),
             ("switch %n, a, 1 -> a, 1 -> a\na:", "a case repeats"),
             ("loop (%i: i32 = 0 count %n) seq { }", "an axis"),
         ] {

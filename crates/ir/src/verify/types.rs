@@ -23,6 +23,8 @@ pub(super) fn check(module: &Module, function: &Function, stmt: &Stmt) -> Verdic
         (Op::Ambient(Ambient::Context | Ambient::StackTop | Ambient::StackEnd), [], &[ty]) => ty == Ptr,
         (Op::Ambient(_), [], [I32]) | (Op::Branch(..), [Bool], []) => true,
         (Op::Fence | Op::Barrier | Op::Label(_) | Op::Jump(_) | Op::Unreachable | Op::Trap, [], []) => true,
+        (Op::LaneBarrier, [], []) => true,
+        (Op::Scan(_), [value, initial], [prefix]) => value == prefix && initial == prefix,
         (Op::Switch { cases, .. }, &[ty], []) if !ty.is_float() => {
             let mut seen = HashSet::new();
             let distinct = cases.iter().all(|&(bits, _)| fits(bits, ty) && seen.insert(bits));
@@ -121,7 +123,9 @@ fn construct(function: &Function, stmt: &Stmt) -> Verdict {
         Reduction::Array { count, private, target, .. } => {
             has(count, I64) && has(private.into(), Ptr) && has(target, Ptr)
         }
-        Reduction::Custom { .. } => true,
+        Reduction::Custom { by_value, .. } => {
+            by_value.is_none_or(|it| [it.into.into(), it.from.into(), it.original].iter().all(|&it| has(it, Ptr)))
+        }
     });
     require(typed, "a reduction has operands of the wrong type")
 }
@@ -135,6 +139,7 @@ fn loop_nest(function: &Function, nest: &Loop) -> Verdict {
         require(typed, "an axis has operands of the wrong type")?;
     }
     require(nest.iteration.is_none_or(|var| function.vars[var].ty == I64), "the iteration's number is no i64")?;
+    require(nest.independent_if.is_none_or(|test| function.type_of(test) == Bool), "a test is no bool")?;
     let Sharing::OpenMp(clauses) = &nest.sharing else { return Ok(()) };
     let wrong = |schedule| matches!(schedule, Some(Schedule::Chunks(size)) if function.type_of(size) != I64);
     require(!wrong(clauses.distribute) && !wrong(clauses.workshare), "a chunk size is no i64")

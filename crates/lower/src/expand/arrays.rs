@@ -18,7 +18,7 @@ pub(super) struct Array {
 
 impl Array {
     pub fn merges_atomically(&self) -> bool {
-        self.is_public && super::has_no_order(self.combiner, self.element)
+        self.is_public && self.combiner.has_no_order(self.element)
     }
 }
 
@@ -39,7 +39,7 @@ impl Expander<'_, '_> {
 
     /// Shares the elements among the group's threads, giving the addresses in the copy and in the target.
     fn for_elements_together(&mut self, array: &Array, visit: impl FnOnce(&mut Self, Operand, Operand)) {
-        let thread = self.member(Group::Solo, self.place.group);
+        let thread = self.member(Group::Solo, self.nesting.group);
         let (first, step) = (self.wide(thread.index), self.wide(thread.count));
         self.before_access(true, true);
         self.within(self.in_group(Group::Solo), |this| {
@@ -72,7 +72,7 @@ impl Expander<'_, '_> {
 
     /// Adds the copies of all the `part`s of the current group to the target.
     pub(super) fn merge_array_from(&mut self, array: &Array, part: Group, atomically: bool) {
-        let whole = self.place.group;
+        let whole = self.nesting.group;
         if part == whole {
             return self.merge_array_together(array, atomically);
         }

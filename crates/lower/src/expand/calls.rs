@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use heddle_ir::{Ambient, FuncId, Function, Inlining, Op, Operand, Param, Var};
 
 use super::uniform::Hazards;
-use super::{Expander, Group, Place, Program};
+use super::{Expander, Group, Nesting, Program};
 
 /// The function without its body.
 pub(super) fn header(source: &Function) -> Function {
@@ -22,7 +22,7 @@ pub(super) fn header(source: &Function) -> Function {
     }
 }
 
-/// LLVM takes `restrict` to mean that no barrier or fence changes the memory, which is wrong where threads talk.
+/// LLVM takes `restrict` to mean that no barrier or fence changes the memory, which is wrong where threads synchronize.
 fn forget_restrict(function: &mut Function) {
     function.params.iter_mut().for_each(|param| param.restrict = false);
 }
@@ -46,7 +46,7 @@ impl Program<'_> {
                     forget_restrict(&mut output);
                 }
                 let ambients = add_ambients(&mut output, facts.ambients.iter().copied());
-                let place = Place {
+                let nesting = Nesting {
                     group: Group::Solo,
                     forks: false,
                     among_threads: true,
@@ -56,7 +56,7 @@ impl Program<'_> {
                     reducing: Vec::new(),
                 };
                 let recursive = self.survey.graph.is_recursive(id);
-                let expander = Expander { recursive, ..Expander::new(&mut output, source, self, None, place) };
+                let expander = Expander { recursive, ..Expander::new(&mut output, source, self, None, nesting) };
                 let bytes = expander.function_body();
                 self.fixed_stack_bytes[output_id] = bytes;
             }
@@ -67,9 +67,10 @@ impl Program<'_> {
 
 impl Expander<'_, '_> {
     pub(super) fn call(&mut self, callee: FuncId, args: &[Operand], results: &[Var]) {
-        let (target, ambients): (_, Vec<_>) = if self.place.group != Group::Solo && self.program.is_collective(callee) {
+        let (target, ambients): (_, Vec<_>) = if self.nesting.group != Group::Solo && self.program.is_collective(callee)
+        {
             self.hazards = Hazards::ALL;
-            (self.copy_for_group(callee), self.place.ambients.values().copied().collect())
+            (self.copy_for_group(callee), self.nesting.ambients.values().copied().collect())
         } else {
             let needed = &self.program.survey.facts[callee].ambients;
             (self.program.solo(callee), needed.iter().map(|ambient| self.ambient(*ambient)).collect())
@@ -77,21 +78,21 @@ impl Expander<'_, '_> {
         self.emit(results, Op::Call, &[&[Operand::Function(target)], args, &ambients].concat());
     }
 
-    /// This kernel's version of a function, for the current place.
+    /// This kernel's version of a function, for the current nesting.
     fn copy_for_group(&mut self, callee: FuncId) -> FuncId {
-        let ambients: Vec<_> = self.place.ambients.keys().copied().collect();
-        let key = (callee, self.place.group, self.place.forks, self.place.among_threads, ambients.clone());
+        let ambients: Vec<_> = self.nesting.ambients.keys().copied().collect();
+        let key = (callee, self.nesting.group, self.nesting.forks, self.nesting.among_threads, ambients.clone());
         if let Some(id) = self.kernel().copies.get(&key) {
             return *id;
         }
         let source = &self.program.source.functions[callee];
         let mut output = header(source);
         forget_restrict(&mut output);
-        let place =
-            Place { ambients: add_ambients(&mut output, ambients.into_iter()), reducing: Vec::new(), ..self.place };
+        let nesting =
+            Nesting { ambients: add_ambients(&mut output, ambients.into_iter()), reducing: Vec::new(), ..self.nesting };
         let kernel = self.kernel.as_deref_mut();
         let expander =
-            Expander { hazards: Hazards::ALL, ..Expander::new(&mut output, source, self.program, kernel, place) };
+            Expander { hazards: Hazards::ALL, ..Expander::new(&mut output, source, self.program, kernel, nesting) };
         let bytes = expander.function_body();
         output.name = format!("{}.{}", source.name, self.program.output.functions.len());
         // ptxas gives a called function's barriers and shuffles slow, general code.

@@ -4,27 +4,6 @@ use heddle_ir::{Atomic, Combiner, Math, Op, Operand, Order, Pure, Type};
 
 use super::Expander;
 
-/// The operation and the atomic that do what a combiner does, where there are such.
-pub fn operations(combiner: Combiner) -> Option<(Pure, Option<Atomic>)> {
-    Some(match combiner {
-        Combiner::Add | Combiner::AtomicAdd => (Pure::Add, Some(Atomic::Add)),
-        Combiner::Mul => (Pure::Mul, None),
-        Combiner::Min => (Pure::Min, Some(Atomic::Min)),
-        Combiner::Max => (Pure::Max, Some(Atomic::Max)),
-        Combiner::MinUnsigned => (Pure::MinUnsigned, Some(Atomic::MinUnsigned)),
-        Combiner::MaxUnsigned => (Pure::MaxUnsigned, Some(Atomic::MaxUnsigned)),
-        Combiner::And => (Pure::And, Some(Atomic::And)),
-        Combiner::Or => (Pure::Or, Some(Atomic::Or)),
-        Combiner::Xor => (Pure::Xor, Some(Atomic::Xor)),
-        Combiner::LogicalAnd | Combiner::LogicalOr | Combiner::Equivalent | Combiner::NotEquivalent => return None,
-    })
-}
-
-/// Whether atomics may merge the copies of such an array.
-pub fn has_no_order(combiner: Combiner, element: Type) -> bool {
-    matches!(element, Type::I32 | Type::I64) || combiner == Combiner::AtomicAdd
-}
-
 pub(super) fn number(ty: Type, value: i8) -> Operand {
     if ty.is_float() { Operand::float(ty, value.into()) } else { Operand::int(ty, value.into()) }
 }
@@ -38,10 +17,11 @@ impl Expander<'_, '_> {
         };
         let largest_integer = i128::MAX >> (128 - ty.bits());
         match combiner {
-            Combiner::Min if ty.is_float() => Operand::float(ty, largest_float),
-            Combiner::Max if ty.is_float() => Operand::float(ty, -largest_float),
-            Combiner::Min => Operand::int(ty, largest_integer),
-            Combiner::Max => Operand::int(ty, !largest_integer),
+            Combiner::MinNumber | Combiner::MaxNumber if self.source.math != Math::Fast => Operand::float(ty, f64::NAN),
+            Combiner::Min | Combiner::MinNumber if ty.is_float() => Operand::float(ty, largest_float),
+            Combiner::Max | Combiner::MaxNumber if ty.is_float() => Operand::float(ty, -largest_float),
+            Combiner::Min | Combiner::MinNumber => Operand::int(ty, largest_integer),
+            Combiner::Max | Combiner::MaxNumber => Operand::int(ty, !largest_integer),
             Combiner::MinUnsigned | Combiner::And => number(ty, -1),
             Combiner::Mul | Combiner::LogicalAnd | Combiner::Equivalent => number(ty, 1),
             Combiner::Add | Combiner::MaxUnsigned | Combiner::Or | Combiner::Xor => number(ty, 0),
@@ -50,7 +30,7 @@ impl Expander<'_, '_> {
     }
 
     pub(super) fn combine(&mut self, combiner: Combiner, a: Operand, b: Operand) -> Operand {
-        let op = match (operations(combiner), combiner) {
+        let op = match (combiner.operations(), combiner) {
             (Some((op, _)), _) => return self.binary(op, a, b),
             (None, Combiner::LogicalAnd) => Pure::And,
             (None, Combiner::LogicalOr) => Pure::Or,
@@ -76,7 +56,7 @@ impl Expander<'_, '_> {
         if matches!(ty, Type::Bool | Type::I128) {
             return self.locked(|this| this.combine_into(combiner, address, value));
         }
-        if let Some((_, Some(atomic))) = operations(combiner) {
+        if let Some((_, Some(atomic))) = combiner.operations() {
             return self.emit(&[], Op::Atomic(atomic, Order::Relaxed), &[address, value]);
         }
         let bits = Type::integer_of(ty.bytes()).expect("every type has the width of an integer");

@@ -48,8 +48,8 @@ impl Expander<'_, '_> {
         self.binary(Pure::Eq, index, Operand::i32(0))
     }
 
-    /// A meeting that is there for the sake of lowering's own buffers.
-    pub(super) fn meet(&mut self, group: Group) {
+    /// A barrier that is there for the sake of lowering's own buffers.
+    pub(super) fn hardware_barrier(&mut self, group: Group) {
         match group {
             Group::Solo => {}
             Group::Warp => self.emit(&[], Op::Machine(Machine::SyncWarp), &[]),
@@ -57,11 +57,11 @@ impl Expander<'_, '_> {
         }
     }
 
-    /// A meeting after which the group's threads see what each other wrote to the program's memory.
+    /// A barrier after which the group's threads see what each other wrote to the program's memory.
     pub(super) fn sync(&mut self, group: Group) {
         if group != Group::Solo {
             self.kernel().communicates = true;
-            self.meet(group);
+            self.hardware_barrier(group);
             self.hazards = Default::default();
         }
     }
@@ -75,13 +75,13 @@ impl Expander<'_, '_> {
         } else if group == Group::Block && !vars.is_empty() {
             let buffer = self.program.buffer(Buffer::Exchange, 16 * vars.len() as u64);
             let cells: Vec<_> = (0..vars.len()).map(|at| self.offset(buffer, 16 * at as i64)).collect();
-            self.meet(group);
+            self.hardware_barrier(group);
             let thread = self.hardware(Machine::ThreadIndex);
             let is_sender = self.binary(Pure::Eq, thread, from);
             self.when(is_sender, |this| {
                 vars.iter().zip(&cells).for_each(|(var, cell)| this.store(*cell, (*var).into()))
             });
-            self.meet(group);
+            self.hardware_barrier(group);
             for (&var, cell) in vars.iter().zip(cells) {
                 let ty = self.function.vars[var].ty;
                 let value = self.load(ty, cell);
@@ -125,7 +125,7 @@ impl Expander<'_, '_> {
                 let (row, ty) = (this.offset(buffer, ROW_BYTES as i64 * row as i64), this.function.type_of(value));
                 (this.element(row, column, ty.bytes()), ty)
             };
-            self.meet(Group::Block);
+            self.hardware_barrier(Group::Block);
             let is_first_lane = self.is_leader(Group::Warp);
             self.when(is_first_lane, |this| {
                 for (row, (_, value)) in values.iter().enumerate() {
@@ -133,7 +133,7 @@ impl Expander<'_, '_> {
                     this.store(address, *value);
                 }
             });
-            self.meet(Group::Block);
+            self.hardware_barrier(Group::Block);
             let has_warp = self.binary(Pure::Lt, lane, warp.count);
             for (row, (combiner, value)) in values.iter_mut().enumerate() {
                 let (address, ty) = cell(self, row, lane, *value);

@@ -93,12 +93,12 @@ impl Expander<'_, '_> {
         let total =
             plan.axes[1..].iter().fold(plan.axes[0].count, |total, axis| self.binary(Pure::Mul, total, axis.count));
         let had_last = (!it.last.is_empty()).then(|| self.variable(Operand::bool(false)));
-        let is_alone = self.place.group == Group::Solo;
+        let is_alone = self.nesting.group == Group::Solo;
         let one_each = self.kernel.as_ref().is_some_and(|kernel| kernel.layout.one_iteration_each);
         let is_unrolled = is_alone && is_small(facts) && !one_each && !plan.levels.is_empty();
         let is_independent = self.kernel.as_ref().is_some_and(|kernel| kernel.layout.is_anonymous)
             && plan.levels.iter().all(|level| level.schedule == Schedule::Any && level.count.as_int() != Some(1))
-            && (self.place.among_threads || plan.has_lanes || is_among_teams(it))
+            && (self.nesting.among_threads || plan.has_lanes || is_among_teams(it))
             && !plan.ordered;
         let nest = Nest {
             axes: &plan.axes,

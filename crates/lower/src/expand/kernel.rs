@@ -6,7 +6,7 @@ use heddle_abi::launch::{Access, Argument, Operator, Query, Value};
 use heddle_ir::{Ambient, FuncId, Function, Kernel, Machine, Op, Operand, Param, Pure, Type, Var};
 
 use super::calls::header;
-use super::{Expander, Group, Place, Program};
+use super::{Expander, Group, Nesting, Program};
 use crate::analysis::facts::Facts;
 use crate::launch::host::HostProgram;
 use crate::launch::layout::Layout;
@@ -51,11 +51,11 @@ impl KernelState {
 impl Program<'_> {
     pub fn expand_kernel(&mut self, source: &Function, name: String, state: &mut KernelState) -> FuncId {
         let kernel = Kernel {
-            max_threads: Some(state.layout.max_threads).filter(|_| state.layout.rations_registers),
-            min_blocks: None,
+            max_threads: Some(state.layout.max_threads).filter(|_| state.layout.has_launch_bounds),
+            ..Kernel::default()
         };
         let mut output = Function { name, kernel: Some(kernel), ..header(source) };
-        let place = Place {
+        let nesting = Nesting {
             group: state.layout.team,
             forks: true,
             among_threads: false,
@@ -64,7 +64,7 @@ impl Program<'_> {
             ambients: BTreeMap::new(),
             reducing: Vec::new(),
         };
-        let mut expander = Expander::new(&mut output, source, self, Some(state), place);
+        let mut expander = Expander::new(&mut output, source, self, Some(state), nesting);
         expander.begin_kernel();
         let bytes = expander.function_body();
         for (param, argument) in output.params.iter_mut().zip(&state.arguments) {
@@ -101,7 +101,7 @@ impl Expander<'_, '_> {
         } else {
             Operand::i32(1)
         };
-        self.place.ambients.extend([
+        self.nesting.ambients.extend([
             (Ambient::TeamNum, Operand::i32(0)),
             (Ambient::NumTeams, Operand::i32(1)),
             (Ambient::ThreadNum, Operand::i32(0)),
@@ -121,9 +121,9 @@ impl Expander<'_, '_> {
     /// Gives the team its control variables.
     pub(super) fn begin_context(&mut self) {
         if self.needs_context() {
-            let known = self.place.ambients.get(&Ambient::Context).copied();
+            let known = self.nesting.ambients.get(&Ambient::Context).copied();
             let context = known.unwrap_or_else(|| self.memory(CONTEXT_BYTES, "context"));
-            self.place.ambients.insert(Ambient::Context, context);
+            self.nesting.ambients.insert(Ambient::Context, context);
             let (begin, limit) = (self.program.library.begin_team, self.ambient(Ambient::ThreadLimit));
             self.on_leader(|this| this.call(begin, &[context, limit], &[]));
         }
@@ -141,6 +141,10 @@ impl Expander<'_, '_> {
         let offset = self.binary(Pure::Mul, index, bytes);
         let top = self.value(Type::Ptr, Op::Pure(Pure::Offset), &[base, offset]);
         let end = self.binary(Pure::Offset, top, bytes);
-        self.place.ambients.extend([(Ambient::StackTop, top), (Ambient::StackEnd, end), (Ambient::StackBytes, bytes)]);
+        self.nesting.ambients.extend([
+            (Ambient::StackTop, top),
+            (Ambient::StackEnd, end),
+            (Ambient::StackBytes, bytes),
+        ]);
     }
 }

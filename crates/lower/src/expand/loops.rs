@@ -14,7 +14,7 @@ use crate::analysis::facts::{is_among_teams, wants_lanes};
 
 impl Expander<'_, '_> {
     pub(super) fn shared_loop(&mut self, stmt: &Stmt, it: &Loop, live_after: &VarSet) {
-        let (whole, part) = (self.place.group, self.participant(it));
+        let (whole, part) = (self.nesting.group, self.participant(it));
         let facts = self.facts_of(stmt);
         let live = live_inside(self.source, stmt, live_after);
         let mut reductions = self.read_reductions(stmt, &live);
@@ -25,12 +25,12 @@ impl Expander<'_, '_> {
         let mut escaping = if part == whole { Vec::new() } else { escaping_vars(stmt, live_after) };
         let implied = self.imply_reductions(it, &mut escaping, &live.on_entry, &mut reductions);
         let flags: BTreeMap<_, _> = escaping.iter().map(|var| (*var, self.variable(Operand::bool(false)))).collect();
-        let inner = if part == whole { self.place.clone() } else { self.in_group(part) };
+        let inner = if part == whole { self.nesting.clone() } else { self.in_group(part) };
         let inner = self.narrowed(part, facts.reads, facts.effects, |this| {
             this.within(inner, |this| {
                 let code = this.aside(|this| this.participate(stmt, it, &plan, &reductions));
                 this.append_noting_assignments(code, &flags);
-                this.place.clone()
+                this.nesting.clone()
             })
         });
 
@@ -51,7 +51,7 @@ impl Expander<'_, '_> {
 
     /// The group that runs one iteration.
     fn participant(&mut self, it: &Loop) -> Group {
-        let group = self.place.group;
+        let group = self.nesting.group;
         match &it.sharing {
             Sharing::OpenMp(_) if group == Group::Warp && wants_lanes(it) && !self.facts(&it.body).simd => Group::Solo,
             Sharing::OpenAcc(levels) if levels.vector => Group::Solo,
@@ -70,7 +70,7 @@ impl Expander<'_, '_> {
                 plan.ordered = clauses.ordered && clauses.workshare.is_some();
                 if let Some(mut schedule) = clauses.distribute {
                     // Dealing out single iterations needs every team to have as many threads as the others.
-                    if schedule == Schedule::Any && clauses.workshare.is_some() && self.place.threads_vary {
+                    if schedule == Schedule::Any && clauses.workshare.is_some() && self.nesting.threads_vary {
                         schedule = Schedule::Even;
                     }
                     plan.levels.push(self.level(team(self), schedule));
@@ -131,7 +131,7 @@ impl Expander<'_, '_> {
         if !matches!(it.sharing, Sharing::OpenAcc(_)) {
             return Vec::new();
         }
-        let mut combiners: BTreeMap<Var, Combiner> = self.place.reducing.iter().copied().collect();
+        let mut combiners: BTreeMap<Var, Combiner> = self.nesting.reducing.iter().copied().collect();
         walk(&it.body, &mut |stmt| {
             for reduction in stmt.reductions() {
                 if let Reduction::Scalar { combiner, target: Target::Var(var), .. } = *reduction {
@@ -160,7 +160,7 @@ impl Expander<'_, '_> {
 
     /// Gives the whole group the value of one thread that assigned the variable, if any did.
     fn take_from_assigner(&mut self, var: Var, assigned: Var) {
-        let group = self.place.group;
+        let group = self.nesting.group;
         let thread = self.member(Group::Solo, group).index;
         let mut votes = [(Combiner::Max, self.select(assigned.into(), thread, Operand::i32(-1)))];
         self.all_reduce(Group::Solo, group, &mut votes);

@@ -2,7 +2,7 @@
 //!
 //! At every point some group of hardware threads acts as one thread of the program: a block, a warp, or a single
 //! hardware thread. A construct hands its body to smaller groups. All of a group follow the same path with the
-//! same variables, so they meet at every shuffle and barrier by construction; [`uniform`] keeps it so. A function
+//! same variables, so they all reach every shuffle and barrier by construction; [`uniform`] keeps it so. A function
 //! that holds constructs is copied for the group that calls it, which is why no worker state machine is needed.
 
 mod arrays;
@@ -31,7 +31,6 @@ use heddle_ir::{
     Ambient, Block, Builder, Combiner, Function, Machine, ObjectId, Op, Operand, Pure, SecondaryMap, Stmt, Type, Var,
 };
 
-pub use combine::{has_no_order, operations};
 pub use group::{Group, WARP};
 pub use iterations::{
     PADDED_FROM_INNER, ROWS, TILED_FROM_INNER, TILED_FROM_TOTAL, UNROLLED, is_small, is_tiled, is_unordered,
@@ -45,7 +44,7 @@ use crate::analysis::memory::Pointers;
 
 /// Where in the hierarchy some code runs.
 #[derive(Clone)]
-struct Place {
+struct Nesting {
     group: Group,
     /// The group is a whole team, so a `parallel` gets several threads.
     forks: bool,
@@ -66,9 +65,8 @@ pub struct Expander<'a, 's> {
     /// `None` in a function for a single thread, which all kernels share.
     kernel: Option<&'a mut KernelState>,
     source: &'a Function,
-    place: Place,
+    nesting: Nesting,
     hazards: Hazards,
-    mentions: objects::Mentions,
     pointers: OnceCell<Pointers>,
     /// The addresses of objects that are not in the thread's local memory.
     moved: SecondaryMap<ObjectId, Option<Operand>>,
@@ -100,18 +98,16 @@ impl<'a, 's> Expander<'a, 's> {
         source: &'a Function,
         program: &'a mut Program<'s>,
         kernel: Option<&'a mut KernelState>,
-        place: Place,
+        nesting: Nesting,
     ) -> Self {
-        let mentions = objects::Mentions::of(source.body.as_deref().unwrap_or_default());
         let (code, moved, hazards) = (Builder::new(output), SecondaryMap::new(), Hazards::default());
         Expander {
             code,
             program,
             kernel,
             source,
-            place,
+            nesting,
             hazards,
-            mentions,
             pointers: OnceCell::new(),
             moved,
             recursive: false,
@@ -123,7 +119,7 @@ impl<'a, 's> Expander<'a, 's> {
     /// Returns what the function's objects take from the stack.
     fn function_body(mut self) -> u64 {
         let body = self.source.body.as_deref().unwrap_or_default();
-        self.place_objects(&[body]);
+        self.place_objects(&heddle_ir::named_objects(body) - &heddle_ir::private_objects(body));
         self.list(body, &VarSet::default());
         let claims = std::mem::take(&mut self.local_claims);
         let unclaimed = self.aside(|this| claims.into_iter().for_each(|claim| this.assign(claim, Operand::i64(-1))));
@@ -133,7 +129,7 @@ impl<'a, 's> Expander<'a, 's> {
 
     /// Expands a list of statements for the current group.
     fn list(&mut self, block: &[Stmt], live_at_end: &VarSet) {
-        if self.place.group == Group::Solo {
+        if self.nesting.group == Group::Solo {
             block.iter().for_each(|stmt| self.statement(stmt, live_at_end));
         } else {
             self.uniform_list(block, live_at_end);
@@ -186,7 +182,7 @@ impl<'a, 's> Expander<'a, 's> {
     }
 
     fn ambient(&self, ambient: Ambient) -> Operand {
-        self.place.ambients[&ambient]
+        self.nesting.ambients[&ambient]
     }
 
     fn facts(&self, block: &[Stmt]) -> Facts {
@@ -206,15 +202,15 @@ impl<'a, 's> Expander<'a, 's> {
         self.kernel.as_mut().expect("only a kernel and its own copies of functions have groups or teams")
     }
 
-    fn within<T>(&mut self, place: Place, expand: impl FnOnce(&mut Self) -> T) -> T {
-        let outer = std::mem::replace(&mut self.place, place);
+    fn within<T>(&mut self, nesting: Nesting, expand: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = std::mem::replace(&mut self.nesting, nesting);
         let result = expand(self);
-        self.place = outer;
+        self.nesting = outer;
         result
     }
 
-    fn in_group(&self, group: Group) -> Place {
-        Place { group, forks: false, ..self.place.clone() }
+    fn in_group(&self, group: Group) -> Nesting {
+        Nesting { group, forks: false, ..self.nesting.clone() }
     }
 
     /// Builds code aside, to be placed several times by [`Self::repeat`].

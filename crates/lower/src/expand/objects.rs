@@ -1,8 +1,8 @@
 //! Finds memory for objects: local to a hardware thread, shared by a block, or on the stack in device memory.
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 
-use heddle_ir::{Ambient, GlobalKind, Local, Object, ObjectId, Op, Operand, Pure, Stmt, Type, Var, walk};
+use heddle_ir::{Ambient, GlobalKind, Object, ObjectId, Op, Operand, Pure, Stmt, Type, Var, walk};
 
 use super::{Expander, Group, WARP};
 use crate::analysis::facts::{LARGEST_LOCAL_OBJECT, local_room_for_each};
@@ -12,57 +12,14 @@ use crate::library;
 pub const SHARED_BYTES_FOR_OBJECTS: u64 = 24 << 10;
 const STACK_ALIGNMENT: u64 = crate::stack::ALIGNMENT as u64;
 
-/// How often each object is mentioned.
-#[derive(Default)]
-pub struct Mentions(BTreeMap<ObjectId, usize>);
-
-impl Mentions {
-    pub fn of(block: &[Stmt]) -> Mentions {
-        Mentions::in_lists(&[block])
-    }
-
-    fn in_lists(lists: &[&[Stmt]]) -> Mentions {
-        let mut mentions = Mentions::default();
-        for list in lists {
-            walk(list, &mut |stmt| {
-                let used = stmt
-                    .operands()
-                    .into_iter()
-                    .filter_map(|it| if let Operand::Object(id) = it { Some(id) } else { None });
-                let shared =
-                    stmt.shared().iter().filter_map(|it| if let Local::Object(id) = it { Some(id) } else { None });
-                used.chain(shared).for_each(|id| *mentions.0.entry(*id).or_default() += 1);
-            });
-        }
-        mentions
-    }
-
-    /// The objects that only these lists mention.
-    fn confined_to(&self, lists: &[&[Stmt]]) -> Vec<ObjectId> {
-        Mentions::in_lists(lists).0.into_iter().filter(|(id, count)| self.0[id] == *count).map(|(id, _)| id).collect()
-    }
-}
-
-fn lists_of(construct: &Stmt) -> Vec<&[Stmt]> {
-    construct.blocks().into_iter().map(Vec::as_slice).collect()
-}
-
 impl Expander<'_, '_> {
     pub(super) fn place_objects_of(&mut self, construct: &Stmt) {
-        self.place_objects(&lists_of(construct));
+        self.place_objects(construct.private().iter().copied().collect());
     }
 
-    /// Gives the current group one of each object that belongs to these lists and to no construct in them.
-    pub(super) fn place_objects(&mut self, lists: &[&[Stmt]]) {
-        let mut own = self.mentions.confined_to(lists);
-        if own.is_empty() {
-            return;
-        }
-        for construct in lists.iter().copied().flatten().filter(|stmt| stmt.is_construct()) {
-            let inner = self.mentions.confined_to(&lists_of(construct));
-            own.retain(|object| inner.binary_search(object).is_err());
-        }
-        for id in own {
+    /// Gives the current group one of each object.
+    pub(super) fn place_objects(&mut self, objects: BTreeSet<ObjectId>) {
+        for id in objects {
             self.moved[id] = self.memory_elsewhere(&self.source.objects[id]);
         }
     }
@@ -76,7 +33,7 @@ impl Expander<'_, '_> {
     /// `None` if the thread's local memory will do.
     fn memory_elsewhere(&mut self, object: &Object) -> Option<Operand> {
         let padded = object.bytes.max(1).next_multiple_of(object.align.max(1).into());
-        if self.place.group == Group::Solo {
+        if self.nesting.group == Group::Solo {
             // A recursive function's activations all live in one frame of the hardware's stack.
             if object.bytes <= LARGEST_LOCAL_OBJECT && !self.recursive {
                 return None;
@@ -84,7 +41,7 @@ impl Expander<'_, '_> {
         } else if let Some(address) = self.block_memory(object, padded) {
             return Some(address);
         }
-        if !self.place.ambients.contains_key(&Ambient::StackTop) {
+        if !self.nesting.ambients.contains_key(&Ambient::StackTop) {
             self.kernel().lacks_stack = true;
             return None;
         }
@@ -101,7 +58,7 @@ impl Expander<'_, '_> {
     }
 
     fn block_memory(&mut self, object: &Object, padded: u64) -> Option<Operand> {
-        let group = self.place.group;
+        let group = self.nesting.group;
         let kernel = self.kernel();
         let copies = if group == Group::Warp { u64::from(kernel.layout.max_threads) / WARP as u64 } else { 1 };
         if kernel.shared_bytes + padded * copies > SHARED_BYTES_FOR_OBJECTS {
@@ -120,7 +77,7 @@ impl Expander<'_, '_> {
             let found = this.allocate(bytes);
             this.assign(address, found);
         });
-        self.broadcast(self.place.group, Operand::i32(0), &[address]);
+        self.broadcast(self.nesting.group, Operand::i32(0), &[address]);
         address.into()
     }
 
@@ -152,7 +109,7 @@ impl Expander<'_, '_> {
         let (body, mut allocations) = (self.source.body.as_deref().unwrap_or_default(), 0);
         walk(body, &mut |stmt| allocations += usize::from(stmt.op == Op::Allocate));
         let facts = self.facts(body);
-        let is_private = !(self.place.is_delegate || facts.barrier || facts.orders_memory);
+        let is_private = !(self.nesting.is_delegate || facts.barrier || facts.orders_memory);
         local_room_for_each(allocations).filter(|_| is_private && !self.recursive)
     }
 
@@ -171,7 +128,7 @@ impl Expander<'_, '_> {
 
     /// Gives back, afterwards, what the code took from each thread's stack.
     pub(super) fn keeping_stack(&mut self, expand: impl FnOnce(&mut Self)) {
-        let Some(top) = self.place.ambients.get(&Ambient::StackTop).copied() else { return expand(self) };
+        let Some(top) = self.nesting.ambients.get(&Ambient::StackTop).copied() else { return expand(self) };
         let mark = self.variable(top);
         expand(self);
         let top = self.stack_top();

@@ -5,12 +5,12 @@ use heddle_ir::{Ambient, Operand, Parallel, Pure, Stmt, Type};
 
 use super::group::Member;
 use super::uniform::Hazards;
-use super::{Expander, Place};
+use super::{Expander, Nesting};
 use crate::library::CONTEXT_BYTES;
 
 impl Expander<'_, '_> {
     pub(super) fn parallel(&mut self, stmt: &Stmt, it: &Parallel, live_after: &VarSet) {
-        let (team, forks) = (self.place.group, self.place.forks);
+        let (team, forks) = (self.nesting.group, self.nesting.forks);
         let thread = if forks { self.kernel().layout.thread.min(team) } else { team };
         let facts = self.facts_of(stmt);
         let reductions = self.read_reductions(stmt, &live_inside(self.source, stmt, live_after));
@@ -18,18 +18,18 @@ impl Expander<'_, '_> {
         let threads = self.team_size(it, hardware.count);
         let me = Member { index: hardware.index, count: threads };
 
-        let mut place = Place { among_threads: thread != team, ..self.in_group(thread) };
-        place.ambients.extend([(Ambient::ThreadNum, me.index), (Ambient::NumThreads, me.count)]);
-        place.threads_vary = thread != team
+        let mut nesting = Nesting { among_threads: thread != team, ..self.in_group(thread) };
+        nesting.ambients.extend([(Ambient::ThreadNum, me.index), (Ambient::NumThreads, me.count)]);
+        nesting.threads_vary = thread != team
             && (it.num_threads.is_some_and(|it| it.as_int().is_none())
-                || place.ambients.contains_key(&Ambient::Context));
+                || nesting.ambients.contains_key(&Ambient::Context));
         let is_active = if thread == team { Operand::bool(true) } else { self.binary(Pure::Lt, me.index, me.count) };
         let (has_context, has_barrier) = (facts.needs(Ambient::Context), facts.barrier && thread != team);
         if has_barrier {
             self.expect_at_barriers(me.count);
         }
-        let place = self.narrowed(thread, facts.reads || has_context, facts.effects || has_context, |this| {
-            this.within(place, |this| {
+        let nesting = self.narrowed(thread, facts.reads || has_context, facts.effects || has_context, |this| {
+            this.within(nesting, |this| {
                 this.place_objects_of(stmt);
                 this.begin_reductions(&reductions);
                 let context = has_context.then(|| this.memory(CONTEXT_BYTES, "context"));
@@ -38,26 +38,26 @@ impl Expander<'_, '_> {
                     let body = |this: &mut Self| this.list(&it.body, &reductions.live_at_ends[0]);
                     if has_barrier { this.attending_barriers(body) } else { body(this) }
                 });
-                this.place.clone()
+                this.nesting.clone()
             })
         });
         self.location = stmt.location;
         if has_barrier {
             self.answer_barriers();
         }
-        self.finish_reductions(&reductions, &place, me, false);
-        self.finish_construct(&it.finish, place, is_active);
+        self.finish_reductions(&reductions, &nesting, me, false);
+        self.finish_construct(&it.finish, nesting, is_active);
     }
 
     fn team_size(&mut self, it: &Parallel, hardware: Operand) -> Operand {
         let asked = it.num_threads.map(|asked| self.snapshot(asked));
         let mut available = hardware;
-        if self.place.forks {
+        if self.nesting.forks {
             let limit = self.ambient(Ambient::ThreadLimit);
             available = self.binary(Pure::Min, hardware, limit);
         }
-        match (self.place.ambients.get(&Ambient::Context).copied(), asked) {
-            (Some(parent), _) if self.place.forks => {
+        match (self.nesting.ambients.get(&Ambient::Context).copied(), asked) {
+            (Some(parent), _) if self.nesting.forks => {
                 let threads = self.function.new_var(Type::I32);
                 self.before_access(true, false);
                 self.call(
@@ -68,7 +68,7 @@ impl Expander<'_, '_> {
                 self.hazards.include(Hazards::READ);
                 threads.into()
             }
-            (_, Some(asked)) if self.place.forks => {
+            (_, Some(asked)) if self.nesting.forks => {
                 let is_given = self.binary(Pure::Lt, Operand::i32(0), asked);
                 let granted = self.binary(Pure::Min, asked, available);
                 self.select(is_given, granted, available)
@@ -80,6 +80,6 @@ impl Expander<'_, '_> {
     fn begin_thread_context(&mut self, context: Operand, me: Member) {
         let (begin, parent) = (self.program.library.begin_parallel, self.ambient(Ambient::Context));
         self.on_leader(|this| this.call(begin, &[context, parent, me.index, me.count], &[]));
-        self.place.ambients.insert(Ambient::Context, context);
+        self.nesting.ambients.insert(Ambient::Context, context);
     }
 }

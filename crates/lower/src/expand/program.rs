@@ -12,7 +12,7 @@ use crate::stack::Overflow;
 /// Memory that all kernels name alike. Each is as large as its largest use.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Buffer {
-    /// For a block whose threads meet before they write it and again before they read it.
+    /// For a block whose threads pass a barrier before they write it and again before they read it.
     Exchange,
     /// A value for each thread of a `parallel`.
     Threads,
@@ -55,7 +55,12 @@ impl<'s> Program<'s> {
             cleaner,
             isa,
             remarks: BTreeMap::new(),
-            output: Module { files: source.files.clone(), globals: source.globals.clone(), ..Module::default() },
+            output: Module {
+                files: source.files.clone(),
+                globals: source.globals.clone(),
+                unroll_counts: source.unroll_counts.clone(),
+                ..Module::default()
+            },
             fixed_stack_bytes: SecondaryMap::new(),
             solo: HashMap::new(),
             pending: Vec::new(),

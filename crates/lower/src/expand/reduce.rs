@@ -9,7 +9,7 @@ use super::arrays::Array;
 use super::group::Member;
 use super::program::Buffer;
 use super::uniform::Hazards;
-use super::{Expander, Group, Place};
+use super::{Expander, Group, Nesting};
 use crate::analysis::memory::Root;
 
 #[derive(Clone, Copy)]
@@ -52,7 +52,7 @@ impl Expander<'_, '_> {
                     reductions.arrays.push(Array { combiner, element, count, private, target, is_public });
                     private
                 }
-                Reduction::Custom { ref merge } => {
+                Reduction::Custom { ref merge, .. } => {
                     reductions.merges.push(merge);
                     continue;
                 }
@@ -71,7 +71,7 @@ impl Expander<'_, '_> {
         for scalar in &reductions.scalars {
             let identity = self.identity(scalar.combiner, self.function.vars[scalar.private].ty);
             self.assign(scalar.private, identity);
-            self.place.reducing.push((scalar.private, scalar.combiner));
+            self.nesting.reducing.push((scalar.private, scalar.combiner));
         }
         reductions.arrays.iter().for_each(|array| self.begin_array(array));
     }
@@ -93,7 +93,7 @@ impl Expander<'_, '_> {
         writes: bool,
         expand: impl FnOnce(&mut Self) -> T,
     ) -> T {
-        if part == self.place.group {
+        if part == self.nesting.group {
             return expand(self);
         }
         self.before_access(reads, writes);
@@ -109,11 +109,11 @@ impl Expander<'_, '_> {
     pub(super) fn finish_reductions(
         &mut self,
         reductions: &Reductions,
-        inner: &Place,
+        inner: &Nesting,
         parts: Member,
         among_teams: bool,
     ) {
-        let (part, whole) = (inner.group, self.place.group);
+        let (part, whole) = (inner.group, self.nesting.group);
         let values = self.reduce_scalars(reductions, part);
         for (scalar, value) in reductions.scalars.iter().zip(values) {
             self.deliver(scalar, value, among_teams && scalar.is_public);
@@ -138,7 +138,7 @@ impl Expander<'_, '_> {
 
     fn reduce_scalars(&mut self, reductions: &Reductions, part: Group) -> Vec<Operand> {
         let mut values: Vec<_> = reductions.scalars.iter().map(|it| (it.combiner, Operand::from(it.private))).collect();
-        self.all_reduce(part, self.place.group, &mut values);
+        self.all_reduce(part, self.nesting.group, &mut values);
         values.into_iter().map(|(_, value)| value).collect()
     }
 
@@ -161,11 +161,11 @@ impl Expander<'_, '_> {
     }
 
     /// The same for a worksharing loop, where the current group is one thread of a `parallel`. Its idle threads
-    /// are elsewhere, so the active ones meet at barriers instead of shuffling.
+    /// are elsewhere, so the active ones use barriers instead of shuffling.
     pub(super) fn finish_among_threads(
         &mut self,
         reductions: &Reductions,
-        inner: &Place,
+        inner: &Nesting,
         lanes: Member,
         among_teams: bool,
     ) {
@@ -205,7 +205,7 @@ impl Expander<'_, '_> {
         let (total, ty) = (self.variable(value), self.function.type_of(value));
         let buffer = self.program.buffer(Buffer::Threads, 1024 * ty.bytes());
         let (mine, distance) = (self.element(buffer, me.index, ty.bytes()), self.variable(Operand::i32(1)));
-        let is_leader = self.is_leader(self.place.group);
+        let is_leader = self.is_leader(self.nesting.group);
         self.repeat_while(
             |this| this.binary(Pure::Lt, distance, me.count),
             |this| {
@@ -245,7 +245,7 @@ impl Expander<'_, '_> {
     }
 
     /// Runs a construct's last list in the groups that took part.
-    pub(super) fn finish_construct(&mut self, finish: &[Stmt], inner: Place, took_part: Operand) {
+    pub(super) fn finish_construct(&mut self, finish: &[Stmt], inner: Nesting, took_part: Operand) {
         if !finish.is_empty() {
             let facts = self.facts(finish);
             self.narrowed(inner.group, facts.reads, facts.effects, |this| {

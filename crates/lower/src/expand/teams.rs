@@ -46,17 +46,17 @@ impl Expander<'_, '_> {
                 self.binary(Pure::Max, asked, Operand::i32(1))
             }
         };
-        let mut place = self.place.clone();
-        place.ambients.insert(Ambient::NumTeams, count);
+        let mut nesting = self.nesting.clone();
+        nesting.ambients.insert(Ambient::NumTeams, count);
         if let Some(limit) = it.thread_limit {
             let limit = self.snapshot(limit);
             let is_given = self.binary(Pure::Lt, Operand::i32(0), limit);
-            let limit = self.select(is_given, limit, place.ambients[&Ambient::ThreadLimit]);
-            place.ambients.insert(Ambient::ThreadLimit, limit);
+            let limit = self.select(is_given, limit, nesting.ambients[&Ambient::ThreadLimit]);
+            nesting.ambients.insert(Ambient::ThreadLimit, limit);
         }
         let run = |this: &mut Self, team: Operand| {
-            place.ambients.insert(Ambient::TeamNum, team);
-            this.within(place, |this| this.keeping_stack(|this| this.team(stmt, it, &reductions, &totals)));
+            nesting.ambients.insert(Ambient::TeamNum, team);
+            this.within(nesting, |this| this.keeping_stack(|this| this.team(stmt, it, &reductions, &totals)));
         };
         match layout.teams {
             TeamCount::OneForEachBlock => run(self, physical.index),
@@ -230,7 +230,7 @@ impl Expander<'_, '_> {
         self.kernel().scratch_per_block = CELL_BYTES * values.len() as u64;
         let (finished, partials) = (self.scratch(FINISHED_BLOCKS), self.scratch(SCRATCH_ZEROED_BYTES as i64));
         let (is_leader, is_last) = (self.is_leader(Group::Block), self.variable(Operand::bool(false)));
-        self.meet(Group::Block);
+        self.hardware_barrier(Group::Block);
         self.when(is_leader, |this| {
             let block = this.hardware(Machine::BlockIndex);
             for (column, (_, value)) in values.iter().enumerate() {

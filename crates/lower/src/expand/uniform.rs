@@ -10,9 +10,9 @@ use std::ops::Range;
 use heddle_ir::analysis::{Liveness, VarSet, assigned_vars};
 use heddle_ir::{Label, Op, Operand, Sharing, Stmt, Type};
 
-use super::{Expander, Group, Place};
+use super::{Expander, Group, Nesting};
 
-/// What threads of the group may have done to memory since they last met.
+/// What threads of the group may have done to memory since their last barrier.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Hazards {
     others_read: bool,
@@ -47,23 +47,24 @@ enum Role {
 }
 
 impl Expander<'_, '_> {
-    /// Meets, if need be, before any thread of the group accesses memory.
+    /// Places a barrier, if need be, before any thread of the group accesses memory.
     pub(super) fn before_access(&mut self, reads: bool, writes: bool) {
         let Hazards { others_read, others_wrote, leader_wrote } = self.hazards;
         if ((reads || writes) && (others_wrote || leader_wrote)) || (writes && others_read) {
-            self.sync(self.place.group);
+            self.sync(self.nesting.group);
         }
     }
 
     /// Has the leader alone run some code, as a single thread.
     pub(super) fn on_leader(&mut self, expand: impl FnOnce(&mut Self)) {
-        let group = self.place.group;
+        let group = self.nesting.group;
         if self.hazards.others_read || self.hazards.others_wrote {
             self.sync(group);
         }
         let (is_leader, hazards) = (self.is_leader(group), self.hazards);
-        let place = Place { is_delegate: self.place.is_delegate || group != Group::Solo, ..self.in_group(Group::Solo) };
-        self.when(is_leader, |this| this.within(place, expand));
+        let nesting =
+            Nesting { is_delegate: self.nesting.is_delegate || group != Group::Solo, ..self.in_group(Group::Solo) };
+        self.when(is_leader, |this| this.within(nesting, expand));
         self.hazards = Hazards { leader_wrote: true, ..hazards };
     }
 
@@ -148,7 +149,7 @@ impl Expander<'_, '_> {
             this.code.place(end);
         });
         results.extend(Some(exit).filter(|_| !exits.is_empty()));
-        self.broadcast(self.place.group, Operand::int(Type::I32, 0), &results);
+        self.broadcast(self.nesting.group, Operand::int(Type::I32, 0), &results);
         if !exits.is_empty() {
             let default = self.new_label();
             self.emit(&[], Op::Switch { cases: (1..).zip(exits.into_keys()).collect(), default }, &[exit.into()]);

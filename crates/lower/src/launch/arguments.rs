@@ -31,7 +31,7 @@ struct Source {
 }
 
 /// A parameter, an offset from it, and the type loaded there.
-type Place = (Var, u32, Type);
+type Field = (Var, u32, Type);
 
 pub struct Receiver {
     pub function: Function,
@@ -74,7 +74,7 @@ impl Receiver {
         self.receive_integers_as_such();
         let mut floats = Vec::new();
         for _ in 0..LEVELS {
-            let (loads, places) = self.steady_loads(survey, facts);
+            let (loads, places) = self.invariant_loads(survey, facts);
             let mut params = BTreeMap::new();
             for (place @ (base, _, ty), restrict) in places {
                 let may_be_distant = ty.is_float() && !is_at_hand(self.source_of(base).kind);
@@ -102,7 +102,7 @@ impl Receiver {
 
     /// Fetching a number would cost the host a wait, which only addressing repays. Then the kernel gets the address
     /// instead, and this code for its start reads the number into `param`.
-    fn load_if_distant(&mut self, (base, offset, ty): Place, param: Var) -> Block {
+    fn load_if_distant(&mut self, (base, offset, ty): Field, param: Var) -> Block {
         let (address, load) = (self.source_of(base).value, self.source_of(param).value);
         let is_distant = self.host.step(Step::IsDistant { address, offset, bytes: ty.bytes() as u8 });
         let position = self.function.params.iter().position(|it| it.var == param).expect("it has been received");
@@ -174,7 +174,7 @@ impl Receiver {
         var
     }
 
-    fn receive(&mut self, (base, offset, ty): Place, restrict: bool) -> Var {
+    fn receive(&mut self, (base, offset, ty): Field, restrict: bool) -> Var {
         let address = self.source_of(base).value;
         let value = self.host.step(Step::Load { address, offset, bytes: ty.bytes() as u8 });
         self.add_param(if ty == Type::Ptr { ty } else { Type::I64 }, restrict && ty == Type::Ptr, value)
@@ -208,14 +208,14 @@ impl Receiver {
     }
 
     /// The place of each load in turn, and the places that the host can read for the kernel, with their `restrict`.
-    fn steady_loads(&self, survey: &Survey, facts: &Facts) -> (Vec<Option<Place>>, BTreeMap<Place, bool>) {
+    fn invariant_loads(&self, survey: &Survey, facts: &Facts) -> (Vec<Option<Field>>, BTreeMap<Field, bool>) {
         let (function, body) = (&self.function, self.function.body.as_deref().unwrap_or_default());
         let (definitions, pointers) = (Definitions::of(function), Pointers::of(function, &survey.effects));
         let arrays = used_as_more_than_records(body, &definitions);
         let params: BTreeMap<_, _> =
             self.params().map(|(param, source)| (param.var, (param.restrict, source.kind))).collect();
         let is_apart = |var: Var| params[&var].0 || (params[&var].1 == SlotKind::Pointer && !pointers.writes_globals());
-        let (mut loads, mut places, mut unsteady) = (Vec::new(), BTreeMap::new(), BTreeSet::new());
+        let (mut loads, mut places, mut varying) = (Vec::new(), BTreeMap::new(), BTreeSet::new());
         walk(body, &mut |stmt| {
             let Op::Load(access) = stmt.op else { return };
             let (base, offset) = definitions.split(stmt.args[0]);
@@ -230,15 +230,15 @@ impl Receiver {
             let is_aligned = !ty.is_float() || u64::from(access.align) >= ty.bytes();
             let is_worthwhile = is_at_hand(params[&base].1) || (is_plain && is_aligned);
             let root = Root::Param(base);
-            let is_steady =
+            let is_invariant =
                 !access.volatile && !pointers.is_a_result(root) && !pointers.may_change(root, access.class, is_apart);
-            if is_worthwhile && is_steady && ty != Type::I128 {
+            if is_worthwhile && is_invariant && ty != Type::I128 {
                 *places.entry(place).or_insert(true) &= access.restrict && is_record;
             } else {
-                unsteady.insert(place);
+                varying.insert(place);
             }
         });
-        places.retain(|place, _| !unsteady.contains(place));
+        places.retain(|place, _| !varying.contains(place));
         (loads, places)
     }
 

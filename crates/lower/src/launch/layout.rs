@@ -13,7 +13,7 @@ pub struct Layout {
     /// No block is larger.
     pub max_threads: u32,
     /// A block of that size must fit, whatever it costs in registers.
-    pub rations_registers: bool,
+    pub has_launch_bounds: bool,
     pub is_openmp: bool,
     pub has_stack: bool,
     /// The program cannot know which iterations of a freely scheduled loop one thread runs.

@@ -1,6 +1,6 @@
 //! Marks the loads from memory that nothing writes while the kernel runs.
 //!
-//! Those may go through the read-only cache, move freely, and be repeated by a group without a meeting.
+//! Those may go through the read-only cache, move freely, and be repeated by a group without a barrier.
 
 use std::collections::BTreeSet;
 

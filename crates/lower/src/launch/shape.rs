@@ -151,13 +151,13 @@ impl Shape {
         let is_openmp = self.kind == RegionKind::Target;
         let is_alone = !work.has_teams || self.kind == RegionKind::AccSerial;
         let team_width = if self.team == Group::Solo { 1 } else { WARP };
-        let (mut max_threads, mut rations_registers, mut fitted) = (LARGEST_BLOCK, false, None);
+        let (mut max_threads, mut has_launch_bounds, mut fitted) = (LARGEST_BLOCK, false, None);
         let threads = match self.team {
             Group::Block if is_openmp => {
                 let threads = self.openmp_block(work, host);
                 let asked =
                     work.num_threads.iter().chain([&work.thread_limit]).filter_map(|it| constant(*it, host)).max();
-                rations_registers = self.thread == Group::Solo && asked.is_some_and(|asked| asked > USUAL_BLOCK);
+                has_launch_bounds = self.thread == Group::Solo && asked.is_some_and(|asked| asked > USUAL_BLOCK);
                 threads
             }
             Group::Block => {
@@ -177,7 +177,7 @@ impl Shape {
             thread: self.thread,
             teams: TeamCount::AtMostOneEach(host.constant(1)),
             max_threads: max_threads as u32,
-            rations_registers,
+            has_launch_bounds,
             is_openmp,
             has_stack: self.has_stack,
             is_anonymous: self.is_anonymous(work, host),
@@ -217,7 +217,9 @@ impl Shape {
             |request: &Request| *request == Request::None || constant(*request, host).is_some_and(|it| it != 1);
         match self.kind {
             RegionKind::Target => {
-                !self.facts.asks && work.num_threads.iter().chain([&work.num_teams, &work.thread_limit]).all(is_free)
+                !self.facts.asks
+                    && ![1, u32::MAX].contains(&work.sizes.workers)
+                    && work.num_threads.iter().chain([&work.num_teams, &work.thread_limit]).all(is_free)
             }
             RegionKind::AccParallel | RegionKind::AccKernels => {
                 ![work.sizes.gangs, work.sizes.workers, work.sizes.lanes].contains(&1)

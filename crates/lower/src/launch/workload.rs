@@ -7,8 +7,7 @@ use super::arguments::Receiver;
 use super::host::{Evaluator, HostProgram};
 use crate::analysis::facts::wants_lanes;
 use crate::expand::{
-    PADDED_FROM_INNER, Program, ROWS, TILED_FROM_INNER, TILED_FROM_TOTAL, UNROLLED, WARP, has_no_order, is_small,
-    is_tiled,
+    PADDED_FROM_INNER, Program, ROWS, TILED_FROM_INNER, TILED_FROM_TOTAL, UNROLLED, WARP, is_small, is_tiled,
 };
 
 /// A size that a clause gives.
@@ -81,7 +80,7 @@ impl Workload {
             self.reduces_arrays |= matches!(reduction, Reduction::Array { .. });
             self.merges_in_order |= match *reduction {
                 Reduction::Scalar { .. } => false,
-                Reduction::Array { combiner, element, .. } => !has_no_order(combiner, element),
+                Reduction::Array { combiner, element, .. } => !combiner.has_no_order(element),
                 Reduction::Custom { .. } => true,
             };
         }

@@ -12,7 +12,6 @@ use heddle_ir::{
 use crate::analysis::addresses::Expressions;
 use crate::analysis::definitions::Definitions;
 use crate::analysis::facts::{Facts, array_bytes};
-use crate::expand::operations;
 
 /// Up to this length a thread's own copy is cheaper than atomics.
 const SHORT_ARRAY: i128 = 8;
@@ -83,7 +82,7 @@ fn drop_one_copy(function: &mut Function, may_drop: impl Fn(&Stmt, &Reduction) -
         for reduction in stmt.reductions().iter().filter(|reduction| may_drop(stmt, reduction)) {
             if let Reduction::Array { combiner, element: ty @ (Type::I32 | Type::I64), count, private, .. } = *reduction
                 && count.as_int().is_none_or(|count| count > SHORT_ARRAY)
-                && let Some((op, Some(atomic))) = operations(combiner)
+                && let Some((op, Some(atomic))) = combiner.operations()
                 && let Some(updates) = updates(function, private, ty, op, atomic)
             {
                 found = Some((private, atomic, updates));
@@ -186,7 +185,7 @@ fn gather_atomics(function: &mut Function, param: Var, bytes: u64) -> bool {
     let element = function.type_of(first.args[1]);
     let is_like = |stmt: &Stmt, atomic| is_plain_atomic(stmt, atomic) && function.type_of(stmt.args[1]) == element;
     let suits = |combiner: &Combiner| {
-        operations(*combiner).and_then(|it| it.1).is_some_and(|atomic| users.iter().all(|stmt| is_like(stmt, atomic)))
+        combiner.operations().and_then(|it| it.1).is_some_and(|atomic| users.iter().all(|stmt| is_like(stmt, atomic)))
     };
     let combiners = match element {
         _ if !bytes.is_multiple_of(element.bytes()) => return false,

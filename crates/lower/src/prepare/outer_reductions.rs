@@ -10,7 +10,7 @@ use crate::analysis::definitions::Definitions;
 use crate::analysis::facts::is_among_teams;
 
 /// A base address and an offset.
-type Place = (Operand, i64);
+type Address = (Operand, i64);
 
 /// Whether a loop is shared among teams, and among the threads of a `parallel`.
 fn levels(stmt: &Stmt) -> (bool, bool) {
@@ -77,7 +77,7 @@ pub fn move_to_parallel(function: &mut Function) {
                 }
             }
         }
-        // The construct ends with a meeting anyway.
+        // The construct ends with a barrier anyway.
         while parallel.finish.is_empty()
             && parallel.reductions.iter().all(is_scalar)
             && parallel.body.last().is_some_and(|stmt| stmt.op == Op::Barrier)
@@ -134,7 +134,7 @@ struct Move {
     /// The loop's position in that `Parallel`.
     inside: Option<usize>,
     number: usize,
-    place: Place,
+    place: Address,
 }
 
 fn movable_to_teams(function: &Function, body: &[Stmt], position: usize) -> Vec<Move> {
@@ -170,7 +170,7 @@ fn movable_to_teams(function: &Function, body: &[Stmt], position: usize) -> Vec<
     found
 }
 
-fn mentions(list: &[Stmt], place: Place, definitions: &Definitions) -> bool {
+fn mentions(list: &[Stmt], place: Address, definitions: &Definitions) -> bool {
     let mut found = false;
     walk(list, &mut |stmt| found |= stmt.operands().into_iter().any(|operand| definitions.split(*operand) == place));
     found

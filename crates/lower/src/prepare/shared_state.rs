@@ -15,7 +15,10 @@ use crate::analysis::memory::{Pointers, Root};
 /// Keeps such variables in objects while their construct runs.
 pub fn move_to_memory(function: &mut Function) {
     if let Some(body) = function.body.take() {
-        function.body = Some(move_within(function, body));
+        let known = function.objects.next_key();
+        let mut body = move_within(function, body);
+        heddle_ir::declare_objects(&mut body, |object| object >= known);
+        function.body = Some(body);
     }
 }
 

@@ -7,7 +7,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use heddle_ir::analysis::FlowGraph;
 use heddle_ir::{
-    Block, Builder, FuncId, Function, Inlining, Module, Object, Op, Operand, Pure, Stmt, Type, Var, walk, walk_mut,
+    Block, Builder, FuncId, Function, Inlining, Module, Object, Op, Operand, Pure, Service, Stmt, Type, Var, walk,
+    walk_mut,
 };
 
 use crate::analysis::definitions::Definitions;
@@ -28,35 +29,35 @@ struct Heap {
 pub fn run(module: &mut Module, survey: &Survey) {
     let notes = module.globals.iter().find(|(_, global)| global.name == HEAP_NOTES).map(|(id, _)| Operand::Global(id));
     let (Some(allocate), Some(free), Some(notes)) =
-        (module.function_named("aligned_alloc"), module.function_named("free"), notes)
+        (module.service(Service::Allocate), module.service(Service::Free), notes)
     else {
         return;
     };
     let heap = Heap { allocate, free, notes };
     // Another thread could not reach a block in local memory.
-    let talkers = functions_that_talk(module, survey);
+    let synchronizing = synchronizing_functions(module, survey);
     for (id, function) in &mut module.functions {
-        if !talkers.contains(&id) && !survey.graph.is_recursive(id) {
+        if !synchronizing.contains(&id) && !survey.graph.is_recursive(id) {
             heap.bypass_in(function);
         }
     }
 }
 
 /// Those that may hand memory to another thread. The heap and the printing order memory too, but only their own.
-fn functions_that_talk(module: &Module, survey: &Survey) -> BTreeSet<FuncId> {
-    let mut talkers = BTreeSet::new();
+fn synchronizing_functions(module: &Module, survey: &Survey) -> BTreeSet<FuncId> {
+    let mut synchronizing = BTreeSet::new();
     for &id in survey.graph.components().iter().flatten() {
-        let (function, mut talks) = (&module.functions[id], survey.facts[id].barrier);
+        let (function, mut synchronizes) = (&module.functions[id], survey.facts[id].barrier);
         walk(function.body.as_deref().unwrap_or_default(), &mut |stmt| {
-            talks |= match stmt.callee() {
-                Some(callee) => talkers.contains(&callee) || survey.graph.is_recursive(callee),
+            synchronizes |= match stmt.callee() {
+                Some(callee) => synchronizing.contains(&callee) || survey.graph.is_recursive(callee),
                 None => matches!(stmt.op, Op::Atomic(..) | Op::Fence) && survey.of_stmt(module, stmt).orders_memory,
             };
         });
-        let is_service = function.inlining == Inlining::Never && function.location.line == 0;
-        talkers.extend((talks && !is_service).then_some(id));
+        let is_service = function.inlining == Inlining::Never && function.service.is_some();
+        synchronizing.extend((synchronizes && !is_service).then_some(id));
     }
-    talkers
+    synchronizing
 }
 
 impl Heap {
@@ -67,6 +68,7 @@ impl Heap {
             blocks.extend(stmt.blocks().into_iter().flat_map(|it| self.short_lived(it, &definitions)))
         });
         let Some(bytes) = local_room_for_each(blocks.len()) else { return };
+        let known = function.objects.next_key();
         let mut room = || function.objects.push(Object { bytes, align: ALIGNMENT, name: String::new() });
         let rooms: BTreeMap<Var, Operand> = blocks.into_iter().map(|it| (it, Operand::Object(room()))).collect();
         let mut body = function.body.take().unwrap_or_default();
@@ -74,6 +76,7 @@ impl Heap {
             stmt.blocks_mut().into_iter().for_each(|list| self.rewrite(function, list, &rooms, bytes));
         });
         self.rewrite(function, &mut body, &rooms, bytes);
+        heddle_ir::declare_objects(&mut body, |object| object >= known);
         function.body = Some(body);
     }
 

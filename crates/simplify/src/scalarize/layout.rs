@@ -4,19 +4,17 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use heddle_ir::{Block, Function, ObjectId, Op, Operand, Pure, Reduction, Sharing, Stmt, Target, Type, Var, walk};
 
-use crate::owners::anchored;
-
 /// More would cost more registers than they save accesses.
 const MOST_FIELDS: usize = 64;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Place {
+pub struct Position {
     pub object: ObjectId,
     pub offset: u64,
 }
 
 /// The variables whose only assignment gives them an address within an object.
-pub struct Addresses(HashMap<Var, Place>);
+pub struct Addresses(HashMap<Var, Position>);
 
 impl Addresses {
     pub fn of(function: &Function, body: &Block) -> Addresses {
@@ -34,19 +32,19 @@ impl Addresses {
         Addresses(places)
     }
 
-    pub fn place(&self, address: Operand) -> Option<Place> {
+    pub fn place(&self, address: Operand) -> Option<Position> {
         match address {
-            Operand::Object(object) => Some(Place { object, offset: 0 }),
+            Operand::Object(object) => Some(Position { object, offset: 0 }),
             Operand::Var(var) => self.0.get(&var).copied(),
             _ => None,
         }
     }
 }
 
-fn constant_address(stmt: &Stmt) -> Option<Place> {
+fn constant_address(stmt: &Stmt) -> Option<Position> {
     match (&stmt.op, &stmt.args[..]) {
-        (Op::Pure(Pure::Move), &[Operand::Object(object)]) => Some(Place { object, offset: 0 }),
-        (Op::Pure(Pure::Offset), &[Operand::Object(object), bytes]) => Some(Place { object, offset: size(bytes)? }),
+        (Op::Pure(Pure::Move), &[Operand::Object(object)]) => Some(Position { object, offset: 0 }),
+        (Op::Pure(Pure::Offset), &[Operand::Object(object), bytes]) => Some(Position { object, offset: size(bytes)? }),
         _ => None,
     }
 }
@@ -59,7 +57,7 @@ fn size(bytes: Operand) -> Option<u64> {
 pub struct Layout {
     /// By offset; they do not overlap.
     pub fields: BTreeMap<u64, Type>,
-    /// The number of constructs around its anchor.
+    /// The number of constructs around the code that may name it.
     pub depth: usize,
 }
 
@@ -68,8 +66,8 @@ pub type Layouts = BTreeMap<ObjectId, Layout>;
 /// A copy, or a fill if it has no source. A side that is `None` is not in an object.
 #[derive(Clone, Copy)]
 struct Transfer {
-    to: Option<Place>,
-    from: Option<Place>,
+    to: Option<Position>,
+    from: Option<Position>,
     bytes: u64,
 }
 
@@ -115,7 +113,8 @@ impl Survey<'_> {
                 inside.loop_depth = inside.depth;
             }
             for block in stmt.blocks() {
-                let is_merge = |it: &Reduction| matches!(it, Reduction::Custom { merge } if std::ptr::eq(merge, block));
+                let is_merge =
+                    |it: &Reduction| matches!(it, Reduction::Custom { merge, .. } if std::ptr::eq(merge, block));
                 let in_merge = around.in_merge || stmt.reductions().iter().any(is_merge);
                 self.visit_list(block, Surroundings { in_merge, ..inside });
             }
@@ -123,9 +122,9 @@ impl Survey<'_> {
     }
 
     fn visit(&mut self, stmt: &Stmt, around: Surroundings) {
-        if let Some(layout) = anchored(stmt).and_then(|object| self.layouts.get_mut(&object)) {
-            layout.depth = around.depth;
-            return;
+        stmt.reduced_objects().for_each(|object| self.reject(object));
+        for object in stmt.private() {
+            self.layouts.entry(*object).and_modify(|layout| layout.depth = around.depth + 1);
         }
         for (position, &operand) in stmt.operands().into_iter().enumerate() {
             let Some(place) = self.addresses.place(operand) else { continue };
@@ -141,7 +140,7 @@ impl Survey<'_> {
     }
 
     /// Returns whether variables can stand in for this use of an address.
-    fn record(&mut self, stmt: &Stmt, position: usize, place: Place) -> bool {
+    fn record(&mut self, stmt: &Stmt, position: usize, place: Position) -> bool {
         match (&stmt.op, position) {
             (Op::Load(access), 0) if !access.volatile => self.add_field(place, self.function.vars[stmt.results[0]].ty),
             (Op::Store(access), 0) if !access.volatile => self.add_field(place, self.function.type_of(stmt.args[1])),
@@ -169,7 +168,7 @@ impl Survey<'_> {
         true
     }
 
-    fn add_field(&mut self, Place { object, offset }: Place, ty: Type) {
+    fn add_field(&mut self, Position { object, offset }: Position, ty: Type) {
         let Some(Layout { fields, .. }) = self.layouts.get_mut(&object) else { return };
         let end = offset + ty.bytes();
         match fields.range(..end).next_back() {
@@ -200,7 +199,7 @@ impl Survey<'_> {
         }
     }
 
-    fn pass_fields_on(&mut self, place: Option<Place>, other: Option<Place>, bytes: u64) {
+    fn pass_fields_on(&mut self, place: Option<Position>, other: Option<Position>, bytes: u64) {
         let Some((place, layout)) = place.and_then(|it| Some((it, self.layouts.get(&it.object)?))) else { return };
         let end = place.offset + bytes;
         let touched = layout.fields.range(..end).filter(|&(at, ty)| at + ty.bytes() > place.offset);
@@ -209,12 +208,12 @@ impl Survey<'_> {
                 return self.reject(place.object);
             }
             if let Some(other) = other {
-                self.add_field(Place { object: other.object, offset: other.offset + (at - place.offset) }, ty);
+                self.add_field(Position { object: other.object, offset: other.offset + (at - place.offset) }, ty);
             }
         }
     }
 
-    fn fill_gaps(&mut self, Place { object, mut offset }: Place, bytes: u64) {
+    fn fill_gaps(&mut self, Position { object, mut offset }: Position, bytes: u64) {
         let end = offset + bytes;
         while let Some(layout) = self.layouts.get(&object).filter(|_| offset < end) {
             let next = layout.fields.range(offset..end).next();
@@ -222,7 +221,7 @@ impl Survey<'_> {
             let fits = |ty: &Type| ty.bytes() <= room && offset % ty.bytes() == 0;
             let filler = [Type::I64, Type::I32, Type::I16, Type::I8].into_iter().find(fits);
             let Some(ty) = filler.or(next.map(|(_, &ty)| ty)) else { return };
-            self.add_field(Place { object, offset }, ty);
+            self.add_field(Position { object, offset }, ty);
             offset += ty.bytes();
         }
     }

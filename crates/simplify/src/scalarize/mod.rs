@@ -1,6 +1,6 @@
 //! Turns objects that are only accessed at constant offsets into variables, one for each field.
 //!
-//! Needs: anchors, and addresses reduced to an object plus a constant.
+//! Needs: addresses reduced to an object plus a constant.
 
 mod layout;
 
@@ -10,7 +10,7 @@ use heddle_ir::{
     Access, Block, Builder, Function, Local, ObjectId, Op, Operand, Pure, Reduction, Stmt, Target, Type, Var, Variable,
 };
 
-use layout::{Addresses, Layout, Layouts, Place};
+use layout::{Addresses, Layout, Layouts, Position};
 
 /// Returns whether there were any.
 pub fn scalarize(function: &mut Function, body: &mut Block) -> bool {
@@ -26,7 +26,7 @@ pub fn scalarize(function: &mut Function, body: &mut Block) -> bool {
     for (&object, Layout { fields, .. }) in &layouts {
         for (&offset, &ty) in fields {
             let name = function.objects[object].name.clone();
-            vars.insert(Place { object, offset }, function.vars.push(Variable { ty, name }));
+            vars.insert(Position { object, offset }, function.vars.push(Variable { ty, name }));
         }
     }
     Scalarizer { addresses, layouts, vars }.rewrite_list(function, body, 0);
@@ -36,27 +36,27 @@ pub fn scalarize(function: &mut Function, body: &mut Block) -> bool {
 struct Scalarizer {
     addresses: Addresses,
     layouts: Layouts,
-    vars: HashMap<Place, Var>,
+    vars: HashMap<Position, Var>,
 }
 
 /// The fields that a list accesses.
-type Accessed = BTreeSet<Place>;
+type Accessed = BTreeSet<Position>;
 
 /// One side of an access.
 #[derive(Clone, Copy)]
 enum Side {
-    Fields(Place),
+    Fields(Position),
     Memory { address: Operand, align: u32 },
 }
 
 struct Rewriter<'a> {
-    vars: &'a HashMap<Place, Var>,
+    vars: &'a HashMap<Position, Var>,
     out: Builder<'a>,
     accessed: Accessed,
 }
 
 impl Scalarizer {
-    fn place(&self, address: Operand) -> Option<Place> {
+    fn place(&self, address: Operand) -> Option<Position> {
         self.addresses.place(address).filter(|place| self.layouts.contains_key(&place.object))
     }
 
@@ -65,7 +65,7 @@ impl Scalarizer {
     }
 
     /// The offsets from a place, and the types, of the fields within so many bytes of it.
-    fn fields(&self, place: Place, bytes: Operand) -> Vec<(u64, Type)> {
+    fn fields(&self, place: Position, bytes: Operand) -> Vec<(u64, Type)> {
         let end = place.offset + bytes.as_int().unwrap_or(0) as u64;
         self.layouts[&place.object].fields.range(place.offset..end).map(|(at, ty)| (at - place.offset, *ty)).collect()
     }
@@ -113,7 +113,7 @@ impl Scalarizer {
     }
 
     /// `place` is that of the first argument that lies in a scalarized object.
-    fn rewrite_access(&self, rewriter: &mut Rewriter, stmt: &Stmt, place: Place) {
+    fn rewrite_access(&self, rewriter: &mut Rewriter, stmt: &Stmt, place: Position) {
         match stmt.op {
             Op::Load(_) => {
                 let result = stmt.results[0];
@@ -133,15 +133,15 @@ impl Scalarizer {
                     rewriter.write(Side::Fields(place), offset, Operand::Const(ty, bits >> (128 - ty.bits())));
                 }
             }
-            // An anchor, or an address that only served the accesses.
+            // An address that only served the accesses.
             _ => {}
         }
     }
 }
 
 impl Rewriter<'_> {
-    fn field(&mut self, place: Place, offset: u64) -> Var {
-        let place = Place { object: place.object, offset: place.offset + offset };
+    fn field(&mut self, place: Position, offset: u64) -> Var {
+        let place = Position { object: place.object, offset: place.offset + offset };
         self.accessed.insert(place);
         self.vars[&place]
     }

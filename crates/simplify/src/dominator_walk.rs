@@ -1,4 +1,4 @@
-//! A walk down a function's dominator tree, through its constructs, that says where assignments merge.
+//! A walk down a function's dominator tree, through its constructs, that says where phis would stand.
 //!
 //! It gives what static single assignment would, and leaves the code as it is. Every construct has an edge that
 //! skips it, so nothing assigned inside is taken for certain after it: the thread that goes on may be another.
@@ -14,7 +14,7 @@ pub enum Step<'a> {
     /// Starts a block, which dominates all until the matching `Leave`.
     Enter {
         block: usize,
-        merges: Range<usize>,
+        phis: Range<usize>,
         entry: Entry,
     },
     /// `number` counts in the order of [`heddle_ir::walk`]; `list` tells the statement lists apart.
@@ -28,12 +28,12 @@ pub enum Step<'a> {
     Edge {
         to: usize,
         label: Option<Label>,
-        merges: Range<usize>,
+        phis: Range<usize>,
     },
     Leave,
 }
 
-/// Whether all the edges into a block come before it in the tour.
+/// Whether all the edges into a block come before it in the walk.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Entry {
     AllSeen,
@@ -42,10 +42,10 @@ pub enum Entry {
     Irregular,
 }
 
-pub struct Tour<'a> {
+pub struct DominatorWalk<'a> {
     pub steps: Vec<Step<'a>>,
-    /// The variable of each merge.
-    pub merges: Vec<Var>,
+    /// The variable of each phi.
+    pub phis: Vec<Var>,
     pub blocks: usize,
     pub stmts: usize,
 }
@@ -55,36 +55,37 @@ pub fn memory_var(function: &Function) -> Var {
     Var::new(function.vars.len())
 }
 
-impl<'a> Tour<'a> {
-    pub fn new(function: &Function, body: &'a [Stmt], changes_memory: &dyn Fn(&Stmt) -> bool) -> Tour<'a> {
+impl<'a> DominatorWalk<'a> {
+    pub fn new(function: &Function, body: &'a [Stmt], changes_memory: &dyn Fn(&Stmt) -> bool) -> DominatorWalk<'a> {
         let memory = memory_var(function);
         let mut flat = Flattener { memory, changes_memory, blocks: Vec::new(), current: 0, stmts: 0, lists: 0 };
         flat.new_block(None);
         flat.add_list(body);
         let graph = flat.graph();
         let dominators = Dominators::new(&graph);
-        let merged = merged_vars(function, &flat.blocks, &graph, &dominators);
-        let mut tour = Tour { steps: Vec::new(), merges: Vec::new(), blocks: flat.blocks.len(), stmts: flat.stmts };
-        let number_merges = |vars: Vec<Var>| {
-            tour.merges.extend(&vars);
-            tour.merges.len() - vars.len()..tour.merges.len()
+        let joined = phi_vars(function, &flat.blocks, &graph, &dominators);
+        let mut order =
+            DominatorWalk { steps: Vec::new(), phis: Vec::new(), blocks: flat.blocks.len(), stmts: flat.stmts };
+        let number_phis = |vars: Vec<Var>| {
+            order.phis.extend(&vars);
+            order.phis.len() - vars.len()..order.phis.len()
         };
-        let merges: Vec<Range<usize>> = merged.into_iter().map(number_merges).collect();
+        let phis: Vec<Range<usize>> = joined.into_iter().map(number_phis).collect();
         let mut preorder = dominators.order.clone();
         preorder.sort_by_key(|&block| dominators.subtree[block].start);
         let mut open = Vec::new();
         for block in preorder {
             while open.pop_if(|above| !dominators.dominates(*above, block)).is_some() {
-                tour.steps.push(Step::Leave);
+                order.steps.push(Step::Leave);
             }
             open.push(block);
             let entry = entry_of(block, &graph, &dominators);
-            tour.steps.push(Step::Enter { block, merges: merges[block].clone(), entry });
-            tour.steps.append(&mut flat.blocks[block].steps);
-            let edge = |&to: &usize| Step::Edge { to, label: flat.blocks[to].label, merges: merges[to].clone() };
-            tour.steps.extend(graph.blocks[block].successors.iter().map(edge));
+            order.steps.push(Step::Enter { block, phis: phis[block].clone(), entry });
+            order.steps.append(&mut flat.blocks[block].steps);
+            let edge = |&to: &usize| Step::Edge { to, label: flat.blocks[to].label, phis: phis[to].clone() };
+            order.steps.extend(graph.blocks[block].successors.iter().map(edge));
         }
-        tour
+        order
     }
 }
 
@@ -213,24 +214,28 @@ impl<'a> Flattener<'a, '_> {
 }
 
 /// For each block, the variables whose assignments meet there.
-fn merged_vars(function: &Function, blocks: &[FlatBlock], graph: &FlowGraph, dominators: &Dominators) -> Vec<Vec<Var>> {
+fn phi_vars(function: &Function, blocks: &[FlatBlock], graph: &FlowGraph, dominators: &Dominators) -> Vec<Vec<Var>> {
     let frontiers = frontiers(graph, dominators);
-    let mut merged = vec![Vec::new(); blocks.len()];
-    for (var, mut pending) in unsteady_assignments(function, blocks, dominators) {
+    let mut joined = vec![Vec::new(); blocks.len()];
+    for (var, mut pending) in assignments_needing_phis(function, blocks, dominators) {
         while let Some(block) = pending.pop() {
             for &join in &frontiers[block] {
-                if merged[join].last() != Some(&var) {
-                    merged[join].push(var);
+                if joined[join].last() != Some(&var) {
+                    joined[join].push(var);
                     pending.push(join);
                 }
             }
         }
     }
-    merged
+    joined
 }
 
 /// The blocks that assign each variable, unless it has one assignment that dominates its reads.
-fn unsteady_assignments(function: &Function, blocks: &[FlatBlock], dominators: &Dominators) -> Vec<(Var, Vec<usize>)> {
+fn assignments_needing_phis(
+    function: &Function,
+    blocks: &[FlatBlock],
+    dominators: &Dominators,
+) -> Vec<(Var, Vec<usize>)> {
     let mut assigned = vec![Vec::new(); function.vars.len() + 1];
     let mut read_early = vec![false; assigned.len()];
     for var in function.params.iter().map(|param| param.var).chain([memory_var(function)]) {
@@ -251,8 +256,8 @@ fn unsteady_assignments(function: &Function, blocks: &[FlatBlock], dominators: &
             }
         }
     }
-    let unsteady = assigned.into_iter().enumerate().filter(|(var, blocks)| blocks.len() > 1 || read_early[*var]);
-    unsteady.map(|(var, blocks)| (Var::new(var), blocks)).collect()
+    let needing = assigned.into_iter().enumerate().filter(|(var, blocks)| blocks.len() > 1 || read_early[*var]);
+    needing.map(|(var, blocks)| (Var::new(var), blocks)).collect()
 }
 
 fn frontiers(graph: &FlowGraph, dominators: &Dominators) -> Vec<Vec<usize>> {
@@ -272,7 +277,7 @@ fn frontiers(graph: &FlowGraph, dominators: &Dominators) -> Vec<Vec<usize>> {
     frontiers
 }
 
-/// A number for each variable, which goes back to what it was when the tour leaves a block.
+/// A number for each variable, which goes back to what it was when the walk leaves a block.
 pub struct Bindings {
     current: Vec<usize>,
     earlier: Vec<(Var, usize)>,
