@@ -19,6 +19,7 @@ pub const POINTER: gimple::Type = gimple::Type {
     restrict: false,
     holds_plain_pointer: true,
     descriptor: false,
+    table_pointer: false,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
