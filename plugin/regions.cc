@@ -100,6 +100,15 @@ static void mend_folded_references(gomp_target *statement) {
   }
 }
 
+// It takes the place of OpenACC's workers. One that is not constant is the largest number.
+static void export_thread_limit(Object &region, tree clauses) {
+  tree clause = omp_find_clause(clauses, OMP_CLAUSE_THREAD_LIMIT);
+  if (!clause) return;
+  tree limit = OMP_CLAUSE_THREAD_LIMIT_EXPR(clause);
+  long size = tree_fits_shwi_p(limit) && tree_to_shwi(limit) >= 0 ? MIN(tree_to_shwi(limit), INT_MAX) : UINT_MAX;
+  region.add("sizes", list({number(0), number(size), number(0)}));
+}
+
 void begin_region(gomp_target *statement) {
   Region &region = open_regions[statement];
   Recording recording(region.uses);
@@ -117,6 +126,7 @@ void begin_region(gomp_target *statement) {
     for (Id id : addresses_taken()) region.addresses_taken[id] = addresses_taken().count(id) - taken_before.count(id);
   if (is_openacc) export_sizes(region.members.add("clauses", export_clauses(clauses, statement)), clauses);
 
+  if (!is_openacc) export_thread_limit(region.members, clauses);
   if (!is_openacc) mark_lost_dependences(statement);
 
   gimple_seq markers = nullptr;
