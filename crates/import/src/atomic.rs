@@ -6,6 +6,7 @@
 use heddle_gimple::{self as gimple, Call, Expr, Kind, Location, MemoryOrder, Statement};
 use heddle_ir::{Atomic, Op, Operand, Order, Pure, Type};
 
+use crate::expression::is_half;
 use crate::place::{Place, Value};
 use crate::translator::Translator;
 use crate::types::Shape;
@@ -76,6 +77,11 @@ impl<'a> Translator<'_, 'a> {
                     it.expect_scalar(new, ty)
                 })?),
             },
+            _ if is_half(ty) => drop(self.update(order, address, Type::I16, |it, bits| {
+                let old = it.half_from_bits(bits);
+                let new = compute(it, old)?;
+                Ok(it.half_bits(new))
+            })?),
             _ => self.locked("atomic", |it| {
                 let value = it.read(Place::at(address, ty), ty)?;
                 let new = compute(it, value)?;
@@ -85,38 +91,67 @@ impl<'a> Translator<'_, 'a> {
         Ok(&following[end + 1..])
     }
 
-    /// Recognizes `new = old op operand`.
+    /// Recognizes `new = old op operand`. An integer may be converted before and after, as where the operand has
+    /// another sign or is wider, since the low bits of a sum or a bitwise operation need only the operands' low bits.
     fn simple_update(
         &mut self,
-        old: &Expr,
+        old: &'a Expr,
         update: Statements<'a>,
-        new: &Expr,
+        new: &'a Expr,
         ty: gimple::Type,
     ) -> Result<Option<(Atomic, Operand)>> {
         let scalar = self.scalar_type(ty)?;
-        let (code, operands) = match update {
-            [(_, Statement::Assign(target, Expr::Operation(code, _, operands)))] if target == new => (code, operands),
-            [(_, Statement::Call(call))] if call.result.as_ref() == Some(new) => (&call.builtin, &call.arguments),
-            _ => return Ok(None),
-        };
-        let operand = match &operands[..] {
-            [a, b] if a == old && b != old => b,
-            [a, b] if b == old && a != old && code != "minus_expr" => a,
-            _ => return Ok(None),
-        };
+        let keeps_bits = |it: gimple::Type| it.kind == Kind::Integer && ty.kind == Kind::Integer && it.bits >= ty.bits;
+        // `current` holds the value on its way from `old` to `new`.
+        let (mut current, mut operation, mut independent, mut assigned) = (old, None, Vec::new(), vec![old]);
+        for (at, (_, statement)) in update.iter().enumerate() {
+            let (target, code, operands) = match statement {
+                Statement::Assign(target @ Expr::Var(_), Expr::Operation(code, _, operands)) => {
+                    (target, code, operands)
+                }
+                Statement::Call(call) if let ([_], Some(target)) = (update, &call.result) => {
+                    (target, &call.builtin, &call.arguments)
+                }
+                _ => return Ok(None),
+            };
+            let is_dependent = |operand: &Expr| assigned.contains(&operand);
+            let is_conversion = matches!(code.as_str(), "nop_expr" | "convert_expr");
+            match &operands[..] {
+                _ if !operands.iter().any(is_dependent) && !is_dependent(target) && operation.is_none() => {
+                    independent.push(&update[at..=at]);
+                    continue;
+                }
+                [a] if a == current && is_conversion && keeps_bits(self.type_of(target)) => {}
+                [a, b] if a == current && !is_dependent(b) && operation.is_none() => operation = Some((code, b)),
+                [a, b] if b == current && !is_dependent(a) && operation.is_none() && code != "minus_expr" => {
+                    operation = Some((code, a))
+                }
+                _ => return Ok(None),
+            }
+            current = target;
+            assigned.push(target);
+        }
+        let Some((code, operand)) = operation.filter(|_| current == new) else { return Ok(None) };
+        let is_converted = assigned.len() > 2;
+        let is_rerun_safe = |it: &Statements| matches!(it, [(_, Statement::Assign(target, Expr::Operation(_, _, operands)))] if !operands.contains(target));
+        if !independent.iter().all(is_rerun_safe) {
+            return Ok(None);
+        }
         let is_signed = ty.signed || ty.kind == Kind::Real;
         let op = match code.as_str() {
             _ if ty.bits != scalar.bits() => return Ok(None),
             "plus_expr" | "minus_expr" => Atomic::Add,
+            "bit_and_expr" => Atomic::And,
+            "bit_ior_expr" => Atomic::Or,
+            "bit_xor_expr" => Atomic::Xor,
+            _ if is_converted => return Ok(None),
             "min_expr" | "FMIN" if is_signed => Atomic::Min,
             "max_expr" | "FMAX" if is_signed => Atomic::Max,
             "min_expr" => Atomic::MinUnsigned,
             "max_expr" => Atomic::MaxUnsigned,
-            "bit_and_expr" => Atomic::And,
-            "bit_ior_expr" => Atomic::Or,
-            "bit_xor_expr" => Atomic::Xor,
             _ => return Ok(None),
         };
+        independent.into_iter().try_for_each(|statement| self.statements(statement))?;
         let operand = self.scalar_as(operand, scalar)?;
         Ok(Some((op, if code == "minus_expr" { self.ir.pure(Pure::Neg, &[operand]) } else { operand })))
     }

@@ -1,12 +1,16 @@
 //! GCC's built-in and internal functions, and the device library's intrinsics. Any other is called like a function.
 
+mod fast_math;
+mod overflow;
+
 use heddle_gimple::{Call, Expr};
 use heddle_ir::{Ambient, Machine, Op, Operand, Pure, Type};
 
 use crate::call::{VARIADIC_SLOT, variadic_place};
+use crate::expression::is_half;
 use crate::place::Value;
 use crate::translator::Translator;
-use crate::types::{Shape, element, size_of};
+use crate::types::{Shape, size_of};
 use crate::{Result, unsupported};
 
 /// These do nothing on the device. Tasks run at once, and cancellation is never activated.
@@ -26,16 +30,11 @@ const WITHOUT_EFFECT: &[&str] = &[
 ];
 /// How the names start of what instruments the host's code.
 const INSTRUMENTATION: &[&str] = &["ASAN_", "HWASAN_", "TSAN_", "UBSAN_", "asan_", "ubsan_", "profile_func_"];
+/// GCC's `annot_expr_unroll_kind`.
+const UNROLL_ANNOTATION: u64 = 1;
 /// These give their first argument.
-const TRANSPARENT: &[&str] = &[
-    "expect",
-    "expect_with_probability",
-    "assume_aligned",
-    "BUILTIN_EXPECT",
-    "LAUNDER",
-    "ANNOTATE",
-    "ACCESS_WITH_SIZE",
-];
+const TRANSPARENT: &[&str] =
+    &["expect", "expect_with_probability", "assume_aligned", "BUILTIN_EXPECT", "LAUNDER", "ACCESS_WITH_SIZE"];
 
 impl<'a> Translator<'_, 'a> {
     /// Returns whether `name` is one of device/heddle.h's, or the call asks where it runs.
@@ -105,6 +104,12 @@ impl<'a> Translator<'_, 'a> {
     fn builtin_value(&mut self, call: &'a Call) -> Result<Option<Value>> {
         let name = call.builtin.as_str();
         let scalar = match name {
+            "ANNOTATE" => {
+                if let [_, Expr::Number(_, UNROLL_ANNOTATION, _), Expr::Number(_, count, _)] = call.arguments[..] {
+                    self.linker.module.unroll_counts.insert(self.ir.location, count as u32);
+                }
+                self.scalar(&call.arguments[0])?
+            }
             _ if TRANSPARENT.contains(&name) => self.scalar(&call.arguments[0])?,
             "constant_p" => Operand::i32(0),
             // For debuggers and profilers.
@@ -121,6 +126,11 @@ impl<'a> Translator<'_, 'a> {
             "ADD_OVERFLOW" => return self.with_overflow(Pure::Add, call).map(Some),
             "SUB_OVERFLOW" => return self.with_overflow(Pure::Sub, call).map(Some),
             "MUL_OVERFLOW" => return self.with_overflow(Pure::Mul, call).map(Some),
+            "VEC_CONVERT" => {
+                let operand = self.typed(&call.arguments[0])?;
+                return self.convert_vector(operand, self.code.types[call.returns]).map(Some);
+            }
+            _ if call.arguments.first().is_some_and(|it| is_half(self.type_of(it))) => return self.half_builtin(call),
             _ => {
                 let first = call.arguments.first().map(|it| self.shape(self.type_of(it)));
                 return match first {
@@ -169,24 +179,6 @@ impl<'a> Translator<'_, 'a> {
         }
     }
 
-    /// The result is complex: the wrapped value, and whether it differs from the true one.
-    fn with_overflow(&mut self, op: Pure, call: &'a Call) -> Result<Value> {
-        let Some(result) = &call.result else { return Ok(Value::Scalar(Operand::i32(0))) };
-        let ty = element(self.code, self.type_of(result));
-        let wide = match call.arguments.iter().map(|it| self.type_of(it).bits).fold(ty.bits, u32::max) {
-            ..=32 => Type::I64,
-            33..=64 => Type::I128,
-            _ => return unsupported("an overflow check of 128-bit integers"),
-        };
-        let (a, b) = (self.scalar_as(&call.arguments[0], wide)?, self.scalar_as(&call.arguments[1], wide)?);
-        let (exact, narrow) = (self.ir.binary(op, a, b), self.scalar_type(ty)?);
-        let wrapped = self.ir.convert(exact, narrow, false);
-        let wrapped = self.wrap_to_precision(wrapped, ty);
-        let widened = self.ir.convert(wrapped, wide, ty.signed);
-        let overflows = self.ir.binary(Pure::Ne, widened, exact);
-        Ok(Value::Complex(wrapped, self.ir.convert(overflows, narrow, false)))
-    }
-
     fn bit_builtin(&mut self, call: &'a Call, ty: Type) -> Result<Option<Operand>> {
         let name = call.builtin.trim_end_matches("imax").trim_end_matches(|it: char| it == 'l' || it.is_ascii_digit());
         let op = match name {
@@ -222,25 +214,17 @@ impl<'a> Translator<'_, 'a> {
             let arguments = self.scalar_arguments(call)?;
             return Ok(Some(Value::Scalar(self.ir.pure(op, &arguments))));
         }
-        let (x, bits) = (self.scalar(&call.arguments[0])?, Type::integer_of(ty.bytes()).unwrap_or(Type::I64));
-        let infinity = Operand::float(ty, f64::INFINITY);
+        let x = self.scalar(&call.arguments[0])?;
+        if let Some(holds) = self.classify(name, x) {
+            return Ok(Some(Value::Scalar(holds)));
+        }
+        if self.options.fast_math
+            && ty == Type::F32
+            && let value @ Some(_) = self.approximation(name, x, call)?
+        {
+            return Ok(value);
+        }
         Ok(Some(Value::Scalar(match name {
-            "isnan" => self.ir.binary(Pure::Unordered, x, x),
-            "isinf" | "isfinite" | "finite" => {
-                let size = self.ir.pure(Pure::Abs, &[x]);
-                self.ir.binary(if name == "isinf" { Pure::Eq } else { Pure::Lt }, size, infinity)
-            }
-            "isnormal" => {
-                let least =
-                    Operand::float(ty, if ty == Type::F32 { f32::MIN_POSITIVE.into() } else { f64::MIN_POSITIVE });
-                let size = self.ir.pure(Pure::Abs, &[x]);
-                let (above, below) = (self.ir.binary(Pure::Le, least, size), self.ir.binary(Pure::Lt, size, infinity));
-                self.ir.binary(Pure::And, above, below)
-            }
-            "signbit" => {
-                let raw = self.bitcast(x, bits);
-                self.ir.binary(Pure::Lt, raw, Operand::int(bits, 0))
-            }
             "powi" => {
                 let arguments = self.scalar_arguments(call)?;
                 self.call_library(if ty == Type::F32 { "__powisf2" } else { "__powidf2" }, &arguments)?[0]
@@ -256,6 +240,53 @@ impl<'a> Translator<'_, 'a> {
             "iround" => self.call_library(&format!("round{suffix}"), &[x])?[0],
             _ => return Ok(None),
         })))
+    }
+
+    /// The functions of 16-bit reals that are exact, or rounded once, when they are computed with `float`.
+    fn half_builtin(&mut self, call: &'a Call) -> Result<Option<Value>> {
+        let name = call.builtin.to_lowercase();
+        let (name, mut arguments) = (name.trim_end_matches("f16"), Vec::new());
+        for argument in &call.arguments {
+            let typed = self.typed(argument)?;
+            let (value, ty) = self.promote_half(typed);
+            arguments.push(self.expect_scalar(value, ty)?);
+        }
+        match float_operation(name) {
+            Some(Pure::Fma) => Ok(None),
+            Some(op) => {
+                let value = self.ir.pure(op, &arguments);
+                Ok(Some(self.round_to_half(value, self.type_of(&call.arguments[0]))))
+            }
+            // A subnormal half is a normal `float`.
+            None if name == "isnormal" => Ok(None),
+            None => Ok(self.classify(name, arguments[0]).map(Value::Scalar)),
+        }
+    }
+
+    /// `isnan` and its like.
+    fn classify(&mut self, name: &str, x: Operand) -> Option<Operand> {
+        let ty = self.ir_type(x);
+        let infinity = Operand::float(ty, f64::INFINITY);
+        Some(match name {
+            "isnan" => self.ir.binary(Pure::Unordered, x, x),
+            "isinf" | "isfinite" | "finite" => {
+                let size = self.ir.pure(Pure::Abs, &[x]);
+                self.ir.binary(if name == "isinf" { Pure::Eq } else { Pure::Lt }, size, infinity)
+            }
+            "isnormal" => {
+                let least =
+                    Operand::float(ty, if ty == Type::F32 { f32::MIN_POSITIVE.into() } else { f64::MIN_POSITIVE });
+                let size = self.ir.pure(Pure::Abs, &[x]);
+                let (above, below) = (self.ir.binary(Pure::Le, least, size), self.ir.binary(Pure::Lt, size, infinity));
+                self.ir.binary(Pure::And, above, below)
+            }
+            "signbit" => {
+                let bits = Type::integer_of(ty.bytes())?;
+                let raw = self.bitcast(x, bits);
+                self.ir.binary(Pure::Lt, raw, Operand::int(bits, 0))
+            }
+            _ => return None,
+        })
     }
 
     /// The first 8 bytes of a `va_list` point to the next argument.

@@ -1,11 +1,15 @@
 //! Evaluates expressions.
 
+mod half;
+mod vector;
+
 use heddle_gimple::{self as gimple, Element, Expr, Kind, Reference};
 use heddle_ir::{Access, Op, Operand, Pure, Type};
 
+pub use self::half::is_half;
 use crate::place::{Place, Value};
 use crate::translator::Translator;
-use crate::types::{Shape, element, not_arithmetic, size_of};
+use crate::types::{Shape, not_arithmetic, size_of};
 use crate::{Result, unsupported};
 
 /// A value, and the type that says whether it is signed.
@@ -130,6 +134,7 @@ impl<'a> Translator<'_, 'a> {
         match (code, operands) {
             _ if ty.kind == Kind::Vector => self.vector_operation(code, ty, operands),
             ("paren_expr", &[(value, _)]) => Ok(value),
+            _ if is_half(ty) || operands.iter().any(|it| is_half(it.1)) => self.half_operation(code, ty, operands),
             ("nop_expr" | "convert_expr", &[(value @ Value::Aggregate(..), from)])
                 if (from.kind, from.bytes, from.bits) == (ty.kind, ty.bytes, ty.bits) =>
             {
@@ -164,35 +169,8 @@ impl<'a> Translator<'_, 'a> {
         }
     }
 
-    /// Works element by element.
-    fn vector_operation(&mut self, code: &str, ty: gimple::Type, operands: &[Typed]) -> Result<Value> {
-        let (result, part) = (self.temporary(ty)?, element(self.code, ty));
-        let length = size_of(ty)? / size_of(part)?;
-        for n in 0..length {
-            let mut parts = Vec::new();
-            for &(value, whole) in operands {
-                let Value::Aggregate(start, _) = value else {
-                    parts.push((value, whole));
-                    continue;
-                };
-                let part = element(self.code, whole);
-                if size_of(whole)? != length * size_of(part)? {
-                    return not_arithmetic(self.code, whole);
-                }
-                let address = self.ir.offset(start, (n * size_of(part)?) as i64);
-                parts.push((self.read(Place::at(address, part), part)?, part));
-            }
-            let mut value = self.operation(code, part, &parts)?;
-            if is_comparison(code) {
-                value = self.operation("negate_expr", part, &[(value, part)])?;
-            }
-            let address = self.ir.offset(result, (n * size_of(part)?) as i64);
-            self.write(Place::at(address, part), value, part)?;
-        }
-        Ok(Value::Aggregate(result, ty.align))
-    }
-
-    pub fn compare(&mut self, code: &str, (a, ty): Typed, (b, other): Typed) -> Result<Operand> {
+    pub fn compare(&mut self, code: &str, a: Typed, b: Typed) -> Result<Operand> {
+        let ((a, ty), (b, other)) = (self.promote_half(a), self.promote_half(b));
         if let (Value::Complex(a, b), Value::Complex(c, d)) = (a, b) {
             let (test, both) = if code == "eq_expr" { (Pure::Eq, Pure::And) } else { (Pure::Ne, Pure::Or) };
             let (real, imaginary) = (self.ir.binary(test, a, c), self.ir.binary(test, b, d));

@@ -16,6 +16,12 @@ impl FunctionWriter<'_, '_> {
             Pure::Offset => self.compute(result, format_args!("getelementptr i8, {}", listed(args))),
             Pure::Convert | Pure::ConvertUnsigned => self.convert(&args[0], result, op == Pure::Convert),
             Pure::Bitcast => self.reinterpret(&args[0], result),
+            Pure::FastSin => self.pure_ptx(result, "sin.approx.ftz.f32", &args[0]),
+            Pure::FastCos => self.pure_ptx(result, "cos.approx.ftz.f32", &args[0]),
+            Pure::FastExp2 => self.pure_ptx(result, "ex2.approx.ftz.f32", &args[0]),
+            Pure::FastLog2 => self.pure_ptx(result, "lg2.approx.ftz.f32", &args[0]),
+            Pure::FromHalf => self.pure_ptx(result, "cvt.f32.f16", &args[0]),
+            Pure::ToHalf => self.pure_ptx(result, &format!("cvt.rn.f16.{}", args[0].ty), &args[0]),
             _ if op.is_comparison() => self.compare(op, &args[0], &args[1]),
             _ if result.is_float() => self.float_operation(op, args),
             _ if result == Type::Ptr => {
@@ -104,7 +110,7 @@ impl FunctionWriter<'_, '_> {
             Pure::Div => "fdiv",
             Pure::Neg => return self.compute(a.ty, format_args!("fneg{flags} {a}")),
             Pure::Sqrt if approximate => {
-                let root = self.intrinsic(a.ty, "nvvm.sqrt.approx.f", args);
+                let root = self.intrinsic(a.ty, "nvvm.sqrt.approx.ftz.f", args);
                 self.radicands.insert(root.clone(), a.clone());
                 return root;
             }
@@ -115,9 +121,9 @@ impl FunctionWriter<'_, '_> {
 
     fn approximate_quotient(&mut self, dividend: &Value, divisor: &Value) -> Value {
         let Some(radicand) = self.radicands.get(divisor).cloned() else {
-            return self.intrinsic(Type::F32, "nvvm.div.approx.f", &[dividend.clone(), divisor.clone()]);
+            return self.intrinsic(Type::F32, "nvvm.div.approx.ftz.f", &[dividend.clone(), divisor.clone()]);
         };
-        let reciprocal = self.intrinsic(Type::F32, "nvvm.rsqrt.approx.f", &[radicand]);
+        let reciprocal = self.intrinsic(Type::F32, "nvvm.rsqrt.approx.ftz.f", &[radicand]);
         self.float_operation(Pure::Mul, &[dividend.clone(), reciprocal])
     }
 

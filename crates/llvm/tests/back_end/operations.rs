@@ -8,7 +8,7 @@ const TYPES: [Type; 9] = [Bool, I8, I16, I32, I64, I128, F32, F64, Ptr];
 const PURE: &str = "move select add sub mul div min max abs neg add_exact sub_exact mul_exact rem div_unsigned \
     rem_unsigned min_unsigned max_unsigned and or xor not shl shr shr_unsigned count_ones leading_zeros trailing_zeros \
     swap_bytes sqrt fma copy_sign floor ceil round_to_zero round_to_even eq ne lt le lt_unsigned le_unsigned unordered \
-    offset convert convert_unsigned bitcast";
+    offset convert convert_unsigned bitcast fast_sin fast_cos fast_exp2 fast_log2 from_half to_half";
 const ATOMIC: &str = "load store compare_exchange exchange add min max min_unsigned max_unsigned and or xor";
 const MACHINE: &str = "thread_index block_size block_index grid_size sync_block sync_block_any sync_block_apart \
     sync_warp shuffle shuffle_xor ballot fence_system yield clock assume assume_global";
