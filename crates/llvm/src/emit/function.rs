@@ -5,9 +5,10 @@ use std::fmt::{Display, Write};
 
 use heddle_ir::{Function, Inlining, Label, Location, Op, Operand, Stmt, Type, Var, symbol};
 
+use super::loop_hints::{Hint, LoopHints};
 use super::usage::{self, VarSet};
 use super::value::{Value, type_name};
-use super::{Shared, globals, listed, private_arrays};
+use super::{Shared, globals, listed};
 
 /// LLVM drops `convergent` from the functions that reach no barrier, shuffle or vote. With a valid null pointer, an
 /// access through one faults on the device instead of vanishing with the code around it.
@@ -27,10 +28,9 @@ pub struct FunctionWriter<'a, 'm> {
     location_suffix: String,
     in_memory: VarSet,
     maybe_private: VarSet,
-    /// Labels across which no access may move.
-    walls: Vec<Label>,
-    /// The loops to unroll fully, each with the metadata that says so once its label has been placed.
-    unrolled: HashMap<Label, Option<String>>,
+    loops: LoopHints,
+    /// The metadata of the loops that have some, by their headers.
+    loop_nodes: HashMap<Label, String>,
     /// The variables' values, as far as this basic block has read or assigned them.
     values: HashMap<Var, Value>,
     /// What each approximate square root was taken of.
@@ -50,14 +50,16 @@ fn function_name(function: &Function) -> String {
 }
 
 impl<'a, 'm> FunctionWriter<'a, 'm> {
-    pub(super) fn write(shared: &'a mut Shared<'m>, function: &'a Function, walls: Vec<Label>) -> String {
+    pub(super) fn write(shared: &'a mut Shared<'m>, function: &'a Function) -> String {
         let Some(body) = &function.body else {
             let params = listed(function.params.iter().map(|param| type_name(function.vars[param.var].ty)));
             return format!("\ndeclare {} {}({params})\n", result_type(&function.results), function_name(function));
         };
         let has_lines = function.location.line != 0 || body.iter().any(|stmt| stmt.location.line != 0);
         let subprogram = has_lines.then(|| shared.metadata.subprogram(shared.module, function));
-        let unrolling = private_arrays::unrolling(function, body);
+        let loops = LoopHints::of(shared.module, function, body);
+        let node = |(&header, &hint)| Some((header, shared.metadata.loop_properties(hint)?));
+        let loop_nodes = loops.hints.iter().filter_map(node).collect();
         let mut writer = FunctionWriter {
             shared,
             function,
@@ -68,16 +70,16 @@ impl<'a, 'm> FunctionWriter<'a, 'm> {
             location: function.location,
             location_suffix: String::new(),
             in_memory: usage::crossing_blocks(body),
-            unrolled: unrolling.labels.into_iter().map(|label| (label, None)).collect(),
+            loops,
+            loop_nodes,
             maybe_private: usage::maybe_private(function, body),
-            walls,
             values: HashMap::new(),
             radicands: HashMap::new(),
         };
         writer.move_to(function.location);
         writer.heading();
         writer.entry(body);
-        body.iter().enumerate().for_each(|(at, stmt)| writer.statement(stmt, unrolling.strides.get(&at).copied()));
+        body.iter().enumerate().for_each(|(at, stmt)| writer.statement(at, stmt));
         if writer.block.is_some() {
             writer.end_block(if function.results.is_empty() { "ret void" } else { "unreachable" });
         }
@@ -204,21 +206,12 @@ impl<'a, 'm> FunctionWriter<'a, 'm> {
         }
     }
 
-    /// Nothing that is computed from the argument at `pinned` moves up from here.
-    fn statement(&mut self, stmt: &Stmt, pinned: Option<usize>) {
+    fn statement(&mut self, at: usize, stmt: &Stmt) {
         if stmt.location.line != 0 && stmt.location != self.location {
             self.move_to(stmt.location);
         }
         if let Op::Label(label) = stmt.op {
-            self.values.clear();
-            if let Some(node) = self.unrolled.get_mut(&label) {
-                *node = Some(self.shared.metadata.fully_unrolled_loop());
-            }
-            self.start_block(&label.to_string());
-            if self.walls.contains(&label) {
-                self.ordered_ptx("");
-            }
-            return;
+            return self.label(at, label);
         }
         if self.block.is_none() {
             self.values.clear();
@@ -226,15 +219,50 @@ impl<'a, 'm> FunctionWriter<'a, 'm> {
             self.start_block(&label);
         }
         let mut args: Vec<Value> = stmt.args.iter().map(|&arg| self.operand(arg)).collect();
-        if let Some(position) = pinned {
+        if let Some(&position) = self.loops.pinned.get(&at) {
             args[position] = self.pinned(&args[position]);
         }
         let results = match stmt.op {
             Op::Call => self.call(stmt.args[0], &args),
-            _ if !stmt.falls_through() => return self.terminator(stmt, &args),
+            _ if !stmt.falls_through() => return self.terminator(at, stmt, &args),
             _ => Vec::from_iter(self.operation(stmt, &args)),
         };
         stmt.results.iter().zip(results).for_each(|(&var, value)| self.assign(var, value));
+    }
+
+    fn label(&mut self, at: usize, label: Label) {
+        self.values.clear();
+        if self.block.is_some() && at > 0 {
+            self.jump(at - 1, label);
+        }
+        self.start_block(&label.to_string());
+        if self.loops.hints.get(&label) == Some(&Hint::Conceal) {
+            // The second way into the loop.
+            let never = self.opaque_false();
+            self.branch(&never, format_args!("{label}.again"), format_args!("{label}.top"));
+            self.start_block(&format!("{label}.again"));
+            self.mark_block();
+            self.start_block(&format!("{label}.top"));
+        }
+    }
+
+    /// The block to which a jump from this position goes.
+    fn destination(&self, at: usize, label: Label) -> String {
+        let is_concealed = self.loops.back_edges.contains(&(at, label)) && self.loops.hints[&label] == Hint::Conceal;
+        if is_concealed { format!("%{label}.again") } else { format!("%{label}") }
+    }
+
+    /// What ends a jump that may repeat a loop.
+    fn loop_suffix(&self, at: usize, targets: &[Label]) -> String {
+        let mut repeated = targets.iter().filter(|&&label| self.loops.back_edges.contains(&(at, label)));
+        repeated
+            .find_map(|label| self.loop_nodes.get(label))
+            .map(|node| format!(", !llvm.loop {node}"))
+            .unwrap_or_default()
+    }
+
+    fn jump(&mut self, at: usize, label: Label) -> String {
+        self.end_block(format!("br label {}{}", self.destination(at, label), self.loop_suffix(at, &[label])))
     }
 
     fn operation(&mut self, stmt: &Stmt, args: &[Value]) -> Option<Value> {
@@ -275,17 +303,21 @@ impl<'a, 'm> FunctionWriter<'a, 'm> {
         }
     }
 
-    fn terminator(&mut self, stmt: &Stmt, args: &[Value]) {
-        let repeated = stmt.targets().into_iter().find_map(|label| self.unrolled.get(label)?.as_ref());
-        let hint = repeated.map(|node| format!(", !llvm.loop {node}")).unwrap_or_default();
+    fn terminator(&mut self, at: usize, stmt: &Stmt, args: &[Value]) {
         match &stmt.op {
-            Op::Jump(label) => self.end_block(format_args!("br label %{label}{hint}")),
-            Op::Branch(yes, no) => self.end_block(format_args!("br {}, label %{yes}, label %{no}{hint}", args[0])),
+            Op::Jump(label) => self.jump(at, *label),
+            Op::Branch(yes, no) => {
+                let suffix = self.loop_suffix(at, &[*yes, *no]);
+                let (yes, no) = (self.destination(at, *yes), self.destination(at, *no));
+                self.end_block(format_args!("br {}, label {yes}, label {no}{suffix}", args[0]))
+            }
             Op::Switch { cases, default } => {
                 let value = self.as_integer(&args[0]);
-                let case = |(bits, label): &(u128, _)| format!(" {}, label %{label}", Value::constant(value.ty, *bits));
-                let cases: String = cases.iter().map(case).collect();
-                self.end_block(format_args!("switch {value}, label %{default} [{cases} ]"))
+                let case = |&(bits, label): &(u128, Label)| {
+                    format!(" {}, label {}", Value::constant(value.ty, bits), self.destination(at, label))
+                };
+                let (cases, default) = (cases.iter().map(case).collect::<String>(), self.destination(at, *default));
+                self.end_block(format_args!("switch {value}, label {default} [{cases} ]"))
             }
             Op::Return => {
                 let value = self.returned(args);

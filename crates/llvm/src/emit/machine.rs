@@ -1,6 +1,6 @@
 //! Writes the operations on the hardware: indices, barriers, shuffles, votes and fences.
 //!
-//! Those at which threads meet are `convergent`, so no pass of LLVM copies one into paths that lanes take apart.
+//! Those at which threads wait for each other are `convergent`, so no pass of LLVM copies one into paths that lanes take apart.
 
 use heddle_ir::{Machine, Type};
 
@@ -10,6 +10,7 @@ use super::{listed, quoted};
 
 /// The attributes of inline PTX that only computes its result.
 pub const PURE: &str = "nounwind readnone willreturn";
+const NO_MEMORY: &str = "nounwind willreturn inaccessiblememonly";
 const LARGEST_BLOCK: u32 = 1024;
 const LARGEST_GRID: u32 = i32::MAX as u32;
 
@@ -37,17 +38,17 @@ impl FunctionWriter<'_, '_> {
                 let call = self.intrinsic_call("void", "assume", args);
                 self.instruction(call);
             }
-            Machine::SyncBlock => self.meeting_ptx("bar.sync 0;"),
-            Machine::SyncBlockApart if target.has_sync_forms() => self.meeting_ptx("barrier.sync 2;"),
-            Machine::SyncBlockApart => self.meeting_ptx("bar.sync 2;"),
-            Machine::SyncWarp if target.has_sync_forms() => self.meeting_ptx("bar.warp.sync -1;"),
+            Machine::SyncBlock => self.barrier_ptx("bar.sync 0;"),
+            Machine::SyncBlockApart if target.has_sync_forms() => self.barrier_ptx("barrier.sync 2;"),
+            Machine::SyncBlockApart => self.barrier_ptx("bar.sync 2;"),
+            Machine::SyncWarp if target.has_sync_forms() => self.barrier_ptx("bar.warp.sync -1;"),
             // The lanes of older code run in step, and a vote is where they are sure to be together.
             Machine::SyncWarp => {
-                self.meeting_ptx("{\n\t.reg .pred %all;\n\tvote.all.pred %all, 1;\n\tmembar.cta;\n\t}")
+                self.barrier_ptx("{\n\t.reg .pred %all;\n\tvote.all.pred %all, 1;\n\tmembar.cta;\n\t}")
             }
             Machine::FenceSystem => self.ordered_ptx("membar.sys;"),
             Machine::Yield if target.isa >= 70 && target.ptx_version >= 63 => self.ordered_ptx("nanosleep.u32 32;"),
-            Machine::Yield => self.ordered_ptx(""),
+            Machine::Yield | Machine::CompilerFence => self.ordered_ptx(""),
         }
         None
     }
@@ -61,7 +62,7 @@ impl FunctionWriter<'_, '_> {
         self.instruction(format_args!("call void asm sideeffect {}, \"~{{memory}}\"()", quoted(code.as_bytes())));
     }
 
-    fn meeting_ptx(&mut self, code: &str) {
+    fn barrier_ptx(&mut self, code: &str) {
         let code = quoted(code.as_bytes());
         self.instruction(format_args!("call void asm sideeffect {code}, \"~{{memory}}\"() convergent"));
     }
@@ -69,7 +70,29 @@ impl FunctionWriter<'_, '_> {
     /// The same `i64`, from a place that LLVM does not move.
     pub fn pinned(&mut self, value: &Value) -> Value {
         let copy = "asm sideeffect \"mov.b64 $0, $1;\", \"=l,l\"";
-        self.compute(Type::I64, format_args!("call i64 {copy}({value}) nounwind willreturn inaccessiblememonly"))
+        self.compute(Type::I64, format_args!("call i64 {copy}({value}) {NO_MEMORY}"))
+    }
+
+    /// False, as ptxas will find out and LLVM cannot.
+    pub fn opaque_false(&mut self) -> Value {
+        self.compute(Type::Bool, format_args!("call i1 asm sideeffect \"setp.ne.u32 $0, 0, 0;\", \"=b\"() {NO_MEMORY}"))
+    }
+
+    /// Keeps a basic block from being merged with another.
+    pub fn mark_block(&mut self) {
+        self.instruction(format_args!("call void asm sideeffect \"\", \"\"() {NO_MEMORY}"));
+    }
+
+    /// An instruction with one operand, which only computes its result.
+    pub fn pure_ptx(&mut self, ty: Type, instruction: &str, operand: &Value) -> Value {
+        let register = |ty| match ty {
+            Type::I16 => 'h',
+            Type::F32 => 'f',
+            Type::F64 => 'd',
+            _ => unreachable!("no such instruction has an operand of {ty}"),
+        };
+        let code = format!("asm \"{instruction} $0, $1;\", \"={},{}\"", register(ty), register(operand.ty));
+        self.compute(ty, format_args!("call {} {code}({operand}) {PURE}", type_name(ty)))
     }
 
     fn ptx_value(&mut self, ty: Type, code: &str, constraints: &str, args: &[Value]) -> Value {

@@ -5,6 +5,7 @@ use std::fmt::Write;
 
 use heddle_ir::{Function, Kernel, Location, Module, symbol};
 
+use super::loop_hints::Hint;
 use super::{listed, quoted};
 
 /// Only `.file` and `.loc` directives come of it, which leave ptxas free to optimize.
@@ -62,14 +63,27 @@ impl Metadata {
         self.node(format!("!{{{ty}, {ty}, i64 0}}"))
     }
 
-    pub fn fully_unrolled_loop(&mut self) -> String {
-        let property = self.node("!{!\"llvm.loop.unroll.full\"}".into());
-        format!("!{}", self.add(&format!("distinct !{{!{}, {property}}}", self.count)))
+    /// The node for a loop's back edges.
+    pub fn loop_properties(&mut self, hint: Hint) -> Option<String> {
+        let count = |count: u32| format!("!{{!\"llvm.loop.unroll.count\", i32 {count}}}");
+        // Unless the unrolled loop is given properties of its own, LLVM tells ptxas not to unroll it further.
+        let finite = "!{!\"llvm.loop.mustprogress\"}";
+        let properties = match hint {
+            Hint::UnrollFully => "!{!\"llvm.loop.unroll.full\"}".into(),
+            Hint::Unroll(1) => "!{!\"llvm.loop.unroll.disable\"}".into(),
+            Hint::Unroll(times) => count(times),
+            Hint::UnrollStrided(times) => {
+                format!("{}, {finite}, !{{!\"llvm.loop.unroll.followup_unrolled\", {finite}}}", count(times))
+            }
+            Hint::Conceal => return None,
+        };
+        Some(format!("!{}", self.add(&format!("distinct !{{!{}, {properties}}}", self.count))))
     }
 
     pub fn annotate_kernel(&mut self, name: &str, kernel: Kernel) {
         let min_blocks = kernel.max_threads.and(kernel.min_blocks);
-        for (key, value) in [("kernel", Some(1)), ("maxntidx", kernel.max_threads), ("minctasm", min_blocks)] {
+        let bounds = [("maxntidx", kernel.max_threads), ("minctasm", min_blocks), ("maxnreg", kernel.max_registers)];
+        for (key, value) in [("kernel", Some(1))].into_iter().chain(bounds) {
             if let Some(value) = value {
                 let node = self.node(format!("!{{ptr {name}, !\"{key}\", i32 {value}}}"));
                 self.annotations.push(node);

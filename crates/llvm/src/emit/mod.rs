@@ -9,14 +9,15 @@ mod arithmetic;
 mod atomic;
 mod function;
 mod globals;
+mod loop_hints;
 mod machine;
 mod memory;
 mod metadata;
+mod natural_loops;
 mod parts;
 mod private_arrays;
 mod usage;
 mod value;
-mod wide_accesses;
 
 use std::collections::BTreeSet;
 
@@ -40,6 +41,10 @@ struct Shared<'a> {
 
 /// One text for each part.
 pub fn emit(module: &Module, target: &Target) -> Vec<String> {
+    let mut tuned = module.clone();
+    heddle_tune::align_accesses::run(&mut tuned);
+    heddle_tune::expand_copies::run(&mut tuned);
+    let module = &tuned;
     let Division { parts, common } = parts::divide(module);
     let globals = Globals::new(module, common);
     let write = |(number, part): (usize, &Part)| emit_part(module, target, part, &globals.write(part, number == 0));
@@ -52,10 +57,7 @@ fn emit_part(module: &Module, target: &Target, part: &Part, globals: &str) -> St
     let mut text = format!("target triple = \"{}\"\n\n", crate::compile::TRIPLE.to_string_lossy());
     text += globals;
     for function in part.functions.iter().map(|&id| &module.functions[id]) {
-        text += &match wide_accesses::with_aligned_body(function) {
-            Some((kernel, walls)) => FunctionWriter::write(&mut shared, &kernel, walls),
-            None => FunctionWriter::write(&mut shared, function, Vec::new()),
-        };
+        text += &FunctionWriter::write(&mut shared, function);
     }
     if shared.needs_wide_arithmetic {
         text += include_str!("wide.ll");

@@ -1,9 +1,10 @@
 //! Finds the loops that step through small private arrays. Unrolled fully, they leave the arrays in registers.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::ops::Range;
 
 use heddle_ir::{Function, Label, ObjectId, Op, Operand, Pure, Stmt, Type, Var};
+
+use super::natural_loops::NaturalLoop;
 
 /// A thread has 255 registers of 4 bytes, and needs some for other things.
 const MOST_BYTES: u64 = 768;
@@ -27,27 +28,21 @@ struct Steps {
     strides: BTreeMap<usize, usize>,
 }
 
-pub fn unrolling(function: &Function, body: &[Stmt]) -> Unrolling {
+pub fn unrolling(function: &Function, body: &[Stmt], loops: &[NaturalLoop]) -> Unrolling {
     let is_small = |object: ObjectId| function.objects[object].bytes <= MOST_BYTES;
     if !function.objects.keys().any(is_small) {
         return Unrolling::default();
     }
-    let (mut placed, mut spans, mut bases) = (BTreeMap::new(), BTreeMap::new(), BTreeMap::new());
-    for (at, stmt) in body.iter().enumerate() {
-        match stmt.op {
-            Op::Label(label) => drop(placed.insert(label, at)),
-            Op::Pure(Pure::Move | Pure::Offset) => {
-                bases.extend(object_at(stmt.args[0], &bases).map(|object| (stmt.results[0], object)));
-            }
-            _ => spans.extend(stmt.targets().into_iter().filter_map(|label| Some((*label, *placed.get(label)?..at)))),
-        }
+    let mut bases = BTreeMap::new();
+    for stmt in body.iter().filter(|stmt| matches!(stmt.op, Op::Pure(Pure::Move | Pure::Offset))) {
+        bases.extend(object_at(stmt.args[0], &bases).map(|object| (stmt.results[0], object)));
     }
     let (mut unrolling, mut all_arrays) = (Unrolling::default(), BTreeSet::new());
-    for (label, span) in spans {
-        let Steps { mut arrays, strides } = steps(function, body, span.clone(), &bases);
+    for NaturalLoop { header, positions, .. } in loops {
+        let Steps { mut arrays, strides } = steps(function, body, positions, &bases);
         arrays.retain(|&object, _| is_small(object));
-        if arrays.values().min().is_some_and(|trips| trips * span.len() as u64 <= LARGEST_LOOP) {
-            unrolling.labels.insert(label);
+        if arrays.values().min().is_some_and(|trips| trips * positions.len() as u64 <= LARGEST_LOOP) {
+            unrolling.labels.insert(*header);
             unrolling.strides.extend(strides);
             all_arrays.extend(arrays.into_keys());
         }
@@ -66,12 +61,12 @@ fn is_linear(stmt: &Stmt) -> bool {
     matches!(op, Move | Offset | Add | AddExact | Sub | SubExact | Mul | MulExact | Shl | Convert | ConvertUnsigned)
 }
 
-fn steps(function: &Function, body: &[Stmt], span: Range<usize>, bases: &BTreeMap<Var, ObjectId>) -> Steps {
+fn steps(function: &Function, body: &[Stmt], positions: &[usize], bases: &BTreeMap<Var, ObjectId>) -> Steps {
     // What the loop reads before it assigns it is a counter.
-    let assigned = body[span.clone()].iter().filter(|stmt| is_linear(stmt)).map(|stmt| stmt.results[0]);
+    let assigned = positions.iter().map(|&at| &body[at]).filter(|stmt| is_linear(stmt)).map(|stmt| stmt.results[0]);
     let mut counting: BTreeSet<Var> = assigned.filter(|&var| !function.vars[var].ty.is_float()).collect();
     let mut steps = Steps::default();
-    for (at, stmt) in span.clone().zip(&body[span]) {
+    for (at, stmt) in positions.iter().map(|&at| (at, &body[at])) {
         let counts = |operand: &Operand| operand.as_var().is_some_and(|var| counting.contains(&var));
         let follows = is_linear(stmt) && stmt.args.iter().any(counts);
         match stmt.op {

@@ -1,0 +1,50 @@
+//! The loops that a lowered function's jumps form.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use heddle_ir::analysis::{Dominators, FlowGraph};
+use heddle_ir::{Label, Op, Stmt};
+
+pub struct NaturalLoop {
+    pub header: Label,
+    /// The positions of its statements, each block before its successors, starting with the header.
+    pub positions: Vec<usize>,
+    /// The positions of the statements after which control may return to the header.
+    pub latches: Vec<usize>,
+    /// The positions of the branches that may leave it.
+    pub exits: Vec<usize>,
+    pub is_innermost: bool,
+}
+
+pub fn natural_loops(body: &[Stmt]) -> Vec<NaturalLoop> {
+    let graph = FlowGraph::new(body);
+    let dominators = Dominators::new(&graph);
+    let (mut latches, mut rank) = (BTreeMap::<usize, Vec<usize>>::new(), vec![0; graph.blocks.len()]);
+    for (position, &block) in dominators.order.iter().enumerate() {
+        rank[block] = position;
+        for &header in graph.blocks[block].successors.iter().filter(|&&to| dominators.dominates(to, block)) {
+            latches.entry(header).or_default().push(block);
+        }
+    }
+    let last = |block: &usize| graph.blocks[*block].stmts.end - 1;
+    let describe = |(&header, own_latches): (&usize, &Vec<usize>)| {
+        let (mut members, mut pending) = (BTreeSet::from([header]), own_latches.clone());
+        while let Some(block) = pending.pop() {
+            if dominators.is_reached(block) && members.insert(block) {
+                pending.extend(&graph.blocks[block].predecessors);
+            }
+        }
+        let mut blocks = Vec::from_iter(members.iter().copied());
+        blocks.sort_by_key(|&block| rank[block]);
+        let Op::Label(label) = body[graph.blocks[header].stmts.start].op else { return None };
+        let leaves = |block: &&usize| graph.blocks[**block].successors.iter().any(|to| !members.contains(to));
+        Some(NaturalLoop {
+            header: label,
+            positions: blocks.iter().flat_map(|&block| graph.blocks[block].stmts.clone()).collect(),
+            latches: own_latches.iter().map(last).collect(),
+            exits: blocks.iter().filter(leaves).map(last).collect(),
+            is_innermost: blocks[1..].iter().all(|block| !latches.contains_key(block)),
+        })
+    };
+    latches.iter().filter_map(describe).collect()
+}
