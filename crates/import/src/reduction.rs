@@ -278,6 +278,7 @@ impl<'a> Translator<'_, 'a> {
         let value = match self.shape(ty) {
             Shape::Scalar(scalar) => Value::Scalar(identity(combiner, scalar)),
             Shape::Complex(part) => Value::Complex(identity(combiner, part), Operand::int(part, 0)),
+            _ if crate::expression::is_half(ty) => self.round_to_half(identity(combiner, Type::F32), ty),
             _ => return not_arithmetic(self.code, ty),
         };
         self.write(copy, value, ty)

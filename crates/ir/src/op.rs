@@ -264,6 +264,8 @@ pub enum Machine {
     Ballot,
     /// A fence that the host observes too.
     FenceSystem,
+    /// The compiler moves no access across it. The hardware does nothing.
+    CompilerFence,
     /// Lets other threads run, in a loop that waits for one.
     Yield,
     /// `-> i64`: the time in nanoseconds.
