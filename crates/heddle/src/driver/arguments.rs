@@ -8,7 +8,7 @@ use anyhow::{Result, bail};
 use super::{Settings, response};
 
 /// The options whose value is the next word, which must not be taken for an option or an input.
-const TAKE_A_VALUE: &str = "-o -x -D -U -I -J -L -B -A -T -u -e -z -MF -MT -MQ -Xlinker -Xassembler -Xpreprocessor \
+pub(super) const TAKE_A_VALUE: &str = "-o -x -D -U -I -J -L -B -A -T -u -e -z -MF -MT -MQ -Xlinker -Xassembler -Xpreprocessor \
     -include -imacros -isystem -iquote -idirafter -iprefix -iwithprefix -iwithprefixbefore -isysroot -imultilib \
     -dumpbase -dumpbase-ext -dumpdir -aux-info -specs --param --sysroot --output -fintrinsic-modules-path -wrapper";
 
@@ -60,7 +60,12 @@ impl Invocation {
     }
 
     pub fn has_directives(&self) -> bool {
-        self.openmp || self.openacc
+        self.openmp || self.openacc || self.implies_openacc()
+    }
+
+    /// `-fstdpar` makes OpenACC regions of loops, whether or not the program's own OpenACC is on.
+    pub fn implies_openacc(&self) -> bool {
+        self.stdpar && self.offloads && !self.openacc
     }
 
     /// Returns what GCC gets in place of `word`.

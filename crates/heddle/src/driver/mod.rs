@@ -1,8 +1,11 @@
-//! `heddle gcc ARGS`: runs the user's compiler with the plugin, and with Heddle around its linker.
+//! `heddle gcc ARGS`: runs the user's compiler with the plugin, and with Heddle around its compilers and its linker.
 //!
 //! GCC's own driver still decides what to compile and how to link, so every option that it has keeps working.
 
 pub mod arguments;
+pub mod compile;
+mod compiler_line;
+mod messages;
 pub mod response;
 mod settings;
 
@@ -27,7 +30,7 @@ pub fn run(compiler: &OsStr, arguments: &[OsString]) -> Result<ExitCode> {
     let invocation = Invocation::parse(arguments)?;
     invocation.settings.target()?;
     let mut command = Command::new(compiler);
-    command.args(&invocation.passed_on);
+    command.args(&invocation.passed_on).args(invocation.implies_openacc().then_some("-fopenacc"));
     let needs_plugin = (invocation.has_directives() || invocation.sanitizes) && invocation.stage != Stage::Check;
     if invocation.has_inputs && (needs_plugin || invocation.stage == Stage::Link) {
         // Otherwise a GCC configured for offloading would run its own as well.
@@ -40,7 +43,7 @@ pub fn run(compiler: &OsStr, arguments: &[OsString]) -> Result<ExitCode> {
         command.args(invocation.sanitizes.then_some("-fplugin-arg-heddle-sanitize"));
     }
     let mut wrapper = invocation.wrapper.clone();
-    if invocation.offloads && invocation.stage == Stage::Link {
+    if invocation.offloads && (invocation.stage == Stage::Link || invocation.has_directives()) {
         wrapper = Some(link::wrapper::command_line(&invocation)?);
     }
     if let Some(wrapper) = wrapper {

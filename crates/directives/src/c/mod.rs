@@ -1,0 +1,21 @@
+//! C and C++, as the preprocessor leaves them: each pragma has a line of its own.
+
+mod structure;
+mod tokens;
+mod write;
+
+pub use self::structure::read;
+pub use self::write::write;
+use crate::source::Place;
+
+/// Where a directive stands in the source.
+struct Extent {
+    line: usize,
+    /// The place after the last token of its body, if it has one.
+    end: Option<Place>,
+}
+
+pub struct Program {
+    /// One for each of the unit's directives.
+    extents: Vec<Extent>,
+}

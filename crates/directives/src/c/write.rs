@@ -1,0 +1,88 @@
+//! Writes the rewritten file. Line markers put every added line at its directive.
+
+use std::collections::BTreeMap;
+
+use super::Program;
+use crate::directive::{Association, Code, Directive, Piece};
+use crate::source::Place;
+use crate::unit::Unit;
+
+/// `None` if nothing has changed.
+pub fn write(unit: &Unit, program: &Program) -> Option<String> {
+    let (mut replaced, mut inserted) = (BTreeMap::new(), BTreeMap::<Place, Vec<String>>::new());
+    for (directive, extent) in unit.directives.iter().zip(&program.extents).rev() {
+        if directive.is_as_written() && !directive.has_added_code() {
+            continue;
+        }
+        let (opening, closing) = parts(directive);
+        let lines = |codes: Vec<String>| -> String {
+            let number = unit.source.lines[extent.line].number;
+            codes.iter().map(|code| format!("\n# {number}\n{code}")).collect()
+        };
+        match extent.end {
+            Some(end) if !closing.is_empty() => inserted.entry(end).or_default().push(lines(closing)),
+            Some(_) => {}
+            None => {
+                replaced.insert(extent.line, lines([opening, closing].concat()));
+                continue;
+            }
+        }
+        replaced.insert(extent.line, lines(opening));
+    }
+    if replaced.is_empty() {
+        return None;
+    }
+    let mut text = String::new();
+    for (n, line) in unit.source.lines.iter().enumerate() {
+        let mut start = 0;
+        for (at, codes) in inserted.range(Place { line: n, column: 0 }..Place { line: n + 1, column: 0 }) {
+            if !replaced.contains_key(&n) {
+                text += &line.text[start..at.column];
+            } else if start == 0 {
+                text += &replaced[&n];
+            }
+            text += &format!("{}\n# {}\n{}", codes.concat(), line.number, " ".repeat(at.column));
+            start = at.column;
+        }
+        text += replaced.get(&n).filter(|_| start == 0).map_or(&line.text[start..], String::as_str);
+        text.push('\n');
+    }
+    Some(text)
+}
+
+/// The lines that go before the body, and those that go after it.
+fn parts(directive: &Directive) -> (Vec<String>, Vec<String>) {
+    let line = |code: &Code| match code {
+        Code::Statement(text) => text.clone(),
+        Code::Directive(model, text) => format!("#pragma {} {text}", model.sentinel()),
+    };
+    let is_statement = directive.association != Association::Declaration;
+    let has_outer_code = !directive.before.is_empty() || !directive.after.is_empty();
+    let is_enclosed = is_statement && (has_outer_code || (directive.is_removed && directive.body.is_empty()));
+    let body_is_enclosed = directive.body_start.iter().chain(&directive.body_end).any(|it| matches!(it, Code::Statement(_)));
+    let brace = |is_needed: bool, brace: &str| is_needed.then(|| brace.to_owned());
+    let opening = (brace(is_enclosed, "{").into_iter().chain(directive.before.iter().map(line)))
+        .chain((!directive.is_removed).then(|| pragma(directive)))
+        .chain(brace(body_is_enclosed, "{"))
+        .chain(directive.body_start.iter().map(line));
+    let closing = (directive.body_end.iter().map(line).chain(brace(body_is_enclosed, "}")))
+        .chain(directive.after.iter().map(line))
+        .chain(brace(is_enclosed, "}"));
+    (opening.collect(), closing.collect())
+}
+
+fn pragma(directive: &Directive) -> String {
+    let mut pragma = format!("#pragma {}", directive.model.sentinel());
+    for piece in directive.pieces() {
+        pragma += " ";
+        match piece {
+            Piece::Kept(range) => {
+                let column = directive.written.text.place(range.start).column;
+                pragma = format!("{pragma:column$}{}", &directive.written.text.string[range]);
+            }
+            Piece::New(text) if directive.has_word("do") => pragma += &text.replacen(&directive.name, &directive.name.replace("do", "for"), 1),
+            Piece::New(text) => pragma += &text,
+        }
+    }
+    pragma
+}

@@ -1,0 +1,70 @@
+//! Fortran, in free and fixed form.
+
+mod classify;
+mod concurrent;
+mod include;
+mod placement;
+mod scan;
+mod structure;
+mod write;
+
+use std::ops::Range;
+
+pub use self::include::expand_includes;
+pub use self::write::write;
+use self::classify::Kind;
+use crate::Form;
+use crate::directive::{Code, Model};
+use crate::text::Text;
+use crate::unit::Unit;
+
+/// A statement or a directive. The unit's statement of the same index has its squeezed text.
+#[derive(Debug, Default)]
+struct Item {
+    /// As written, without its label or sentinel.
+    text: Text,
+    label: Option<u32>,
+    model: Option<Model>,
+    /// Statements with a semicolon between them have the same lines.
+    lines: Range<usize>,
+    kind: Kind,
+    scope: usize,
+    /// The innermost construct around it.
+    construct: Option<usize>,
+    /// For `do` and `block`, the item that ends it.
+    end: Option<usize>,
+    /// What GCC gets in its place.
+    replacement: Option<Vec<Code>>,
+    /// Goes after it, inside any construct that it ends.
+    after: Vec<Code>,
+}
+
+/// Where a directive stands among the items.
+#[derive(Clone, Debug, Default)]
+struct Extent {
+    /// The directive's own item, if it is still there.
+    written: Option<usize>,
+    /// It goes before this item.
+    first: usize,
+    /// The construct ends after this item.
+    last: usize,
+    /// If that item is an `end` directive, its clauses.
+    end_clauses: Option<String>,
+}
+
+pub struct Program {
+    items: Vec<Item>,
+    /// One for each of the unit's directives.
+    extents: Vec<Extent>,
+}
+
+pub fn read(unit: &mut Unit, form: Form) -> Program {
+    structure::nest(unit, scan::items(unit.source, form, unit.options))
+}
+
+/// The rewriting that changes statements, or moves directives among them.
+pub fn rewrite_statements(unit: &mut Unit, program: &mut Program) {
+    concurrent::rewrite(unit, program);
+    placement::move_declarations(unit, program);
+    placement::release_irregular_loops(unit, program);
+}

@@ -1,0 +1,67 @@
+//! Directives that stand where gfortran will not have them.
+
+use super::Program;
+use super::classify::{self, Kind, LoopForm};
+use crate::directive::{Association, Model};
+use crate::unit::Unit;
+
+/// A declarative directive that precedes `use` or `implicit` goes after them.
+pub fn move_declarations(unit: &mut Unit, program: &mut Program) {
+    for index in 0..unit.directives.len() {
+        let (directive, first) = (&unit.directives[index], program.extents[index].first);
+        if directive.association != Association::Declaration || directive.has_word("metadirective") {
+            continue;
+        }
+        let mut later = (first..program.items.len()).filter(|&n| program.items[n].model.is_none());
+        let preamble = later.by_ref().take_while(|&n| program.items[n].kind == Kind::Preamble);
+        if let Some(last) = preamble.last().filter(|last| last + 1 < program.items.len()) {
+            let (at, title) = (directive.at, directive.title());
+            unit.extension(at, format!("`{title}` is taken to follow the `use` and `implicit` statements"));
+            (program.extents[index].first, program.extents[index].last) = (last + 1, last + 1);
+        }
+    }
+}
+
+/// gfortran refuses `loop` on a loop that has no count, or that may be left early. Such a loop runs in order.
+pub fn release_irregular_loops(unit: &mut Unit, program: &Program) {
+    for index in unit.indices(Model::OpenAcc) {
+        let directive = &unit.directives[index];
+        let Some(first) = directive.body.clone().find(|&n| program.items[n].model.is_none()) else { continue };
+        let Kind::Do { form, .. } = program.items[first].kind else { continue };
+        let exit = directive.body.clone().find(|&n| leaves_loop(unit, program, n, first));
+        if directive.association != Association::Loop || (form != LoopForm::Conditional && exit.is_none()) {
+            continue;
+        }
+        let is_parallel = ["gang", "worker", "vector", "independent"].iter().any(|it| directive.clause(it).is_some());
+        let (at, title) = (exit.map_or(directive.at, |n| unit.statements[n].at), directive.title());
+        let fault = if exit.is_some() { "may not be left early" } else { "must have a count" };
+        let is_sequential = directive.clause("seq").is_some();
+        if is_parallel || (directive.is_compute() && !is_sequential) {
+            let help = "write `seq`, so that it runs in order, or make the loop a counted one with no way out";
+            unit.error(at, format!("the loop of `{title}` {fault}")).help(help);
+            continue;
+        }
+        if !is_sequential {
+            unit.extension(at, format!("the loop of `{title}` {fault}; this one runs in order"));
+        }
+        unit.directives[index].release_loop();
+    }
+}
+
+/// Whether statement `n` may jump out of the loop that starts at `first`.
+fn leaves_loop(unit: &Unit, program: &Program, n: usize, first: usize) -> bool {
+    let action = classify::action(&unit.statements[n].text);
+    let end = program.items[first].end.unwrap_or(first);
+    let named_within = |name: &str, from: usize| {
+        (from..n).any(|outer| classify::split_construct_name(&unit.statements[outer].text).0 == Some(name))
+    };
+    let is_inner_loop = |m: usize| matches!(program.items[m].kind, Kind::Do { .. }) && program.items[m].end >= Some(n);
+    let name_after = |keyword| action.strip_prefix(keyword).filter(|name| *name == crate::text::leading_name(name));
+    match (name_after("exit"), name_after("cycle"), action.strip_prefix("goto").and_then(|label| label.parse().ok())) {
+        (Some(""), ..) => !(first + 1..n).any(is_inner_loop),
+        (Some(name), ..) => !named_within(name, first + 1),
+        (_, Some(name), _) => !name.is_empty() && !named_within(name, first),
+        (.., Some(label)) => !program.items[first..=end].iter().any(|item| item.label == Some(label)),
+        _ => action == "return",
+    }
+}

@@ -1,0 +1,68 @@
+//! What the offloading of OpenMP 5.2 has beyond GCC 12's, other than data clauses.
+
+mod selectors;
+
+use crate::directive::Model;
+use crate::unit::Unit;
+
+pub fn rewrite(unit: &mut Unit) {
+    for index in unit.indices(Model::OpenMp) {
+        match &*unit.directives[index].name {
+            "requires" => require(unit, index),
+            "declare target" | "begin declare target" => declare_target(unit, index),
+            "declare variant" | "begin declare variant" | "metadirective" | "begin metadirective" => {
+                selectors::rewrite(unit, index);
+            }
+            "loop" => bind_to_threads(unit, index),
+            _ => {}
+        }
+    }
+}
+
+/// GCC does not see these requirements, since its libgomp would hide the devices of a program that has them.
+fn require(unit: &mut Unit, index: usize) {
+    let directive = &mut unit.directives[index];
+    let count = directive.clauses.len();
+    for name in ["unified_shared_memory", "self_maps"] {
+        unit.needs.unified_memory |= !directive.take(name).is_empty();
+    }
+    // Host and device always share one space of addresses.
+    directive.take("unified_address");
+    directive.is_removed = count > 0 && directive.clauses.is_empty();
+}
+
+fn declare_target(unit: &mut Unit, index: usize) {
+    let (is_fortran, gcc_major) = (unit.is_fortran(), unit.options.gcc_major);
+    let directive = &mut unit.directives[index];
+    // Any function of the device can be called through its address on the host.
+    directive.take("indirect");
+    if gcc_major >= 13 {
+        return;
+    }
+    directive.clauses.iter_mut().filter(|clause| clause.name == "enter").for_each(|clause| clause.name = "to".into());
+    let has_list = directive.argument.is_some() || ["to", "link"].iter().any(|it| directive.clause(it).is_some());
+    if !has_list {
+        // Both versions of the procedure are made, which is more than `device_type` asks.
+        let is_for_host = directive.take("device_type").iter().any(|it| it.list().1[0].eq_ignore_ascii_case("host"));
+        directive.is_removed = is_for_host && is_fortran;
+        directive.name = "declare target".into();
+    }
+}
+
+/// `loop bind(parallel)` in a `teams loop`, with no `parallel` between them, means the threads of the team.
+fn bind_to_threads(unit: &mut Unit, index: usize) {
+    let directive = &unit.directives[index];
+    let binding = directive.clause("bind").and_then(|clause| clause.argument.as_deref());
+    let is_teams_loop = |&outer: &usize| {
+        let outer = &unit.directives[outer];
+        let is_in_teams = outer.parent.is_some_and(|parent| unit.directives[parent].name.ends_with("teams"));
+        outer.name.ends_with("teams loop") || (outer.name == "loop" && is_in_teams)
+    };
+    if directive.parent.filter(is_teams_loop).is_none() || !binding.is_some_and(|it| it.eq_ignore_ascii_case("parallel")) {
+        return;
+    }
+    unit.extension(directive.at, "no `parallel` encloses this `loop bind(parallel)`; it is taken for `parallel loop`");
+    let directive = &mut unit.directives[index];
+    directive.take("bind");
+    directive.name = "parallel loop".into();
+}

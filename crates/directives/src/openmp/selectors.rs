@@ -1,0 +1,34 @@
+//! Context selectors that GCC would decide for the host while it parses.
+
+use crate::text::{self, parenthesized};
+use crate::unit::Unit;
+
+pub fn rewrite(unit: &mut Unit, index: usize) {
+    let mut clauses = unit.directives[index].clauses.clone();
+    for clause in clauses.iter_mut().filter(|clause| matches!(&*clause.name, "match" | "when")) {
+        clause.argument = clause.argument.as_deref().map(rename_kinds);
+    }
+    unit.directives[index].clauses = clauses;
+}
+
+/// The host is the only CPU, and the device the only GPU. For those two words GCC asks the plugin.
+fn rename_kinds(selector: &str) -> String {
+    let (mut renamed, mut copied) = (String::new(), 0);
+    for (offset, name) in text::names(selector, false).filter(|(_, name)| name.eq_ignore_ascii_case("kind")) {
+        let Some((list, rest)) = parenthesized(selector[offset + name.len()..].trim_start()) else { continue };
+        let rename = |kind: &str| match &*kind.trim_matches(['"', '\'']).to_ascii_lowercase() {
+            "host" => Some("cpu"),
+            "nohost" => Some("gpu"),
+            _ => None,
+        };
+        let kinds = text::split(list, ',');
+        if offset >= copied && kinds.iter().any(|kind| rename(kind).is_some()) {
+            let mut kinds: Vec<_> = kinds.into_iter().map(|kind| rename(kind).unwrap_or(kind)).collect();
+            kinds.sort_unstable();
+            kinds.dedup();
+            renamed += &format!("{}kind({})", &selector[copied..offset], kinds.join(", "));
+            copied = selector.len() - rest.len();
+        }
+    }
+    renamed + &selector[copied..]
+}
