@@ -94,6 +94,8 @@ pub struct Directive {
     pub body: Range<usize>,
     /// How many loops at the start of the body hold nothing but each other.
     pub nested_loops: usize,
+    /// Whether the reader made it for a `do concurrent`.
+    pub is_concurrent: bool,
     /// GCC gets neither the directive nor its `end`. It still gets the body, and the code below.
     pub is_removed: bool,
     /// Goes before the directive. In C, braces make one statement of an executable directive and the code around it.
@@ -122,6 +124,7 @@ impl Directive {
             scope: 0,
             body: 0..0,
             nested_loops: 0,
+            is_concurrent: false,
             is_removed: false,
             before: Vec::new(),
             body_start: Vec::new(),
@@ -132,6 +135,9 @@ impl Directive {
 
     /// For messages: `acc parallel loop`.
     pub fn title(&self) -> String {
+        if self.is_concurrent {
+            return "do concurrent".into();
+        }
         format!("{} {}", self.model.sentinel(), self.written.head.as_ref().map_or(&self.name, |(head, _)| &head.name))
     }
 
@@ -166,6 +172,36 @@ impl Directive {
 
     pub fn add(&mut self, name: &str, argument: Option<String>) {
         self.clauses.push(Clause { name: name.to_owned(), argument, at: self.at });
+    }
+
+    /// Maps a variable both ways.
+    pub fn copy(&mut self, variable: &str) {
+        match self.model {
+            Model::OpenAcc => self.add("copy", Some(variable.into())),
+            Model::OpenMp => self.add("map", Some(format!("tofrom: {variable}"))),
+        }
+    }
+
+    /// Makes OpenACC's loop `seq`.
+    pub fn run_in_order(&mut self) {
+        if self.model == Model::OpenAcc {
+            self.clauses.retain(|it| !["gang", "worker", "vector", "independent", "auto", "seq"].contains(&&*it.name));
+            self.add("seq", None);
+        }
+    }
+
+    /// Makes an `atomic`, or a loop inside a parallel one, a directive of this model.
+    pub fn translate(&mut self, model: Model) {
+        if self.model == model || !matches!(&*self.name, "atomic" | "loop" | "simd" | "parallel loop" | "parallel do") {
+            return;
+        }
+        const COMMON: &str = "read write update capture private reduction collapse";
+        self.is_removed |= self.clause("seq").is_some();
+        self.clauses.retain(|clause| COMMON.split(' ').any(|name| name == clause.name));
+        if self.name != "atomic" {
+            self.name = if model == Model::OpenAcc { "loop" } else { "simd" }.into();
+        }
+        (self.model, self.written.head) = (model, None);
     }
 
     pub fn has_level(&self) -> bool {

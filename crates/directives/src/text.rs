@@ -92,7 +92,8 @@ pub fn names(text: &str, is_fortran: bool) -> impl Iterator<Item = (usize, &str)
         let rest = &text[offset..];
         let is_selected = if is_fortran {
             let after = &rest[leading_name(rest).len()..];
-            before.ends_with('%') || (before.ends_with('.') && after.starts_with('.') && is_operator(leading_name(rest)))
+            before.ends_with('%')
+                || (before.ends_with('.') && after.starts_with('.') && is_operator(leading_name(rest)))
         } else {
             before.ends_with('.') || before.ends_with("->")
         };

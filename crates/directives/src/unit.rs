@@ -93,8 +93,9 @@ impl<'a> Unit<'a> {
     pub fn is_device_routine(&self, scope: usize) -> bool {
         let name = &self.scopes[scope].name;
         let declares = |it: &Directive| !name.is_empty() && self.same_name(self.routine_name(it), name);
+        let is_routine = |it: &Directive| it.is(Model::OpenAcc, "routine") || it.is(Model::OpenMp, "declare target");
         self.scopes[scope].kind == ScopeKind::Procedure
-            && self.directives.iter().any(|it| it.is(Model::OpenAcc, "routine") && declares(it))
+            && self.directives.iter().any(|it| is_routine(it) && declares(it))
     }
 
     /// The procedure that a `routine` directive is about.

@@ -115,7 +115,9 @@ impl<'a> Tokens<'a> {
             }
             let text = &mut statements.last_mut().expect("one is open").text;
             if !token.is_pragma() {
-                text.extend((text.ends_with(is_name_character) && token.text.starts_with(is_name_character)).then_some(' '));
+                text.extend(
+                    (text.ends_with(is_name_character) && token.text.starts_with(is_name_character)).then_some(' '),
+                );
                 text.push_str(token.text);
             }
             is_open = !token.is_pragma() && !matches!(token.text, ";" | "{" | "}");

@@ -59,7 +59,8 @@ fn parts(directive: &Directive) -> (Vec<String>, Vec<String>) {
     let is_statement = directive.association != Association::Declaration;
     let has_outer_code = !directive.before.is_empty() || !directive.after.is_empty();
     let is_enclosed = is_statement && (has_outer_code || (directive.is_removed && directive.body.is_empty()));
-    let body_is_enclosed = directive.body_start.iter().chain(&directive.body_end).any(|it| matches!(it, Code::Statement(_)));
+    let body_is_enclosed =
+        directive.body_start.iter().chain(&directive.body_end).any(|it| matches!(it, Code::Statement(_)));
     let brace = |is_needed: bool, brace: &str| is_needed.then(|| brace.to_owned());
     let opening = (brace(is_enclosed, "{").into_iter().chain(directive.before.iter().map(line)))
         .chain((!directive.is_removed).then(|| pragma(directive)))
@@ -80,7 +81,9 @@ fn pragma(directive: &Directive) -> String {
                 let column = directive.written.text.place(range.start).column;
                 pragma = format!("{pragma:column$}{}", &directive.written.text.string[range]);
             }
-            Piece::New(text) if directive.has_word("do") => pragma += &text.replacen(&directive.name, &directive.name.replace("do", "for"), 1),
+            Piece::New(text) if directive.has_word("do") => {
+                pragma += &text.replacen(&directive.name, &directive.name.replace("do", "for"), 1)
+            }
             Piece::New(text) => pragma += &text,
         }
     }

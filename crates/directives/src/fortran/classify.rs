@@ -98,7 +98,11 @@ fn procedure(mut statement: &str, in_interface: bool) -> Option<Kind> {
             }
             let is_pure = prefixes.iter().any(|it| ["pure", "elemental", "simple"].contains(it));
             let kind = if in_interface { ScopeKind::Interface } else { ScopeKind::Procedure };
-            return Some(Kind::BeginScope { kind, name: name.into(), is_pure: is_pure && !prefixes.contains(&"impure") });
+            return Some(Kind::BeginScope {
+                kind,
+                name: name.into(),
+                is_pure: is_pure && !prefixes.contains(&"impure"),
+            });
         }
         let prefix = PREFIXES.split(' ').find(|prefix| statement.starts_with(prefix))?;
         prefixes.push(prefix);
@@ -149,6 +153,15 @@ pub fn assignment(statement: &str) -> Option<(&str, &str)> {
     let target = designator(statement);
     let value = statement[target.len()..].strip_prefix('=')?;
     (!leading_name(target).is_empty() && text::split(value, ',').len() == 1).then_some((target, value))
+}
+
+/// The names in a statement. With no blanks, the keyword of `do` or `call` runs into the name after it.
+pub fn variables(statement: &str) -> impl Iterator<Item = &str> {
+    let (_, statement) = split_construct_name(statement);
+    let control = loop_control(statement).filter(|_| assignment(statement).is_none()).map(|(_, control)| control);
+    let action = action(statement);
+    let callee = action.strip_prefix("call").filter(|_| assignment(action).is_none()).map(leading_name);
+    text::names(control.unwrap_or(statement), true).map(|(_, name)| name).chain(callee)
 }
 
 /// The statement that a logical `if`, or a `where` of one line, guards. Any other is its own.

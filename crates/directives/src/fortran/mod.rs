@@ -1,8 +1,11 @@
 //! Fortran, in free and fixed form.
 
+mod attach;
 mod classify;
 mod concurrent;
+mod declarations;
 mod include;
+mod locality;
 mod placement;
 mod scan;
 mod structure;
@@ -10,11 +13,11 @@ mod write;
 
 use std::ops::Range;
 
+use self::classify::Kind;
 pub use self::include::expand_includes;
 pub use self::write::write;
-use self::classify::Kind;
 use crate::Form;
-use crate::directive::{Code, Model};
+use crate::directive::{Association, Code, Directive, Model};
 use crate::text::Text;
 use crate::unit::Unit;
 
@@ -58,6 +61,28 @@ pub struct Program {
     extents: Vec<Extent>,
 }
 
+impl Program {
+    /// Adds a directive that the user did not write, around the items of its extent. Returns its index.
+    fn add(&mut self, unit: &mut Unit, mut directive: Directive, extent: Extent) -> usize {
+        let (index, outer) = (unit.directives.len(), self.items[extent.first].construct);
+        (directive.parent, directive.scope) = (outer, self.items[extent.first].scope);
+        if directive.association != Association::Standalone {
+            directive.body = extent.first..extent.last + 1;
+        }
+        for item in self.items[directive.body.clone()].iter_mut().filter(|item| item.construct == outer) {
+            item.construct = Some(index);
+        }
+        for (inner, extent) in unit.directives.iter_mut().zip(&self.extents) {
+            if inner.parent == outer && directive.body.contains(&extent.first) {
+                inner.parent = Some(index);
+            }
+        }
+        unit.directives.push(directive);
+        self.extents.push(extent);
+        index
+    }
+}
+
 pub fn read(unit: &mut Unit, form: Form) -> Program {
     structure::nest(unit, scan::items(unit.source, form, unit.options))
 }
@@ -65,6 +90,7 @@ pub fn read(unit: &mut Unit, form: Form) -> Program {
 /// The rewriting that changes statements, or moves directives among them.
 pub fn rewrite_statements(unit: &mut Unit, program: &mut Program) {
     concurrent::rewrite(unit, program);
+    attach::rewrite(unit, program);
     placement::move_declarations(unit, program);
     placement::release_irregular_loops(unit, program);
 }

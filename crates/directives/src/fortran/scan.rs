@@ -33,7 +33,8 @@ pub fn items(source: &Source, form: Form, options: &Options) -> Vec<Item> {
         }
         let mut label = card.label;
         for text in joiner.texts.into_iter().filter(|text| card.model.is_some() || !text.string.trim().is_empty()) {
-            let mut item = Item { text, label: label.take(), model: card.model, lines: first..last + 1, ..Item::default() };
+            let mut item =
+                Item { text, label: label.take(), model: card.model, lines: first..last + 1, ..Item::default() };
             if item.model.is_none() && !form.is_fixed {
                 take_label(&mut item);
             }

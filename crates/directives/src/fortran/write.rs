@@ -23,7 +23,12 @@ pub fn write(unit: &Unit, program: &Program, form: Form) -> Option<String> {
         writer.copy_up_to(lines.start);
         let items = || outputs.iter().flatten().filter(|output| matches!(output, Output::Item(_)));
         let is_whole = items().count() == group.len()
-            && outputs.iter().flatten().skip_while(|it| !matches!(it, Output::Item(_))).take(group.len()).all(|it| matches!(it, Output::Item(_)));
+            && outputs
+                .iter()
+                .flatten()
+                .skip_while(|it| !matches!(it, Output::Item(_)))
+                .take(group.len())
+                .all(|it| matches!(it, Output::Item(_)));
         for output in outputs.iter().flatten() {
             match output {
                 Output::Item(item) if is_whole => {
@@ -77,7 +82,10 @@ fn arrange<'a>(unit: &'a Unit, program: &'a Program) -> Vec<Vec<Output<'a>>> {
             Some(_) if !is_renamed => outputs.append(&mut own[extent.last]),
             Some(clauses) => {
                 own[extent.last].clear();
-                outputs.extend((is_block || !clauses.is_empty()).then(|| Output::Added(end(clauses), at)));
+                outputs.extend(
+                    (directive.association != Association::Loop || !clauses.is_empty())
+                        .then(|| Output::Added(end(clauses), at)),
+                );
             }
             None if is_block && (is_renamed || directive.has_added_code()) => outputs.push(Output::Added(end(""), at)),
             None => {}
@@ -107,8 +115,20 @@ struct Writer<'a> {
 
 impl<'a> Writer<'a> {
     fn new(source: &'a Source, form: Form) -> Writer<'a> {
-        let (text, line) = (format!("# 1 {}\n", source.name), String::new());
-        Writer { source, form, text, has_changes: false, next: 0, is_in_step: true, model: None, line, width: 0, origin: 0 }
+        // gfortran takes the file's name from the first line, and loses a character unless the second is a marker too.
+        let (text, line) = (format!("# 1 {}\n", source.name).repeat(2), String::new());
+        Writer {
+            source,
+            form,
+            text,
+            has_changes: false,
+            next: 0,
+            is_in_step: true,
+            model: None,
+            line,
+            width: 0,
+            origin: 0,
+        }
     }
 
     fn copy_up_to(&mut self, end: usize) {

@@ -75,7 +75,8 @@ pub fn call_library(unit: &mut Unit, index: usize) {
         return;
     }
     let argument = |name| directive.clause(name).and_then(|clause| clause.argument.clone());
-    let named: Vec<&str> = directive.clauses.iter().filter(|it| is_device_type(it)).flat_map(|it| it.list().1).collect();
+    let named: Vec<&str> =
+        directive.clauses.iter().filter(|it| is_device_type(it)).flat_map(|it| it.list().1).collect();
     let mut types: Vec<i32> = named.iter().filter_map(|name| device_type(name)).collect();
     if directive.name == "set" && (named.len() > 1 || named.len() > types.len()) {
         unit.error(directive.at, "`acc set` must name one device type").help("the types are `nvidia` and `host`");
@@ -114,7 +115,8 @@ fn call(unit: &Unit, name: &str, arguments: &[String], condition: Option<String>
     }
     let local = format!("heddle_{}", name.trim_start_matches("heddle_"));
     let values = list(&|_, argument| format!("int({argument}, 4)"));
-    let lines = ["block", &format!("use heddle_calls, only: {local}"), &format!("{guard}call {local}({values})"), "end block"];
+    let lines =
+        ["block", &format!("use heddle_calls, only: {local}"), &format!("{guard}call {local}({values})"), "end block"];
     lines.map(|line| Code::Statement(line.to_owned())).into()
 }
 
@@ -134,7 +136,11 @@ pub fn wait_for_queues(unit: &mut Unit, index: usize) {
             return true;
         };
         for queue in text::split(queues, ',') {
-            let (name, queue) = if queue.is_empty() { ("heddle_wait_all", None) } else { ("heddle_wait", Some(queue)) };
+            let (name, queue) = if queue.is_empty() {
+                ("acc_wait_all_device_async", None)
+            } else {
+                ("acc_wait_device_async", Some(queue))
+            };
             let arguments: Vec<_> = queue.into_iter().chain([&*waiter, device]).map(str::to_owned).collect();
             code.extend(call(unit, name, &arguments, condition.clone()));
         }

@@ -33,8 +33,7 @@ pub fn flatten_gangs(unit: &mut Unit, index: usize) {
         take_argument(gang, |modifier| modifier == Some("dim"));
     }
     if is_inner && !directive.take("gang").is_empty() && !directive.has_level() {
-        directive.take("independent");
-        directive.add("seq", None);
+        directive.run_in_order();
     }
 }
 
@@ -79,9 +78,13 @@ fn move_sizes(unit: &mut Unit, index: usize) {
         };
         // More gangs would change how often the code outside this loop runs.
         let takes_it = |region: &&mut Directive| {
-            level != "gang" && region.has_word("parallel") && region.clause(size).is_none() && value.parse::<u32>().is_ok()
+            level != "gang"
+                && region.has_word("parallel")
+                && region.clause(size).is_none()
+                && value.parse::<u32>().is_ok()
         };
-        let moved = region.map(|n| &mut unit.directives[n]).filter(takes_it).map(|it| it.add(size, Some(value.clone())));
+        let moved =
+            region.map(|n| &mut unit.directives[n]).filter(takes_it).map(|it| it.add(size, Some(value.clone())));
         let meaning = moved.map_or("ignored".into(), |()| format!("taken for `{size}({value})`"));
         unit.extension(at, format!("`{level}` may have a size only in `kernels`; this one is {meaning}"));
     }

@@ -58,7 +58,9 @@ fn bind_to_threads(unit: &mut Unit, index: usize) {
         let is_in_teams = outer.parent.is_some_and(|parent| unit.directives[parent].name.ends_with("teams"));
         outer.name.ends_with("teams loop") || (outer.name == "loop" && is_in_teams)
     };
-    if directive.parent.filter(is_teams_loop).is_none() || !binding.is_some_and(|it| it.eq_ignore_ascii_case("parallel")) {
+    if directive.parent.filter(is_teams_loop).is_none()
+        || !binding.is_some_and(|it| it.eq_ignore_ascii_case("parallel"))
+    {
         return;
     }
     unit.extension(directive.at, "no `parallel` encloses this `loop bind(parallel)`; it is taken for `parallel loop`");

@@ -4,7 +4,7 @@
 //! just as GCC's driver asked. Otherwise it gets the reader's text on its standard input, so no file is left behind.
 
 use std::env;
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::fs::File;
 use std::io::{self, Seek, Write};
 use std::os::unix::ffi::OsStrExt;
@@ -16,7 +16,8 @@ use heddle_directives::{Language, Needs, Options};
 
 use super::compiler_line::CompilerLine;
 use super::{Settings, messages};
-use crate::{process, store};
+use crate::toolchain::Toolchain;
+use crate::{embedded, process, store};
 
 /// OpenACC 3.3.
 const OPENACC_VERSION: &str = "-D_OPENACC=202211";
@@ -44,11 +45,13 @@ pub fn run(program: &[OsString], arguments: &[OsString], request: &Request) -> R
     if request.implied_openacc {
         compiler.line.remove("-fopenacc");
     }
+    compiler.add_includes()?;
     let options = compiler.options(request)?;
     if options.openacc {
         ["-U_OPENACC", OPENACC_VERSION].into_iter().for_each(|option| compiler.line.push(option));
     }
-    let Some(input) = compiler.line.input().map(PathBuf::from).filter(|_| !compiler.line.has("-E --output-pch*")) else {
+    let Some(input) = compiler.line.input().map(PathBuf::from).filter(|_| !compiler.line.has("-E --output-pch*"))
+    else {
         return Err(compiler.replace_process());
     };
     // If the file cannot be read or preprocessed, GCC says why.
@@ -70,6 +73,10 @@ pub fn run(program: &[OsString], arguments: &[OsString], request: &Request) -> R
     }
 }
 
+fn driver() -> Result<OsString> {
+    env::var_os("COLLECT_GCC").context("GCC's driver has not set COLLECT_GCC")
+}
+
 impl Compiler<'_> {
     fn path(&self) -> &Path {
         Path::new(self.program.last().expect("it names the compiler"))
@@ -77,6 +84,16 @@ impl Compiler<'_> {
 
     fn is_fortran(&self) -> bool {
         self.path().ends_with("f951")
+    }
+
+    /// Heddle's headers and modules come before GCC's, and after the user's.
+    fn add_includes(&mut self) -> Result<()> {
+        if self.is_fortran() {
+            self.line.put_first("-fintrinsic-modules-path", Toolchain::of(&driver()?)?.fortran_modules()?);
+        } else {
+            self.line.push([OsStr::new("-isystem"), embedded::headers()?.as_os_str()].join(OsStr::new("")));
+        }
+        Ok(())
     }
 
     fn options(&self, request: &Request) -> Result<Options> {
@@ -103,8 +120,7 @@ impl Compiler<'_> {
         if let Some(major) = self.path().parent().and_then(|folder| major(folder.file_name()?.to_str()?)) {
             return Ok(major);
         }
-        let driver = env::var_os("COLLECT_GCC").context("GCC's driver has not set COLLECT_GCC")?;
-        major(&process::stdout_of(Command::new(driver).arg("-dumpversion"))?).context("cannot tell GCC's version")
+        major(&process::stdout_of(Command::new(driver()?).arg("-dumpversion"))?).context("cannot tell GCC's version")
     }
 
     fn command(&self, program: &[OsString], line: &CompilerLine) -> Result<Command> {
@@ -135,7 +151,8 @@ impl Compiler<'_> {
             _ if !input.is_file() => return Ok(None),
             _ => None,
         };
-        let has_preprocessor = if self.is_fortran() { self.line.has("-cpp=*") } else { !self.line.has("-fpreprocessed") };
+        let has_preprocessor =
+            if self.is_fortran() { self.line.has("-cpp=*") } else { !self.line.has("-fpreprocessed") };
         if !has_preprocessor {
             return Ok(text.or_else(|| store::read(input).ok()).map(|text| (text, Vec::new())));
         }
@@ -163,6 +180,9 @@ impl Compiler<'_> {
         }
         if !self.line.has("-fplugin=*") || self.line.has("-fsyntax-only") {
             return;
+        }
+        if request.stdpar && self.is_fortran() {
+            self.line.push("-fplugin-arg-heddle-stdpar");
         }
         if needs.unified_memory {
             let remembered = Settings { unified_memory: true, ..request.settings.clone() }.for_object();

@@ -17,7 +17,7 @@ pub fn show(diagnostics: &[Diagnostic], line: &CompilerLine) -> bool {
             Severity::Error => true,
             _ if line.has("-w") => continue,
             Severity::Extension => line.has("-pedantic-errors"),
-            Severity::Warning => line.last("-Werror -Wno-error") == Some("-Werror"),
+            Severity::Warning => false,
         };
         eprint!("{}", render(diagnostic, if is_error { "error" } else { "warning" }));
         has_failed |= is_error;
@@ -28,7 +28,8 @@ pub fn show(diagnostics: &[Diagnostic], line: &CompilerLine) -> bool {
 fn render(diagnostic: &Diagnostic, severity: &str) -> String {
     let Position { file, line, column, .. } = &diagnostic.position;
     let found = locate(&diagnostic.position);
-    let (line, column) = found.as_ref().map_or((*line as usize, *column as usize), |(line, column, _)| (*line, *column));
+    let (line, column) =
+        found.as_ref().map_or((*line as usize, *column as usize), |(line, column, _)| (*line, *column));
     let place = format!("{}:{line}:{column}", file.display());
     let mut text = format!("{place}: {severity}: {}\n", diagnostic.message);
     if let Some((_, _, source)) = found {

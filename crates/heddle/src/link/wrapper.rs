@@ -56,7 +56,8 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
         return super::link(Linker::new(program, rest)?, settings);
     }
     if matches!(&*name, "cc1" | "cc1plus" | "f951") {
-        let request = compile::Request { settings, stdpar: arguments.stdpar, implied_openacc: arguments.implied_openacc };
+        let request =
+            compile::Request { settings, stdpar: arguments.stdpar, implied_openacc: arguments.implied_openacc };
         return compile::run(program, rest, &request);
     }
     Err(process::replace_with(Command::new(&program[0]).args(&arguments.command[1..])))

@@ -118,7 +118,16 @@ pub fn current() -> Result<Option<&'static Context>> {
     choice()?.start()
 }
 
-/// The same, if the thread has started it.
+/// The device of this number among those of the thread's type.
+pub fn numbered(number: i32) -> Result<Option<&'static Context>> {
+    Choice { kind: choice()?.kind, number: device_number(number)? }.context()
+}
+
+fn device_number(number: i32) -> Result<usize> {
+    usize::try_from(number).map_err(|_| error!("there is no device {number}"))
+}
+
+/// The calling thread's device, if the thread has started it.
 fn current_if_active() -> Result<Option<&'static Context>> {
     if OWN.get().is_some() && Type::Nvidia.active().load(Ordering::Relaxed) { current() } else { Ok(None) }
 }
@@ -171,19 +180,48 @@ pub extern "C" fn acc_init(code: i32) {
 }
 
 #[unsafe(no_mangle)]
+pub extern "C" fn acc_init_device(number: i32, code: i32) {
+    Source::routine("acc_init_device")
+        .run(|| Choice { kind: Type::required(code)?, number: device_number(number)? }.select());
+}
+
+#[unsafe(no_mangle)]
 pub extern "C" fn acc_shutdown(code: i32) {
     let source = Source::routine("acc_shutdown");
     source.run(|| {
-        let kind = Type::required(code)?;
-        if in_data_region() {
-            return Err(error!("the device cannot be shut down within a `data` region"));
-        }
-        if !kind.active().swap(false, Ordering::Relaxed) {
-            return Err(error!("no device initialized that could be shut down"));
-        }
-        let mut contexts = device::in_use().filter(|_| kind == Type::Nvidia);
-        contexts.try_for_each(|context| context.cleanup(&source, QueueName::Default, |session| session.reset()))
+        let was_active = shut_down(&source, code, None)?;
+        if was_active { Ok(()) } else { Err(error!("no device initialized that could be shut down")) }
     });
+}
+
+/// The `shutdown` directive, for which a device that was never used is no error.
+#[unsafe(no_mangle)]
+extern "C" fn heddle_acc_shutdown(code: i32) {
+    let source = Source::routine("acc shutdown");
+    source.run(|| shut_down(&source, code, None));
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn acc_shutdown_device(number: i32, code: i32) {
+    let source = Source::routine("acc_shutdown_device");
+    source.run(|| shut_down(&source, code, Some(device_number(number)?)));
+}
+
+/// Ends the use of one device of the type, or of all. Returns whether the type was in use.
+fn shut_down(source: &Source, code: i32, number: Option<usize>) -> Result<bool> {
+    let kind = Type::required(code)?;
+    if in_data_region() {
+        return Err(error!("the device cannot be shut down within a `data` region"));
+    }
+    if let Some(number) = number.filter(|&number| kind.count().is_ok_and(|count| number >= count)) {
+        return Err(error!("there is no device {number}"));
+    }
+    let was_active = kind.active().fetch_and(number.is_some(), Ordering::Relaxed);
+    let is_named = |context: &&Context| kind == Type::Nvidia && number.is_none_or(|it| it == context.number);
+    for context in device::in_use().filter(is_named) {
+        context.cleanup(source, QueueName::Default, |session| session.reset())?;
+    }
+    Ok(was_active)
 }
 
 fn described(number: i32, code: i32) -> Result<Option<&'static Context>> {

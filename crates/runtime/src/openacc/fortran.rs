@@ -1,8 +1,9 @@
-//! The procedures behind gfortran's `openacc` module. They take their arguments by reference.
+//! The procedures behind the `openacc` module, GCC's or that of include/openacc.f90. They take their arguments by reference.
 
 use super::ASYNC_SYNC;
 use super::data::{self, acc_is_present};
 use super::devices::{self, *};
+use super::peers::{acc_memcpy_d2d, acc_memcpy_d2d_async};
 use super::queues::*;
 use crate::host::{self, HostRange};
 
@@ -127,6 +128,101 @@ by_reference! {
     acc_wait_async(queue, waiter);
     acc_wait_all();
     acc_wait_all_async(waiter);
+    acc_init_device(number, kind);
+    acc_shutdown_device(number, kind);
+    acc_get_default_async() -> i32;
+    acc_set_default_async(queue);
+    acc_async_test_device(queue, device) -> i32;
+    acc_async_test_all_device(device) -> i32;
+    acc_wait_device(queue, device);
+    acc_wait_device_async(queue, waiter, device);
+    acc_wait_all_device(device);
+    acc_wait_all_device_async(waiter, device);
+}
+
+/// Fortran counts from 1.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn acc_wait_any_h_(count: &i32, queues: *const i32) -> i32 {
+    // SAFETY: the routine's contract.
+    let index = unsafe { acc_wait_any(*count, queues) };
+    index + i32::from(index >= 0)
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn acc_wait_any_device_h_(count: &i32, queues: *const i32, device: &i32) -> i32 {
+    // SAFETY: the routine's contract.
+    let index = unsafe { acc_wait_any_device(*count, queues, *device) };
+    index + i32::from(index >= 0)
+}
+
+// These are defined in data.rs, for C.
+// SAFETY: the signatures are those of OpenACC.
+unsafe extern "C" {
+    safe fn acc_malloc(bytes: usize) -> u64;
+    safe fn acc_map_data(host: usize, device: usize, bytes: usize);
+    safe fn acc_memcpy_to_device(to: usize, from: usize, bytes: usize);
+    safe fn acc_memcpy_to_device_async(to: usize, from: usize, bytes: usize, queue: i32);
+    safe fn acc_memcpy_from_device(to: usize, from: usize, bytes: usize);
+    safe fn acc_memcpy_from_device_async(to: usize, from: usize, bytes: usize, queue: i32);
+    safe fn acc_memcpy_device(to: usize, from: usize, bytes: usize);
+    safe fn acc_memcpy_device_async(to: usize, from: usize, bytes: usize, queue: i32);
+    safe fn acc_attach_async(pointer: usize, queue: i32);
+    safe fn acc_detach_async(pointer: usize, queue: i32);
+    safe fn acc_detach_finalize_async(pointer: usize, queue: i32);
+}
+
+/// Defines a routine's forms with a 32-bit count of bytes and with a 64-bit one. Addresses come before the count.
+macro_rules! counted {
+    ($($name:ident($($address:ident),*; $($number:ident),*) $(-> $answer:ty)?;)*) => {
+        $(const _: () = {
+            #[unsafe(export_name = concat!(stringify!($name), "_32_h_"))]
+            extern "C" fn short($($address: usize,)* bytes: &i32 $(, $number: &i32)*) $(-> $answer)? {
+                long($($address,)* &i64::from(*bytes) $(, $number)*)
+            }
+
+            #[unsafe(export_name = concat!(stringify!($name), "_64_h_"))]
+            extern "C" fn long($($address: usize,)* bytes: &i64 $(, $number: &i32)*) $(-> $answer)? {
+                $name($($address,)* (*bytes).max(0) as usize $(, *$number)*)
+            }
+        };)*
+    };
+}
+
+counted! {
+    acc_malloc(;) -> u64;
+    acc_map_data(host, device;);
+    acc_memcpy_to_device(to, from;);
+    acc_memcpy_to_device_async(to, from; queue);
+    acc_memcpy_from_device(to, from;);
+    acc_memcpy_from_device_async(to, from; queue);
+    acc_memcpy_device(to, from;);
+    acc_memcpy_device_async(to, from; queue);
+    acc_memcpy_d2d(to, from; to_device, from_device);
+    acc_memcpy_d2d_async(to, from; to_device, from_device, queue);
+}
+
+/// The directive reader turns most calls of these into directives, since gfortran may pass a copy of the pointer. The
+/// copy is not present, which is an error.
+macro_rules! pointers {
+    ($($name:literal = $work:ident;)*) => {
+        $(const _: () = {
+            #[unsafe(export_name = concat!($name, "_h_"))]
+            extern "C" fn now(descriptor: usize) {
+                $work(descriptor, ASYNC_SYNC);
+            }
+
+            #[unsafe(export_name = concat!($name, "_async_h_"))]
+            extern "C" fn queued(descriptor: usize, queue: &i32) {
+                $work(descriptor, *queue);
+            }
+        };)*
+    };
+}
+
+pointers! {
+    "acc_attach" = acc_attach_async;
+    "acc_detach" = acc_detach_async;
+    "acc_detach_finalize" = acc_detach_finalize_async;
 }
 
 #[unsafe(no_mangle)]

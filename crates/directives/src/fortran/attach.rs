@@ -1,0 +1,46 @@
+//! Calls of `acc_attach` and its like become directives, since a procedure is not told where a pointer lies.
+
+use super::{Extent, Program, classify};
+use crate::directive::{Association, Code, Directive, Model};
+use crate::text::{self, leading_name, parenthesized};
+use crate::unit::Unit;
+
+pub fn rewrite(unit: &mut Unit, program: &mut Program) {
+    for n in 0..program.items.len() {
+        let Some(directive) = directive_for(unit, program, n) else { continue };
+        program.items[n].replacement = Some(Vec::new());
+        program.add(unit, directive, Extent { written: None, first: n, last: n, end_clauses: None });
+    }
+}
+
+fn directive_for(unit: &Unit, program: &Program, n: usize) -> Option<Directive> {
+    let (statement, item) = (&unit.statements[n], &program.items[n]);
+    let action = classify::action(&statement.text);
+    let call = action.strip_prefix("call").filter(|_| unit.options.openacc && item.label.is_none())?;
+    let routine = leading_name(call);
+    let (name, clause) = match routine.trim_end_matches("_async") {
+        "acc_attach" => ("enter data", "attach"),
+        "acc_detach" | "acc_detach_finalize" => ("exit data", "detach"),
+        _ => return None,
+    };
+    let is_in_openmp = item.construct.is_some_and(|outer| unit.directives[outer].model == Model::OpenMp);
+    if is_in_openmp || unit.scopes.iter().any(|scope| scope.name == routine) {
+        return None;
+    }
+    let (arguments, _) = parenthesized(&call[routine.len()..])?;
+    let (mut directive, mut arguments) =
+        (Directive::new(Model::OpenAcc, name, Association::Standalone, statement.at), text::split(arguments, ','));
+    arguments.sort_by_key(|argument| argument.starts_with("async") && classify::assignment(argument).is_some());
+    for (clause, argument) in [clause, "async"].into_iter().zip(arguments) {
+        directive.add(clause, Some(classify::assignment(argument).map_or(argument, |(_, value)| value).into()));
+    }
+    if routine.contains("finalize") {
+        directive.add("finalize", None);
+    }
+    let guard = &statement.text[..statement.text.len() - action.len()];
+    if !guard.is_empty() {
+        directive.before.push(Code::Statement(format!("{guard} then")));
+        directive.after.push(Code::Statement("end if".into()));
+    }
+    Some(directive)
+}

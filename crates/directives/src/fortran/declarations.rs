@@ -1,0 +1,128 @@
+//! What the declarations of this file say about a name. Those of a module in another file are out of reach.
+
+use super::Program;
+use super::classify::Kind;
+use crate::text::{self, leading_name, parenthesized};
+use crate::unit::{ScopeKind, Unit};
+
+#[derive(Clone, Debug, Default)]
+pub struct Declaration {
+    /// The first item that declares it.
+    pub item: usize,
+    pub is_array: bool,
+    pub is_derived: bool,
+    /// Squeezed, such as `intent(out)`.
+    pub attributes: Vec<String>,
+}
+
+impl Declaration {
+    pub fn has(&self, attribute: &str) -> bool {
+        self.attributes.iter().any(|it| it == attribute)
+    }
+}
+
+/// The declaration that is visible at item `n`, in a `block` around it, its scope or that scope's hosts.
+pub fn find(unit: &Unit, program: &Program, n: usize, name: &str) -> Option<Declaration> {
+    for scope in std::iter::successors(Some(program.items[n].scope), |&scope| unit.scopes[scope].parent) {
+        if let Some(found) = find_in(unit, program, scope, n, name) {
+            return Some(found);
+        }
+        // A module may hide the host's name.
+        let may_import = |m: usize| {
+            let (item, text) = (&program.items[m], &unit.statements[m].text);
+            let is_use = item.scope == scope && item.kind == Kind::Preamble && text.starts_with("use");
+            is_use && (!text.contains("only:") || text.contains(name))
+        };
+        if (0..n).any(may_import) {
+            break;
+        }
+    }
+    None
+}
+
+fn find_in(unit: &Unit, program: &Program, scope: usize, n: usize, name: &str) -> Option<Declaration> {
+    let (mut found, mut m) = (None::<Declaration>, n);
+    while m > 0 && program.items[m - 1].scope >= scope {
+        m -= 1;
+        let (item, statement) = (&program.items[m], unit.statements[m].text.as_str());
+        match item.kind {
+            _ if item.scope != scope => {}
+            Kind::EndBlock => m = (0..m).rfind(|&first| program.items[first].end == Some(m)).unwrap_or(m),
+            Kind::Block if found.is_some() => break,
+            // Components are no variables.
+            Kind::EndType => m = (0..m).rfind(|&first| begins_type(&unit.statements[first].text)).unwrap_or(m),
+            // An associate name hides what is declared further out.
+            Kind::Other if statement.contains(&format!("{name}=>")) && !statement.contains("::") => return None,
+            Kind::Other if statement.contains(name) => {
+                let Some(more) = declare(statement, name) else { continue };
+                let all = found.get_or_insert_default();
+                (all.item, all.is_array) = (m, all.is_array || more.is_array);
+                all.is_derived |= more.is_derived;
+                all.attributes.extend(more.attributes);
+            }
+            _ => {}
+        }
+    }
+    found
+}
+
+fn begins_type(statement: &str) -> bool {
+    statement.strip_prefix("type").is_some_and(|rest| !rest.starts_with('('))
+}
+
+/// What one statement says of the name.
+fn declare(statement: &str, name: &str) -> Option<Declaration> {
+    const STARTS: &str = "integer real complex logical character doubleprecision doublecomplex type( class( dimension \
+        allocatable pointer target save intent value common";
+    let start = STARTS.split_whitespace().find(|start| statement.starts_with(start))?.trim_end_matches('(');
+    let (attributes, entities) =
+        match text::nesting(statement).find(|&(n, _, depth)| depth == 0 && statement[n..].starts_with("::")) {
+            Some((n, ..)) => (text::split(&statement[..n], ','), &statement[n + 2..]),
+            None => {
+                let rest = statement[start.len()..].trim_start_matches(|c: char| c == '*' || c.is_ascii_digit());
+                let rest = parenthesized(rest).map_or(rest, |(_, rest)| rest);
+                (vec![&statement[..statement.len() - rest.len()]], rest)
+            }
+        };
+    let entities = text::split(entities, ',')
+        .into_iter()
+        .map(|it| it.rsplit('/').next().filter(|_| start == "common").unwrap_or(it));
+    let entity = entities.into_iter().find(|entity| leading_name(entity) == name)?;
+    let mut attributes: Vec<String> = attributes.into_iter().map(str::to_owned).collect();
+    attributes.extend(entity.contains('=').then(|| "save".into()));
+    Some(Declaration {
+        item: 0,
+        is_array: entity[name.len()..].starts_with('(') || attributes.iter().any(|it| it.starts_with("dimension(")),
+        is_derived: matches!(start, "type" | "class"),
+        attributes,
+    })
+}
+
+/// Whether nothing outside the procedure of item `n` can see the variable.
+pub fn is_local(unit: &Unit, program: &Program, n: usize, name: &str) -> bool {
+    let scope = program.items[n].scope;
+    let is_shared = |it: &Declaration| ["save", "pointer", "target", "common"].iter().any(|word| it.has(word));
+    let is_own = |it: Declaration| program.items[it.item].scope == scope && !is_shared(&it);
+    let header = header(program, scope).filter(|_| unit.scopes[scope].kind == ScopeKind::Procedure);
+    let is_dummy = header.is_some_and(|header| unit.mentions(header..header + 1, name).next().is_some());
+    !is_dummy && unit.scopes[scope].name != name && find(unit, program, n, name).is_some_and(is_own)
+}
+
+fn header(program: &Program, scope: usize) -> Option<usize> {
+    program.items.iter().position(|item| item.scope == scope && matches!(item.kind, Kind::BeginScope { .. }))
+}
+
+/// The dummy of a subroutine of this file that takes an actual argument: the one at `position`, or of this keyword.
+pub fn dummy(
+    unit: &Unit,
+    program: &Program,
+    subroutine: &str,
+    position: usize,
+    keyword: Option<&str>,
+) -> Option<Declaration> {
+    let scope = unit.scopes.iter().position(|scope| scope.name == subroutine)?;
+    let (_, dummies) = unit.statements[header(program, scope)?].text.split_once(&format!("subroutine{subroutine}"))?;
+    let name = keyword.or(text::split(parenthesized(dummies)?.0, ',').get(position).copied())?;
+    let end = program.items.iter().position(|item| item.scope == scope && item.kind == Kind::EndScope)?;
+    find_in(unit, program, scope, end, name)
+}

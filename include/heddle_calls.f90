@@ -1,0 +1,27 @@
+! What the directive reader's code calls. The names are Heddle's own, so that they hide none of the program's.
+
+module heddle_calls
+  implicit none
+
+  abstract interface
+    subroutine of_one(a) bind(c)
+      integer(4), value :: a
+    end subroutine
+    subroutine of_two(a, b) bind(c)
+      integer(4), value :: a, b
+    end subroutine
+    subroutine of_three(a, b, c) bind(c)
+      integer(4), value :: a, b, c
+    end subroutine
+  end interface
+
+  procedure(of_one), bind(c, name='acc_init') :: heddle_acc_init
+  procedure(of_two), bind(c, name='acc_init_device') :: heddle_acc_init_device
+  procedure(of_one), bind(c, name='heddle_acc_shutdown') :: heddle_acc_shutdown
+  procedure(of_two), bind(c, name='acc_shutdown_device') :: heddle_acc_shutdown_device
+  procedure(of_one), bind(c, name='acc_set_device_type') :: heddle_acc_set_device_type
+  procedure(of_two), bind(c, name='acc_set_device_num') :: heddle_acc_set_device_num
+  procedure(of_one), bind(c, name='acc_set_default_async') :: heddle_acc_set_default_async
+  procedure(of_three), bind(c, name='acc_wait_device_async') :: heddle_acc_wait_device_async
+  procedure(of_two), bind(c, name='acc_wait_all_device_async') :: heddle_acc_wait_all_device_async
+end module
