@@ -31,10 +31,10 @@ impl Launch<'_> {
             Step::Query(Query::MaxThreads) => 1024,
             Step::Query(Query::ResidentBlocks) => 100 * (2048 / self.threads).min(32),
             Step::Query(Query::Blocks) => self.blocks,
-            Step::Query(_) | Step::IsDistant { .. } => 0,
             Step::Binary(operator, a, b) => operator.apply(self.value(a), self.value(b)),
             Step::Extend { value, bits, signed } => extend(self.value(value), bits, signed),
             Step::Select(condition, yes, no) => self.value(if self.value(condition) != 0 { yes } else { no }),
+            _ => 0,
         }
     }
 

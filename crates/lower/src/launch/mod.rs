@@ -94,11 +94,13 @@ pub fn lower_stage(program: &mut Program, region: &Region, stage: Stage) -> (lau
             arguments: state.arguments,
             stack_bytes: shape.has_stack.into(),
             fitted: grid.fitted,
+            ..launch::Kernel::default()
         });
         drafts.push(Draft { function: id, facts: facts.clone(), few_threads: grid.few_threads });
     }
     program.note_region(region.location, &layouts, workload.has_teams);
-    (launch::Stage { steps: host.into_steps(), kernels, branches: stage.branches, next: None, load_places }, drafts)
+    let (steps, branches) = (host.into_steps(), stage.branches);
+    (launch::Stage { steps, kernels, branches, load_places, ..launch::Stage::default() }, drafts)
 }
 
 fn discarded(name: &str) -> Function {
