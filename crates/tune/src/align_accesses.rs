@@ -8,29 +8,36 @@
 
 use std::collections::BTreeSet;
 
-use heddle_ir::{Builder, Function, Label, Machine, Module, Op, Operand, Pure, Stmt, Type, Var};
+use heddle_ir::analysis::CallGraph;
+use heddle_ir::{Builder, FuncId, Function, Label, Machine, Module, Op, Operand, Pure, Stmt, Type, Var};
 
 use crate::alignment::{Base, Residue, Residues, WIDEST};
 
 /// In statements. A second copy of more would cost too much time in LLVM and the driver.
 const LARGEST_BODY: usize = 1500;
+/// LLVM inlines a larger function only if it is called once.
+const LARGEST_CALLEES: usize = 300;
 
 pub fn run(module: &mut Module) {
     let raise = |align: &mut u32, bytes: u64| *align = (*align).max(1 << bytes.clamp(1, WIDEST).ilog2());
     module.globals.values_mut().for_each(|global| raise(&mut global.align, global.bytes));
+    let calls = CallGraph::new(module);
     for id in module.functions.keys() {
+        let size = |id: FuncId| module.functions[id].stmts().len();
+        let called = calls.reachable(calls.callees(id).iter().copied()).into_iter().map(size).sum::<usize>();
+        let may_copy = size(id) <= LARGEST_BODY && called <= LARGEST_CALLEES;
         module.functions[id].objects.values_mut().for_each(|object| raise(&mut object.align, object.bytes));
-        if let Some(function) = aligned(module, &module.functions[id]) {
+        if let Some(function) = aligned(module, &module.functions[id], may_copy) {
             module.functions[id] = function;
         }
     }
 }
 
-fn aligned(module: &Module, function: &Function) -> Option<Function> {
+fn aligned(module: &Module, function: &Function, may_copy: bool) -> Option<Function> {
     let (body, residues) = (function.body.as_deref()?, Residues::of(module, function));
     let with_bases = |bases: &BTreeSet<Var>| body.iter().map(|stmt| raised(stmt, &residues, bases)).collect::<Vec<_>>();
     let general = with_bases(&BTreeSet::new());
-    let bases = if body.len() <= LARGEST_BODY { worth_aligning(function, body, &residues) } else { BTreeSet::new() };
+    let bases = if may_copy { worth_aligning(function, body, &residues) } else { BTreeSet::new() };
     if bases.is_empty() {
         return Some(Function { body: Some(general), ..function.clone() });
     }

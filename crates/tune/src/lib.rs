@@ -3,3 +3,5 @@
 pub mod align_accesses;
 mod alignment;
 pub mod expand_copies;
+pub mod natural_loops;
+pub mod unroll_strided;

@@ -6,6 +6,7 @@ use std::fmt::{Display, Write};
 use heddle_ir::{Function, Inlining, Label, Location, Op, Operand, Stmt, Type, Var, symbol};
 
 use super::loop_hints::{Hint, LoopHints};
+use super::machine::PURE;
 use super::usage::{self, VarSet};
 use super::value::{Value, type_name};
 use super::{Shared, globals, listed};
@@ -53,7 +54,10 @@ impl<'a, 'm> FunctionWriter<'a, 'm> {
     pub(super) fn write(shared: &'a mut Shared<'m>, function: &'a Function) -> String {
         let Some(body) = &function.body else {
             let params = listed(function.params.iter().map(|param| type_name(function.vars[param.var].ty)));
-            return format!("\ndeclare {} {}({params})\n", result_type(&function.results), function_name(function));
+            // libdevice returns some values through pointers, and has no other effects.
+            let has_pointer = function.params.iter().any(|param| function.vars[param.var].ty == Type::Ptr);
+            let (result, effects) = (result_type(&function.results), if has_pointer { "" } else { PURE });
+            return format!("\ndeclare {result} {}({params}) {effects}\n", function_name(function));
         };
         let has_lines = function.location.line != 0 || body.iter().any(|stmt| stmt.location.line != 0);
         let subprogram = has_lines.then(|| shared.metadata.subprogram(shared.module, function));

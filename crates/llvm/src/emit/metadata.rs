@@ -65,16 +65,10 @@ impl Metadata {
 
     /// The node for a loop's back edges.
     pub fn loop_properties(&mut self, hint: Hint) -> Option<String> {
-        let count = |count: u32| format!("!{{!\"llvm.loop.unroll.count\", i32 {count}}}");
-        // Unless the unrolled loop is given properties of its own, LLVM tells ptxas not to unroll it further.
-        let finite = "!{!\"llvm.loop.mustprogress\"}";
         let properties = match hint {
             Hint::UnrollFully => "!{!\"llvm.loop.unroll.full\"}".into(),
             Hint::Unroll(1) => "!{!\"llvm.loop.unroll.disable\"}".into(),
-            Hint::Unroll(times) => count(times),
-            Hint::UnrollStrided(times) => {
-                format!("{}, {finite}, !{{!\"llvm.loop.unroll.followup_unrolled\", {finite}}}", count(times))
-            }
+            Hint::Unroll(count) => format!("!{{!\"llvm.loop.unroll.count\", i32 {count}}}"),
             Hint::Conceal => return None,
         };
         Some(format!("!{}", self.add(&format!("distinct !{{!{}, {properties}}}", self.count))))

@@ -13,7 +13,6 @@ mod loop_hints;
 mod machine;
 mod memory;
 mod metadata;
-mod natural_loops;
 mod parts;
 mod private_arrays;
 mod usage;
@@ -44,6 +43,7 @@ pub fn emit(module: &Module, target: &Target) -> Vec<String> {
     let mut tuned = module.clone();
     heddle_tune::align_accesses::run(&mut tuned);
     heddle_tune::expand_copies::run(&mut tuned);
+    heddle_tune::unroll_strided::run(&mut tuned);
     let module = &tuned;
     let Division { parts, common } = parts::divide(module);
     let globals = Globals::new(module, common);

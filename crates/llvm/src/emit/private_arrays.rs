@@ -3,8 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use heddle_ir::{Function, Label, ObjectId, Op, Operand, Pure, Stmt, Type, Var};
-
-use super::natural_loops::NaturalLoop;
+use heddle_tune::natural_loops::NaturalLoop;
 
 /// A thread has 255 registers of 4 bytes, and needs some for other things.
 const MOST_BYTES: u64 = 768;

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use heddle_ir::analysis::{Dominators, FlowGraph};
-use heddle_ir::{Label, Op, Stmt};
+use heddle_ir::{Function, Label, Machine, Op, Operand, Pure, Stmt, Type, Var};
 
 pub struct NaturalLoop {
     pub header: Label,
@@ -47,4 +47,23 @@ pub fn natural_loops(body: &[Stmt]) -> Vec<NaturalLoop> {
         })
     };
     latches.iter().filter_map(describe).collect()
+}
+
+/// The `i64` variables that lowering gives a number worked out from the thread's or the block's. The counters among
+/// them deal out a construct's iterations.
+pub fn hardware_indices(function: &Function, body: &[Stmt]) -> BTreeSet<Var> {
+    let (mut assignments, mut indices) = (BTreeMap::<Var, usize>::new(), BTreeSet::new());
+    body.iter().flat_map(|stmt| &stmt.results).for_each(|&var| *assignments.entry(var).or_default() += 1);
+    for stmt in body {
+        let is_index = |arg: &Operand| arg.as_var().is_some_and(|var| indices.contains(&var) && assignments[&var] == 1);
+        let follows = match stmt.op {
+            Op::Machine(op) => matches!(op, Machine::ThreadIndex | Machine::BlockIndex),
+            // A signed conversion is the program's own.
+            Op::Pure(op) => op != Pure::Convert && stmt.args.iter().any(is_index),
+            _ => false,
+        };
+        indices.extend(stmt.results.iter().filter(|_| follows));
+    }
+    indices.retain(|&var| function.vars[var].ty == Type::I64);
+    indices
 }
