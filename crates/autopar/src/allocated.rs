@@ -5,13 +5,14 @@
 
 use std::collections::BTreeSet;
 
+use heddle_analysis::control::always_run;
+use heddle_analysis::definitions::NULL;
+use heddle_analysis::memory::{Memory, Reference};
 use heddle_ir::analysis::{Dominators, FlowGraph, VarSet};
 use heddle_ir::{Block, Builder, Label, Machine, Op, Operand, Pure, Stmt};
 
-use crate::guarded::NULL;
-use crate::hoist::{always_run, make_harmless};
-use crate::memory::{Memory, Reference};
-use crate::{Context, Draft};
+use crate::draft::{Context, Draft};
+use crate::hoist::make_harmless;
 
 const ASSUME: Op = Op::Machine(Machine::Assume);
 
@@ -53,13 +54,15 @@ fn allocating_labels(memory: &Memory, list: &[Stmt]) -> BTreeSet<Label> {
     let dominators = Dominators::new(&graph);
     let label = |stmt: &Stmt| {
         let Op::Branch(if_null, _) = stmt.op else { return None };
-        let test =
-            memory.facts.definition(stmt.args[0]).filter(|it| it.op == Op::Pure(Pure::Eq) && it.args[1] == NULL)?;
-        let load = memory.facts.definition(test.args[0]).filter(|it| matches!(it.op, Op::Load(_)))?;
-        let pointer = Some(memory.place(load.args[0])?);
+        let test = memory
+            .definitions
+            .definition(stmt.args[0])
+            .filter(|it| it.op == Op::Pure(Pure::Eq) && it.args[1] == NULL)?;
+        let load = memory.definitions.definition(test.args[0]).filter(|it| matches!(it.op, Op::Load(_)))?;
+        let pointer = Some(memory.cell(load.args[0])?);
         let start = graph.block_of(list.iter().position(|stmt| stmt.op == Op::Label(if_null))?);
         let behind = || list.iter().enumerate().filter(|(at, _)| dominators.dominates(start, graph.block_of(*at)));
-        let sets = behind().any(|(_, stmt)| matches!(stmt.op, Op::Store(_)) && memory.place(stmt.args[0]) == pointer);
+        let sets = behind().any(|(_, stmt)| matches!(stmt.op, Op::Store(_)) && memory.cell(stmt.args[0]) == pointer);
         (sets && behind().any(|(_, stmt)| stmt.op == Op::Call)).then_some(if_null)
     };
     list.iter().filter_map(label).collect()
@@ -104,9 +107,9 @@ impl Slicer<'_> {
             _ => return Some(()),
         };
         self.done.insert(var);
-        let Some(mut stmt) = self.memory.facts.definition(operand).cloned() else {
+        let Some(mut stmt) = self.memory.definitions.definition(operand).cloned() else {
             let is_param = out.function.params.iter().any(|param| param.var == var);
-            return (is_param && self.memory.facts.is_stable(operand)).then_some(());
+            return (is_param && self.memory.definitions.is_stable(operand)).then_some(());
         };
         if !matches!(stmt.op, Op::Pure(_) | Op::Load(_)) || self.memory.conflicts(&stmt, &self.writes) {
             return None;

@@ -5,14 +5,14 @@
 
 use std::collections::BTreeMap;
 
+use heddle_analysis::definitions::assigned;
+use heddle_analysis::memory::Memory;
+use heddle_analysis::origins::Root;
 use heddle_ir::analysis::VarSet;
 use heddle_ir::{Block, Builder, Function, Op, Operand, Param, Stmt, Type, Var, private_objects, walk_mut};
 
-use crate::facts::assigned;
-use crate::memory::{Memory, Root};
-use crate::plan::as_loop;
-use crate::promote::Place;
-use crate::settle::is_parallel;
+use crate::plan::is_parallel;
+use crate::promote::Cell;
 
 /// The memory that lasts through the stages. It starts with the number of the next stage.
 pub struct Carry {
@@ -80,14 +80,14 @@ pub struct Values {
 
 /// What a parallel loop leaves for the code after it.
 pub fn outputs(stmt: &Stmt) -> VarSet {
-    let mut vars = as_loop(stmt).map(|it| assigned(&it.last)).unwrap_or_default();
+    let mut vars = stmt.as_loop().map(|it| assigned(&it.last)).unwrap_or_default();
     vars.extend(stmt.target_vars());
     vars
 }
 
 impl Values {
     /// Takes out the loads and stores of the scalars that are at home in their originals.
-    pub fn new(memory: &Memory, function: &Function, body: &mut Block, promoted: &[Place], carry: Carry) -> Values {
+    pub fn new(memory: &Memory, body: &mut Block, promoted: &[Cell], carry: Carry) -> Values {
         let mut values = Values {
             carry,
             recomputed: BTreeMap::new(),
@@ -104,23 +104,25 @@ impl Values {
         }
         values.find_recomputed(memory, body, promoted);
         for place in promoted {
-            values.leave_at_home(memory, function, body, place);
+            values.leave_at_home(memory, body, place);
         }
         values
     }
 
-    fn find_recomputed(&mut self, memory: &Memory, body: &Block, promoted: &[Place]) {
+    fn find_recomputed(&mut self, memory: &Memory, body: &Block, promoted: &[Cell]) {
         let writes = memory.writes_in(body);
         // A promoted scalar is written only as the region ends.
-        let is_steady = |stmt: &Stmt| match stmt.op {
+        let is_invariant = |stmt: &Stmt| match stmt.op {
             Op::Load(_) => {
                 !memory.conflicts(stmt, &writes)
-                    || memory.place(stmt.args[0]).is_some_and(|place| promoted.contains(&place))
+                    || memory.cell(stmt.args[0]).is_some_and(|place| promoted.contains(&place))
             }
             _ => matches!(stmt.op, Op::Pure(_)),
         };
-        let mut pending: Vec<&Stmt> =
-            body.iter().filter(|stmt| is_steady(stmt) && memory.facts.is_steady(stmt.results[0])).collect();
+        let mut pending: Vec<&Stmt> = body
+            .iter()
+            .filter(|stmt| is_invariant(stmt) && memory.definitions.is_single_assignment(stmt.results[0]))
+            .collect();
         loop {
             let length = pending.len();
             pending.retain(|stmt| {
@@ -136,17 +138,17 @@ impl Values {
         }
     }
 
-    fn leave_at_home(&mut self, memory: &Memory, function: &Function, body: &mut Block, place: &Place) {
-        let &(Root::Param(index), offset) = place else { return };
+    fn leave_at_home(&mut self, memory: &Memory, body: &mut Block, place: &Cell) {
+        let &(Root::Param(param), offset) = place else { return };
         let is_there = |stmt: &Stmt| {
-            matches!(stmt.op, Op::Load(_) | Op::Store(_)) && memory.place(stmt.args[0]).as_ref() == Some(place)
+            matches!(stmt.op, Op::Load(_) | Op::Store(_)) && memory.cell(stmt.args[0]).as_ref() == Some(place)
         };
         let value = |stmt: &Stmt| stmt.results.first().copied().or_else(|| stmt.args[1].as_var());
         let accesses: Vec<&Stmt> = body.iter().filter(|stmt| is_there(stmt)).collect();
         let Some(var) = accesses.last().and_then(|store| value(store)) else { return };
         let is_plain = |stmt: &&Stmt| value(stmt) == Some(var) && !crate::guarded::is_guarded(stmt);
         if self.is_carried(var) && !self.mapped.contains(var) && accesses.iter().all(is_plain) {
-            self.homes.insert(var, (function.params[index].var.into(), offset));
+            self.homes.insert(var, (param.into(), offset));
             self.mapped.insert(var);
             body.retain(|stmt| !is_there(stmt));
         }

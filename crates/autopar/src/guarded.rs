@@ -3,11 +3,8 @@
 //! Until [`expand`], such an access is marked as guarded, and its address starts as `select(condition, address, null)`.
 //! So it stays one statement that the other passes can move and merge.
 
-use heddle_ir::{Block, Builder, Function, Op, Operand, Pure, Stmt, Type};
-
-use crate::facts::Facts;
-
-pub const NULL: Operand = Operand::Const(Type::Ptr, 0);
+use heddle_analysis::definitions::{Definitions, NULL};
+use heddle_ir::{Block, Builder, Function, Op, Operand, Pure, Stmt};
 
 pub fn guard(out: &mut Builder, condition: Operand, address: Operand) -> Operand {
     out.select(condition, address, NULL)
@@ -22,31 +19,23 @@ pub fn is_guarded(stmt: &Stmt) -> bool {
     matches!(stmt.op, Op::Load(access) | Op::Store(access) if access.guarded)
 }
 
-/// The condition and the address proper.
-pub fn unguarded(facts: &Facts, address: Operand) -> Option<(Operand, Operand)> {
-    match facts.definition(address).map(|it| (&it.op, &it.args[..])) {
-        Some((Op::Pure(Pure::Select), &[condition, address, NULL])) => Some((condition, address)),
-        _ => None,
-    }
-}
-
 /// Turns guards into branches. Each variable keeps one assignment, so that the host can still compute it.
 pub fn expand(function: &mut Function, body: &mut Block) {
-    let facts = Facts::of(function, body);
-    expand_list(&facts, function, body);
+    let definitions = Definitions::within(function, body);
+    expand_list(&definitions, function, body);
 }
 
-fn expand_list(facts: &Facts, function: &mut Function, list: &mut Block) {
+fn expand_list(definitions: &Definitions, function: &mut Function, list: &mut Block) {
     let mut out = Builder::new(function);
     for mut stmt in list.drain(..) {
-        stmt.blocks_mut().into_iter().for_each(|inner| expand_list(facts, out.function, inner));
+        stmt.blocks_mut().into_iter().for_each(|inner| expand_list(definitions, out.function, inner));
         out.location = stmt.location;
         let (true, Op::Load(access) | Op::Store(access)) = (is_guarded(&stmt), &mut stmt.op) else {
             out.block.push(stmt);
             continue;
         };
         access.guarded = false;
-        let Some(condition) = strip_guards(facts, &mut out, &mut stmt.args[0]) else {
+        let Some(condition) = strip_guards(definitions, &mut out, &mut stmt.args[0]) else {
             out.block.push(stmt);
             continue;
         };
@@ -63,15 +52,15 @@ fn expand_list(facts: &Facts, function: &mut Function, list: &mut Block) {
 }
 
 /// The condition for the access, unless the address is sure not to come from a guard.
-fn strip_guards(facts: &Facts, out: &mut Builder, address: &mut Operand) -> Option<Operand> {
-    match unguarded(facts, *address) {
-        Some((condition, inner)) if facts.is_stable(condition) && facts.is_stable(inner) => {
+fn strip_guards(definitions: &Definitions, out: &mut Builder, address: &mut Operand) -> Option<Operand> {
+    match definitions.guard(*address) {
+        Some((condition, inner)) if definitions.is_stable(condition) && definitions.is_stable(inner) => {
             *address = inner;
-            let is_plain = facts.definition(inner).is_none_or(|it| it.op != Op::Pure(Pure::Select));
-            let more = if is_plain { None } else { strip_guards(facts, out, address) };
+            let is_plain = definitions.definition(inner).is_none_or(|it| it.op != Op::Pure(Pure::Select));
+            let more = if is_plain { None } else { strip_guards(definitions, out, address) };
             Some(more.map_or(condition, |more| out.binary(Pure::And, condition, more)))
         }
-        _ if facts.definition(*address).is_some_and(|it| it.op == Op::Pure(Pure::Offset)) => None,
+        _ if definitions.definition(*address).is_some_and(|it| it.op == Op::Pure(Pure::Offset)) => None,
         _ => Some(out.binary(Pure::Ne, *address, NULL)),
     }
 }

@@ -2,17 +2,25 @@
 
 use std::collections::HashMap;
 
-use heddle_ir::analysis::{Dominators, FlowGraph, Liveness, VarSet, live_inside};
+use heddle_analysis::control::{always_run, is_division};
+use heddle_analysis::definitions::{assigned, is_in, reads};
+use heddle_analysis::memory::Memory;
+use heddle_ir::analysis::{Liveness, VarSet, live_inside, replace_var};
 use heddle_ir::{Block, Builder, Function, Loop, Op, Operand, Pure, Sharing, Stmt, Var};
 
-use crate::facts::{any_stmt, assigned, is_in, replace_var, twin};
 use crate::guarded::{guard, guard_against_null};
 use crate::induction::value_after;
-use crate::memory::Memory;
 
-/// Works on `auto` loops, and on all where `wanted`. Returns whether anything moved. A loop waits for fresh facts
+/// Works on `chosen` loops, and on all where `wanted`. Returns whether anything moved. A loop waits for fresh facts
 /// if something inside it has changed.
-pub fn tighten(memory: &Memory, function: &mut Function, list: &mut Block, live_at_end: &VarSet, wanted: bool) -> bool {
+pub fn tighten(
+    memory: &Memory,
+    function: &mut Function,
+    list: &mut Block,
+    live_at_end: &VarSet,
+    wanted: bool,
+    chosen: fn(&Loop) -> bool,
+) -> bool {
     if !list.iter().any(Stmt::is_construct) {
         return false;
     }
@@ -22,12 +30,12 @@ pub fn tighten(memory: &Memory, function: &mut Function, list: &mut Block, live_
     for (at, mut stmt) in std::mem::take(list).into_iter().enumerate() {
         let mut after = Block::new();
         if stmt.is_construct() {
-            let wanted = wanted || matches!(&stmt.op, Op::Loop(it) if matches!(it.sharing, Sharing::Auto(_)));
+            let wanted = wanted || stmt.as_loop().is_some_and(chosen);
             let live_after = liveness.after(at);
             let inside = live_inside(out.function, &stmt, &live_after);
             let mut changed_inside = false;
             for (inner, live) in stmt.blocks_mut().into_iter().zip(&inside.at_ends) {
-                changed_inside |= tighten(memory, out.function, inner, live, wanted);
+                changed_inside |= tighten(memory, out.function, inner, live, wanted, chosen);
             }
             out.location = stmt.location;
             if wanted && !changed_inside {
@@ -43,25 +51,11 @@ pub fn tighten(memory: &Memory, function: &mut Function, list: &mut Block, live_
     changed
 }
 
-/// For each statement, whether every run of the list comes to it.
-pub fn always_run(list: &[Stmt]) -> Vec<bool> {
-    let graph = FlowGraph::new(list);
-    let dominators = Dominators::new(&graph);
-    let never_stops = !any_stmt(list, |stmt| matches!(stmt.op, Op::Trap | Op::Unreachable));
-    let always = |block| if never_stops { dominators.dominates(block, graph.end()) } else { block == 0 };
-    (0..list.len()).map(|at| always(graph.block_of(at))).collect()
-}
-
 pub fn has_iterations(out: &mut Builder, axes: &[heddle_ir::Axis]) -> Operand {
     axes.iter().fold(Operand::bool(true), |all, axis| {
         let any = out.binary(Pure::Ne, axis.count, Operand::i64(0));
         out.binary(Pure::And, all, any)
     })
-}
-
-pub fn is_division(stmt: &Stmt) -> bool {
-    matches!(stmt.op, Op::Pure(Pure::Div | Pure::Rem | Pure::DivUnsigned | Pure::RemUnsigned))
-        && !matches!(stmt.args[1], Operand::Const(..) if stmt.args[1].as_int().is_none_or(|divisor| divisor > 0))
 }
 
 fn hoist(memory: &Memory, out: &mut Builder, construct: &mut Stmt) -> bool {
@@ -73,7 +67,7 @@ fn hoist(memory: &Memory, out: &mut Builder, construct: &mut Stmt) -> bool {
         // The object may be private to the loop.
         let stays = |&arg: &Operand| is_in(&varying, arg) || matches!(arg, Operand::Object(_));
         let is_invariant = matches!(stmt.op, Op::Pure(_) | Op::Load(_))
-            && memory.facts.is_steady(stmt.results[0])
+            && memory.definitions.is_single_assignment(stmt.results[0])
             && !stmt.args.iter().any(stays)
             && !memory.conflicts(&stmt, &writes);
         if is_invariant && make_harmless(memory, out, &mut stmt, always.then_some(it)) {
@@ -94,7 +88,7 @@ pub fn make_harmless(memory: &Memory, out: &mut Builder, stmt: &mut Stmt, always
         stmt.args[0] = match (memory.is_speculable(address, ty.bytes()), always_in) {
             (Some(None), _) => return true,
             (Some(Some(base)), _) => {
-                let address = out.offset(base, memory.facts.base_and_offset(address).1);
+                let address = out.offset(base, memory.definitions.split_unguarded(address).1);
                 guard_against_null(out, base, address)
             }
             (None, Some(it)) => {
@@ -129,7 +123,7 @@ fn sink(memory: &Memory, out: &mut Builder, construct: &mut Stmt, live_after: &V
         // This is what the same step leaves of an inner loop's variable.
         let keeps = stmt.op == Op::Pure(Pure::Select) && stmt.args[2] == var.into() && !is_in(&varying, stmt.args[0]);
         let mentions = |other: &Stmt| {
-            crate::facts::reads(std::slice::from_ref(other), var) || assigned(std::slice::from_ref(other)).contains(var)
+            reads(std::slice::from_ref(other), var) || assigned(std::slice::from_ref(other)).contains(var)
         };
         let keeps = keeps && stmt.args[1] != var.into() && it.body.iter().filter(|other| mentions(other)).count() == 1;
         if carried.contains(var) && !keeps {
@@ -144,7 +138,7 @@ fn sink(memory: &Memory, out: &mut Builder, construct: &mut Stmt, live_after: &V
         };
         let runs = has_iterations(out, &it.axes);
         out.emit(&[var], Op::Pure(Pure::Select), &[runs, value, var.into()]);
-        replace_var(&mut it.body, var, twin(out.function, var));
+        replace_var(&mut it.body, var, out.function.twin(var));
     }
     *after = std::mem::replace(&mut out.block, before);
     !after.is_empty()
@@ -183,13 +177,13 @@ impl LastIteration<'_> {
         if let Some(&value) = self.values.get(&var) {
             return Some(value);
         }
-        let axis = self.it.axes.iter().find(|axis| axis.var == var && self.memory.facts.is_stable(operand));
+        let axis = self.it.axes.iter().find(|axis| axis.var == var && self.memory.definitions.is_stable(operand));
         let value = match axis {
             Some(axis) => {
                 let last = out.binary(Pure::Sub, axis.count, Operand::i64(1));
                 value_after(out, axis.first, axis.step, last)
             }
-            None => self.repeat(out, self.memory.facts.definition(operand)?)?,
+            None => self.repeat(out, self.memory.definitions.definition(operand)?)?,
         };
         self.values.insert(var, value);
         Some(value)

@@ -2,10 +2,9 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use heddle_analysis::definitions::{assigned, is_in};
 use heddle_ir::analysis::VarSet;
 use heddle_ir::{Builder, Function, Op, Operand, Pure, Stmt, Type, Var};
-
-use crate::facts::{assigned, is_in};
 
 #[derive(Clone, Copy, PartialEq)]
 pub struct Step {

@@ -1,20 +1,43 @@
 //! Decides which loops of a nest run in parallel.
 
+use heddle_analysis::definitions::{assigned, is_in, reads};
+use heddle_analysis::dependence::{Dependence, independence};
+use heddle_analysis::estimate::runs_across_rows;
+use heddle_analysis::memory::Memory;
+use heddle_analysis::poly::Poly;
+use heddle_analysis::scalars::{Scalars, classify};
+use heddle_analysis::subscripts::{Use, shared_uses, uses};
 use heddle_ir::analysis::{Liveness, VarSet};
 use heddle_ir::{AccLevels, Function, Loop, Op, Operand, Reduction, Sharing, Stmt, Target, Var};
+use heddle_target::tuning::{FEW_ITERATIONS, SHORT_LOOP};
 
-use crate::dependence::{Dependence, independence};
-use crate::facts::{assigned, is_in, reads};
-use crate::memory::{Memory, Root};
-use crate::poly::Poly;
-use crate::scalars::{Scalars, classify};
-use crate::settle::SHORT_LOOP;
-use crate::subscripts::{Use, uses};
+#[derive(Clone, Copy, PartialEq)]
+pub enum Scope {
+    /// Serial code of a `kernels` region, where a parallel loop becomes a launch. It may be in a serial loop.
+    Launches { repeats: bool },
+    /// A gang's or a worker's code in a `kernels` region. `auto` loops may take the lanes if those are `free`.
+    Kernels { free: bool },
+    /// Code outside `kernels`, where only `auto` loops are in question, that every gang runs.
+    Redundant { repeats: bool },
+    /// The same inside a parallel loop.
+    Partitioned,
+    /// No loop can be parallel.
+    Serial,
+}
 
-/// How much more an access counts if it is in an inner loop.
-const INNER_WEIGHT: usize = 8;
-/// Fewer iterations than this leave most of a GPU idle.
-const FEW_ITERATIONS: i128 = 4096;
+impl Scope {
+    pub fn repeated(self) -> Scope {
+        match self {
+            Scope::Launches { .. } => Scope::Launches { repeats: true },
+            Scope::Redundant { .. } => Scope::Redundant { repeats: true },
+            _ => self,
+        }
+    }
+
+    pub fn is_outside_kernels(self) -> bool {
+        matches!(self, Scope::Redundant { .. } | Scope::Partitioned)
+    }
+}
 
 pub enum Obstacle {
     Memory(Box<Dependence>),
@@ -51,8 +74,8 @@ pub struct Planner<'a> {
     pub results: Results,
 }
 
-pub fn as_loop(stmt: &Stmt) -> Option<&Loop> {
-    if let Op::Loop(it) = &stmt.op { Some(it) } else { None }
+pub fn is_parallel(stmt: &Stmt) -> bool {
+    stmt.as_loop().is_some_and(|it| matches!(it.sharing, Sharing::OpenAcc(_)))
 }
 
 /// Those that it names, unless it is sequential.
@@ -62,14 +85,17 @@ pub fn levels(it: &Loop) -> Option<AccLevels> {
 
 /// The number of iterations, counting those of inner loops, if it is constant.
 pub fn constant_work(it: &Loop) -> Option<i128> {
-    let inner =
-        it.body.iter().filter_map(as_loop).try_fold(1i128, |most, inner| Some(most.max(constant_work(inner)?)))?;
+    let inner = it
+        .body
+        .iter()
+        .filter_map(Stmt::as_loop)
+        .try_fold(1i128, |most, inner| Some(most.max(constant_work(inner)?)))?;
     it.axes.iter().try_fold(inner, |work, axis| work.checked_mul(axis.count.as_int()?))
 }
 
 /// The loops of a nest, from the outside in.
 pub fn chain(nest: &Stmt) -> impl Iterator<Item = &Stmt> {
-    std::iter::successors(Some(nest), |stmt| as_loop(stmt)?.body.last()).take_while(|stmt| as_loop(stmt).is_some())
+    std::iter::successors(Some(nest), |stmt| stmt.as_loop()?.body.last()).take_while(|stmt| stmt.as_loop().is_some())
 }
 
 impl Planner<'_> {
@@ -83,13 +109,13 @@ impl Planner<'_> {
 
     /// For a loop that is parallel already: takes in those inside it that are `independent`, or that would let
     /// neighbouring threads reach neighbouring elements.
-    pub fn wider_plan(&self, nest: &Stmt) -> Option<Plan> {
+    pub fn collapsing_plan(&self, nest: &Stmt) -> Option<Plan> {
         let uses = uses(self.memory, self.function, nest);
         let loops: Vec<&Stmt> = chain(nest).take(self.perfect_depth(nest)).collect();
-        let outer_axes = as_loop(nest)?.axes.len();
-        let is_scattered = runs_across_rows(&Vec::from_iter(&uses), |counter| counter < outer_axes);
+        let outer_axes = nest.as_loop()?.axes.len();
+        let is_scattered = runs_across_rows(&Vec::from_iter(&uses), |counter| counter < outer_axes).is_likely();
         let is_long =
-            |depth: &usize| as_loop(loops[depth - 1]).and_then(constant_work).is_none_or(|it| it >= SHORT_LOOP);
+            |depth: &usize| loops[depth - 1].as_loop().and_then(constant_work).is_none_or(|it| it >= SHORT_LOOP);
         let mut plans = (2..=loops.len()).rev().filter(is_long).flat_map(|depth| self.attempt(&loops[..depth], &uses));
         plans.find(|plan| {
             plan.obstacles.iter().all(Option::is_none) && (is_scattered || plan.asserted == plan.obstacles.len())
@@ -108,13 +134,13 @@ impl Planner<'_> {
         };
         let can_sink = |stmt: &Stmt| {
             matches!(stmt.op, Op::Pure(_) | Op::Load(_))
-                && self.memory.facts.is_steady(stmt.results[0])
+                && self.memory.definitions.is_single_assignment(stmt.results[0])
                 && stmt.args.iter().all(|&arg| !matches!(arg, Operand::Object(_)))
-                && stmt.args.iter().all(|&arg| self.memory.facts.is_stable(arg) || !is_in(&varying, arg))
+                && stmt.args.iter().all(|&arg| self.memory.definitions.is_stable(arg) || !is_in(&varying, arg))
                 && !self.memory.conflicts(stmt, &writes)
         };
         let joins = |(outer, inner): (&Stmt, &Stmt)| {
-            let (Some(it), Some(next)) = (as_loop(outer), as_loop(inner)) else { return false };
+            let (Some(it), Some(next)) = (outer.as_loop(), inner.as_loop()) else { return false };
             is_plain(it)
                 && it.private.is_empty()
                 && is_plain(next)
@@ -126,21 +152,13 @@ impl Planner<'_> {
     }
 
     fn attempt(&self, stmts: &[&Stmt], uses: &[Use]) -> Result<Plan, Obstacle> {
-        let loops: Vec<&Loop> = stmts.iter().filter_map(|stmt| as_loop(stmt)).collect();
+        let loops: Vec<&Loop> = stmts.iter().filter_map(|stmt| stmt.as_loop()).collect();
         let asserts = |it: &&Loop| vec![matches!(it.sharing, Sharing::OpenAcc(_)); it.axes.len()];
         let asserts: Vec<bool> = loops.iter().flat_map(asserts).collect();
         let asserted = asserts.iter().take_while(|&&it| it).count();
         let scalars = self.scalars(stmts, asserted == asserts.len())?;
 
-        let innermost = stmts[stmts.len() - 1];
-        let (objects, made) =
-            (heddle_ir::private_objects(std::slice::from_ref(innermost)), assigned(std::slice::from_ref(innermost)));
-        let is_private = |it: &Use| match it.reference.root {
-            Root::Object(object) => objects.contains(&object),
-            Root::Fresh(var) => made.contains(var),
-            _ => false,
-        };
-        let shared: Vec<&Use> = uses.iter().filter(|it| !is_private(it)).collect();
+        let shared = shared_uses(uses, stmts[stmts.len() - 1]);
         let (mut obstacles, mut condition) = (Vec::<Option<Obstacle>>::new(), Poly::from(1));
         for (axis, is_asserted) in asserts.into_iter().enumerate() {
             let keeps_order = obstacles.iter().all(Option::is_none);
@@ -162,16 +180,17 @@ impl Planner<'_> {
         let is_parallel = |counter: usize| obstacles.get(counter).is_some_and(Option::is_none);
         let mut counts = loops.iter().flat_map(|it| &it.axes).map(|axis| axis.count.as_int());
         let total = counts.try_fold(1i128, |total, count| total.checked_mul(count?));
-        let leaves_lanes = total.is_some_and(|total| total < FEW_ITERATIONS) || runs_across_rows(&shared, is_parallel);
+        let leaves_lanes =
+            total.is_some_and(|total| total < FEW_ITERATIONS) || runs_across_rows(&shared, is_parallel).is_likely();
         Ok(Plan { depth: loops.len(), obstacles, asserted, condition, scalars, leaves_lanes })
     }
 
     fn scalars(&self, stmts: &[&Stmt], is_asserted: bool) -> Result<Scalars, Obstacle> {
-        let it = as_loop(stmts[stmts.len() - 1]).expect("a nest is made of loops");
+        let it = stmts[stmts.len() - 1].as_loop().expect("a nest is made of loops");
         let mut own = assigned(&it.start);
         own.extend(stmts.iter().flat_map(|stmt| stmt.bound_vars()));
         let live = Liveness::of(self.function, &it.finish, self.live_after).before(0);
-        let scalars = classify(self.function, self.memory.facts, &it.body, &own, &live, is_asserted)
+        let scalars = classify(self.function, &self.memory.definitions, &it.body, &own, &live, is_asserted)
             .map_err(Obstacle::Carried)?;
         match (scalars.accumulations.first(), scalars.always_set.first().or(scalars.sometimes_set.first())) {
             (Some(it), _) if self.results < Results::Reductions => Err(Obstacle::Carried(it.var)),
@@ -191,23 +210,4 @@ fn can_merge(nest: &Stmt, outer: &Loop, reduction: &Reduction) -> bool {
     chain(nest).flat_map(Stmt::reductions).all(agrees)
         && !touches(before)
         && !inner.blocks().into_iter().any(|list| touches(list))
-}
-
-/// Whether neighbouring elements are mostly reached by an inner loop, and not by neighbouring iterations.
-fn runs_across_rows(uses: &[&Use], is_parallel: impl Fn(usize) -> bool) -> bool {
-    let (mut along, mut across) = (0, 0);
-    for it in uses {
-        let Some(footprint) = &it.footprint else {
-            across += 1;
-            continue;
-        };
-        let dimensions = &footprint.dimensions;
-        let weight = if dimensions.iter().all(|it| is_parallel(it.counter)) { 1 } else { INNER_WEIGHT };
-        match dimensions.iter().min_by_key(|it| it.stride.rank()) {
-            Some(finest) if is_parallel(finest.counter) => along += weight,
-            Some(_) if dimensions.iter().any(|it| is_parallel(it.counter)) => across += weight,
-            _ => {}
-        }
-    }
-    across > along
 }

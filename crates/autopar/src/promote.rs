@@ -4,13 +4,15 @@
 
 use std::collections::BTreeMap;
 
-use heddle_ir::{Access, Block, Builder, Function, Op, Operand, Pure, Reduction, Stmt, Target, Type, Var, Variable};
-use heddle_ir::{walk, walk_mut};
+use heddle_analysis::memory::{Memory, Reference};
+use heddle_analysis::origins::Root;
+use heddle_ir::{
+    Access, Block, Builder, Function, Op, Operand, Pure, Reduction, Stmt, Target, Type, Var, Variable, walk, walk_mut,
+};
 
 use crate::guarded::guard_against_null;
-use crate::memory::{Memory, Reference, Root};
 
-pub type Place = (Root, i64);
+pub type Cell = (Root, i64);
 
 struct Scalar {
     ty: Type,
@@ -20,7 +22,7 @@ struct Scalar {
 }
 
 /// Returns the places, which nothing else reads or writes.
-pub fn promote(memory: &Memory, function: &mut Function, body: &mut Block) -> Vec<Place> {
+pub fn promote(memory: &Memory, function: &mut Function, body: &mut Block) -> Vec<Cell> {
     let scalars = scalars(memory, function, body);
     let mut vars = BTreeMap::new();
     for (place, scalar) in &scalars {
@@ -29,7 +31,7 @@ pub fn promote(memory: &Memory, function: &mut Function, body: &mut Block) -> Ve
     }
     let end = function.new_label();
     walk_mut(body, &mut |stmt| {
-        rewrite(stmt, |address| vars.get(&memory.place(address)?).copied());
+        rewrite(stmt, |address| vars.get(&memory.cell(address)?).copied());
         if stmt.op == Op::Return {
             stmt.op = Op::Jump(end);
         }
@@ -51,12 +53,12 @@ pub fn promote(memory: &Memory, function: &mut Function, body: &mut Block) -> Ve
     scalars.into_keys().collect()
 }
 
-fn scalars(memory: &Memory, function: &Function, body: &Block) -> BTreeMap<Place, Scalar> {
+fn scalars(memory: &Memory, function: &Function, body: &Block) -> BTreeMap<Cell, Scalar> {
     let mut scalars = BTreeMap::new();
     let mut consider = |stmt: &Stmt, address: Operand, ty: Type, access: Access| {
         let reference = memory.references(stmt).into_iter().find(|it| it.address == Some(address));
         if let (Some(place), Some(null), Some(reference)) =
-            (memory.place(address), memory.is_speculable(address, ty.bytes()), reference)
+            (memory.cell(address), memory.is_speculable(address, ty.bytes()), reference)
         {
             scalars.insert(place, Scalar { ty, access, may_be_null: null.is_some(), reference });
         }
@@ -79,7 +81,7 @@ fn scalars(memory: &Memory, function: &Function, body: &Block) -> BTreeMap<Place
     });
     walk(body, &mut |stmt| {
         for reference in memory.references(stmt) {
-            let place = reference.address.and_then(|address| memory.place(address));
+            let place = reference.address.and_then(|address| memory.cell(address));
             let ty = match stmt.op {
                 Op::Load(access) if !access.volatile => Some(function.vars[stmt.results[0]].ty),
                 Op::Store(access) if !access.volatile => Some(function.type_of(stmt.args[1])),
@@ -123,12 +125,14 @@ fn rewrite(stmt: &mut Stmt, var_at: impl Fn(Operand) -> Option<Var>) {
 
 fn address_of(out: &mut Builder, root: &Root) -> Operand {
     match root {
-        &Root::Param(index) => out.function.params[index].var.into(),
+        &Root::Param(param) => param.into(),
         &Root::Global(global) => Operand::Global(global),
         Root::Loaded { from, restrict, .. } => {
             let pointer = address_of(out, from);
             out.value(Type::Ptr, Op::Load(Access { restrict: *restrict, ..Access::aligned(8) }), &[pointer])
         }
-        Root::Object(_) | Root::Fresh(_) | Root::Unknown => unreachable!("such a place is not speculable"),
+        Root::Object(_) | Root::Stack(_) | Root::Heap(_) | Root::Unknown => {
+            unreachable!("such a place is not speculable")
+        }
     }
 }

@@ -5,58 +5,40 @@
 
 use std::collections::{BTreeSet, HashMap};
 
+use heddle_analysis::control::{Cycle, cycles, is_division};
+use heddle_analysis::definitions::{assigned, is_in};
+use heddle_analysis::memory::Memory;
 use heddle_ir::analysis::{Dominators, FlowGraph, VarSet};
-use heddle_ir::{Axis, Block, Builder, Function, Label, Location, Loop, Op, Operand, Pure, Sharing, Stmt, Type};
+use heddle_ir::{Axis, Block, Builder, Function, Label, Loop, Op, Operand, Pure, Sharing, Stmt, Type};
 
-use crate::facts::{assigned, is_in, object_mentions, twin};
-use crate::hoist::is_division;
 use crate::induction::{Inductions, value_after};
-use crate::memory::Memory;
 use crate::scopes;
 
-/// A natural loop.
-pub struct Cycle {
-    header: usize,
-    latches: Vec<usize>,
-    pub blocks: BTreeSet<usize>,
-}
-
-/// Inner ones first.
-pub fn cycles(graph: &FlowGraph, dominators: &Dominators) -> Vec<Cycle> {
-    let mut cycles = Vec::new();
-    for &header in &dominators.order {
-        let mut latches = graph.blocks[header].predecessors.clone();
-        latches.retain(|&from| dominators.dominates(header, from));
-        let (mut blocks, mut pending) = (BTreeSet::from([header]), latches.clone());
-        while let Some(block) = pending.pop() {
-            if dominators.is_reached(block) && blocks.insert(block) {
-                pending.extend(&graph.blocks[block].predecessors);
-            }
-        }
-        if !latches.is_empty() {
-            cycles.push(Cycle { header, latches, blocks });
-        }
-    }
-    cycles.sort_by_key(|cycle| cycle.blocks.len());
-    cycles
-}
-
-impl Cycle {
-    pub fn location(&self, graph: &FlowGraph, list: &[Stmt]) -> Location {
-        let stmts = &list[graph.blocks[self.header].stmts.clone()];
-        stmts.iter().rev().map(|stmt| stmt.location).find(|location| location.line != 0).unwrap_or_default()
-    }
-}
-
 /// Recovers cycles that do not hold each other, and returns whether there were any. New loops get `sharing`;
-/// with `None`, only the insides of `auto` loops are searched.
-pub fn recover(memory: &Memory, function: &mut Function, list: &mut Block, sharing: Option<&Sharing>) -> bool {
+/// with `None`, only the insides of `chosen` loops are searched.
+pub fn recover(
+    memory: &Memory,
+    function: &mut Function,
+    list: &mut Block,
+    sharing: Option<&Sharing>,
+    chosen: fn(&Loop) -> bool,
+) -> bool {
+    recover_in(memory, &scopes::mentions(list), function, list, sharing, chosen)
+}
+
+fn recover_in(
+    memory: &Memory,
+    mentions: &scopes::Mentions,
+    function: &mut Function,
+    list: &mut Block,
+    sharing: Option<&Sharing>,
+    chosen: fn(&Loop) -> bool,
+) -> bool {
     let mut changed = false;
     for stmt in list.iter_mut() {
-        let is_auto = matches!(&stmt.op, Op::Loop(it) if matches!(it.sharing, Sharing::Auto(_)));
-        let sharing = sharing.or(is_auto.then_some(&Sharing::Sequential));
+        let sharing = sharing.or(stmt.as_loop().is_some_and(chosen).then_some(&Sharing::Sequential));
         for inner in stmt.blocks_mut() {
-            changed |= recover(memory, function, inner, sharing);
+            changed |= recover_in(memory, mentions, function, inner, sharing, chosen);
         }
         let taken: BTreeSet<_> = stmt.blocks().into_iter().flat_map(|it| heddle_ir::private_objects(it)).collect();
         stmt.private_mut().into_iter().for_each(|private| private.retain(|object| !taken.contains(object)));
@@ -67,7 +49,8 @@ pub fn recover(memory: &Memory, function: &mut Function, list: &mut Block, shari
     let cycles = cycles(&graph, &dominators);
     let (mut replaced, mut replacements) = (BTreeSet::new(), HashMap::new());
     for cycle in &cycles {
-        let recovery = Recovery { memory, list, graph: &graph, dominators: &dominators, cycles: &cycles, cycle };
+        let recovery =
+            Recovery { memory, mentions, list, graph: &graph, dominators: &dominators, cycles: &cycles, cycle };
         if cycle.blocks.is_disjoint(&replaced)
             && let Some(block) = recovery.attempt(function, sharing)
         {
@@ -87,6 +70,8 @@ pub fn recover(memory: &Memory, function: &mut Function, list: &mut Block, shari
 
 struct Recovery<'a> {
     memory: &'a Memory<'a>,
+    /// Those of the whole function.
+    mentions: &'a scopes::Mentions,
     list: &'a [Stmt],
     graph: &'a FlowGraph,
     dominators: &'a Dominators,
@@ -164,7 +149,7 @@ impl<'a> Recovery<'a> {
         if tests_last {
             count = out.binary(Pure::Add, count, Operand::i64(1));
         }
-        let (inside, everywhere) = (object_mentions(&body), &self.memory.object_mentions);
+        let (inside, everywhere) = (scopes::mentions(&body), self.mentions);
         let mut private = scopes::declared_in(&body);
         let taken = heddle_ir::private_objects(&body);
         private.retain(|object| inside.get(object) == everywhere.get(object) && !taken.contains(object));
@@ -213,7 +198,7 @@ impl<'a> Recovery<'a> {
             let moves = matches!(stmt.op, Op::Pure(_) | Op::Load(_))
                 && (in_header || is_harmless())
                 && !stmt.named_objects().iter().any(|object| declared.contains(object))
-                && self.memory.facts.is_steady(stmt.results[0])
+                && self.memory.definitions.is_single_assignment(stmt.results[0])
                 && !stmt.args.iter().any(|&arg| is_in(varying, arg))
                 && !self.memory.conflicts(stmt, &writes);
             if moves {
@@ -231,7 +216,7 @@ fn emit_loop(out: &mut Builder, inductions: &Inductions, count: Operand, it: Loo
         inductions.all().map(|(var, step)| (var, out.variable(var.into()), step.emit(out), step.exact)).collect();
     let main = steps.iter().position(|it| it.3).or(steps.iter().position(|it| Some(it.0) == inductions.tested()));
     let (index, first, step, exact) = steps[main.unwrap_or(0)];
-    let axis = Axis { var: twin(out.function, index), first: first.into(), step, count, exact };
+    let axis = Axis { var: out.function.twin(index), first: first.into(), step, count, exact };
     let iteration = out.function.new_var(Type::I64);
     let before = std::mem::take(&mut out.block);
     for &(var, first, step, _) in &steps {

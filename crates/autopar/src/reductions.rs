@@ -1,72 +1,8 @@
-//! Recognizes a variable that a loop only accumulates into.
+//! Rewrites a loop's accumulations so that they can become reductions.
 
+use heddle_analysis::definitions::is_in;
 use heddle_ir::analysis::{VarSet, live_inside};
-use heddle_ir::{Block, Combiner, Function, Label, Op, Operand, Pure, Reduction, Stmt, Target, Var, walk, walk_mut};
-
-use crate::facts::is_in;
-
-/// The operation, and the variables that hold partial results on their way back to `var`.
-pub struct Accumulation {
-    pub var: Var,
-    pub combiner: Combiner,
-    pub partial: VarSet,
-}
-
-/// It holds if each new value is the old one combined with something that does not depend on it, and nothing else
-/// looks at a partial result. `escaping` has the other variables that outlive an iteration.
-pub fn accumulation(body: &[Stmt], var: Var, escaping: &VarSet) -> Option<Accumulation> {
-    let mut partial = VarSet::from_iter([var]);
-    let mut grew = true;
-    while std::mem::take(&mut grew) {
-        walk(body, &mut |stmt| {
-            if let [result] = stmt.results[..]
-                && stmt.args.iter().any(|&arg| is_in(&partial, arg))
-                && !partial.contains(result)
-            {
-                partial.insert(result);
-                grew = true;
-            }
-        });
-    }
-    let mut steps = Vec::new();
-    walk(body, &mut |stmt| steps.extend(combinations(stmt, &partial)));
-    let combiner = (*steps.first()?)?;
-    let is_closed = partial.iter().all(|other| other == var || !escaping.contains(other));
-    (is_closed && steps.iter().all(|&step| step == Some(combiner))).then_some(Accumulation { var, combiner, partial })
-}
-
-/// What a statement does to partial results, with `None` for what no reduction may.
-fn combinations(stmt: &Stmt, partial: &VarSet) -> Vec<Option<Combiner>> {
-    let read: Vec<usize> =
-        (stmt.operands().into_iter().enumerate()).filter(|it| is_in(partial, *it.1)).map(|it| it.0).collect();
-    if read.is_empty() && !stmt.results.iter().any(|&var| partial.contains(var)) {
-        let inner = |reduction: &Reduction| match *reduction {
-            Reduction::Scalar { combiner, target: Target::Var(var), .. } if partial.contains(var) => {
-                Some(Some(match combiner {
-                    Combiner::MinNumber => Combiner::Min,
-                    Combiner::MaxNumber => Combiner::Max,
-                    other => other,
-                }))
-            }
-            _ => None,
-        };
-        return stmt.reductions().iter().filter_map(inner).collect();
-    }
-    let (&Op::Pure(op), &[position]) = (&stmt.op, &read[..]) else { return vec![None] };
-    vec![match (op, position) {
-        (Pure::Move, _) => return Vec::new(),
-        (Pure::Add | Pure::AddExact, _) | (Pure::Sub | Pure::SubExact, 0) | (Pure::Fma, 2) => Some(Combiner::Add),
-        (Pure::Mul | Pure::MulExact, _) => Some(Combiner::Mul),
-        (Pure::Min, _) => Some(Combiner::Min),
-        (Pure::Max, _) => Some(Combiner::Max),
-        (Pure::MinUnsigned, _) => Some(Combiner::MinUnsigned),
-        (Pure::MaxUnsigned, _) => Some(Combiner::MaxUnsigned),
-        (Pure::And, _) => Some(Combiner::And),
-        (Pure::Or, _) => Some(Combiner::Or),
-        (Pure::Xor, _) => Some(Combiner::Xor),
-        _ => None,
-    }]
-}
+use heddle_ir::{Block, Function, Label, Op, Operand, Pure, Stmt, Var, walk_mut};
 
 /// In another order, a partial result may overflow though the whole does not.
 pub fn allow_wrapping(body: &mut Block, partial: &VarSet) {

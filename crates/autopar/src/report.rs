@@ -1,11 +1,10 @@
 //! Says why a loop stays serial, and what was found in one that does not.
 
+use heddle_analysis::dependence::{Dependence, Doubt};
+use heddle_analysis::memory::{Memory, Mode, Reference};
 use heddle_ir::{Diagnostic, Function, Location, Module, Severity, Stmt, Var};
 
-use crate::dependence::{Dependence, Doubt};
-use crate::memory::{Memory, Mode, Reference};
-use crate::plan::{Obstacle, Plan, as_loop, chain};
-use crate::settle::Scope;
+use crate::plan::{Obstacle, Plan, Scope, chain};
 
 const ADVICE: &str = "if the iterations are independent, say so with `acc loop independent`";
 
@@ -20,12 +19,15 @@ struct Finding {
 pub struct Report(Vec<Finding>);
 
 impl Report {
-    pub fn into_diagnostics(mut self, module: &Module) -> impl Iterator<Item = Diagnostic> {
+    pub fn into_diagnostics(mut self, module: &Module) -> Vec<Diagnostic> {
         self.0.sort_by_key(|it| it.location);
-        self.0.into_iter().map(|Finding { severity, location, message, notes }| Diagnostic {
-            notes: notes.into_iter().map(|(location, note)| (module.place(location), note)).collect(),
-            ..module.diagnostic(severity, location, message)
-        })
+        self.0
+            .into_iter()
+            .map(|Finding { severity, location, message, notes }| Diagnostic {
+                notes: notes.into_iter().map(|(location, note)| (module.place(location), note)).collect(),
+                ..module.diagnostic(severity, location, message)
+            })
+            .collect()
     }
 
     fn add(&mut self, severity: Severity, location: Location, message: String, notes: Vec<(Location, String)>) {
@@ -36,6 +38,11 @@ impl Report {
 
     pub fn uncounted(&mut self, location: Location) {
         let message = "loop stays serial: its number of iterations is not known when it starts";
+        self.add(Severity::Warning, location, message.into(), Vec::new());
+    }
+
+    pub fn unknown_overlap(&mut self, location: Location) {
+        let message = "assignment runs on one thread, in rising order: its two sides may overlap in an unknown way";
         self.add(Severity::Warning, location, message.into(), Vec::new());
     }
 
@@ -70,7 +77,7 @@ impl Report {
     }
 
     pub fn parallel(&mut self, memory: &Memory, function: &Function, nest: &Stmt, plan: &Plan, scope: Scope) {
-        let axes = |stmt: &Stmt| vec![stmt.location; as_loop(stmt).map_or(0, |it| it.axes.len())];
+        let axes = |stmt: &Stmt| vec![stmt.location; stmt.as_loop().map_or(0, |it| it.axes.len())];
         let mut first = None;
         for (at, (location, obstacle)) in chain(nest).flat_map(axes).zip(&plan.obstacles).enumerate() {
             if let Some(obstacle) = obstacle {

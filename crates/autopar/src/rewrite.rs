@@ -1,12 +1,13 @@
 //! Carries out a plan: one parallel loop outside, and whatever must keep its order inside.
 
+use heddle_analysis::definitions::reads;
+use heddle_analysis::poly::Emitter;
 use heddle_ir::{Axis, Builder, Label, Location, Loop, Op, Operand, Pure, Reduction, Sharing, Stmt, Target, Type, Var};
 
-use crate::facts::{reads, twin};
 use crate::hoist::has_iterations;
 use crate::induction::value_after;
 use crate::plan::Plan;
-use crate::poly::Emitter;
+use crate::scalars::privatize;
 
 pub fn parallelize(out: &mut Builder, mut it: Loop, plan: Plan, sharing: Sharing) {
     let mut locations = vec![out.location; it.axes.len()];
@@ -16,6 +17,11 @@ pub fn parallelize(out: &mut Builder, mut it: Loop, plan: Plan, sharing: Sharing
         locations.resize(it.axes.len(), location);
     }
     let holds = plan.condition.constant().is_none().then(|| Emitter::default().condition(out, &plan.condition));
+    it.independent_if = holds.filter(|_| plan.asserted == 0).map(|holds| {
+        let total = it.axes.iter().fold(Operand::i64(1), |total, axis| out.binary(Pure::Mul, total, axis.count));
+        let is_single = out.binary(Pure::Le, total, Operand::i64(1));
+        out.binary(Pure::Or, holds, is_single)
+    });
     let (mut ordered, mut serial) = (Vec::new(), Vec::new());
     for (at, mut axis) in std::mem::take(&mut it.axes).into_iter().enumerate() {
         if plan.obstacles[at].is_some() {
@@ -37,7 +43,7 @@ pub fn parallelize(out: &mut Builder, mut it: Loop, plan: Plan, sharing: Sharing
         it.body = vec![Stmt::new(Vec::new(), Op::Loop(Box::new(inner)), Vec::new(), location)];
     }
     it.sharing = sharing;
-    let mut after = plan.scalars.privatize(out, &mut it);
+    let mut after = privatize(plan.scalars, out, &mut it);
     let location = plan.obstacles.iter().position(Option::is_none).map_or(out.location, |at| locations[at]);
     out.block.push(Stmt::new(Vec::new(), Op::Loop(Box::new(it)), Vec::new(), location));
     out.block.append(&mut after);
@@ -46,7 +52,7 @@ pub fn parallelize(out: &mut Builder, mut it: Loop, plan: Plan, sharing: Sharing
 /// Where the condition fails, the axis has one iteration, and the returned one runs through all of its values.
 /// Where it holds, it is the other way round. So the body is not duplicated.
 fn split_off_fallback(out: &mut Builder, axis: &mut Axis, holds: Operand) -> Axis {
-    let (one, outer) = (Operand::i64(1), twin(out.function, axis.var));
+    let (one, outer) = (Operand::i64(1), out.function.twin(axis.var));
     let fallback = Axis { first: outer.into(), count: out.select(holds, one, axis.count), ..*axis };
     let at_most_one = out.binary(Pure::Min, axis.count, one);
     (axis.var, axis.count) = (outer, out.select(holds, axis.count, at_most_one));

@@ -1,84 +1,34 @@
-//! What the iterations of a nest do with the variables that they assign.
+//! Gives each participant its own copies of the variables that a loop assigns.
 
-use heddle_ir::analysis::{Liveness, VarSet};
-use heddle_ir::{
-    Block, Builder, Combiner, Function, Loop, Op, Operand, Pure, Reduction, Stmt, Target, Type, Var, walk, walk_mut,
-};
+use heddle_analysis::scalars::{Accumulation, Scalars};
+use heddle_ir::analysis::replace_var;
+use heddle_ir::{Block, Builder, Combiner, Loop, Op, Operand, Pure, Reduction, Stmt, Target, Type, Var, walk_mut};
 
-use crate::facts::{Facts, assigned, replace_var, twin};
-use crate::reductions::{Accumulation, accumulation, allow_wrapping};
-
-/// Variables that are not listed are private to an iteration.
-#[derive(Default)]
-pub struct Scalars {
-    pub accumulations: Vec<Accumulation>,
-    /// Every iteration assigns these, and something after the loop reads them.
-    pub always_set: Vec<Var>,
-    /// The same where only some iterations may.
-    pub sometimes_set: Vec<Var>,
-}
+use crate::reductions::allow_wrapping;
 
 /// The bits of a value that one reduction carries, below the number of the iteration that set it.
 const PIECE_BITS: u32 = 24;
 
-/// Fails with a variable that one iteration may leave for another. `own` has those that the construct provides.
-pub fn classify(
-    function: &Function,
-    facts: &Facts,
-    body: &Block,
-    own: &VarSet,
-    live_after: &VarSet,
-    is_asserted: bool,
-) -> Result<Scalars, Var> {
-    let written = assigned(body);
-    let carried = Liveness::of(function, body, &VarSet::default()).before(0);
-    let surviving = Liveness::of(function, body, &written).before(0);
-    let mut escaping = live_after.clone();
-    escaping.union_with(&carried);
-    let mut scalars = Scalars::default();
-    for var in written.iter().filter(|&var| !own.contains(var)) {
-        if carried.contains(var) {
-            match accumulation(body, var, &escaping) {
-                Some(accumulation) => scalars.accumulations.push(accumulation),
-                None if is_asserted && !live_after.contains(var) && is_local(facts, body, var) => {}
-                None => return Err(var),
-            }
-        } else if live_after.contains(var) {
-            if surviving.contains(var) { &mut scalars.sometimes_set } else { &mut scalars.always_set }.push(var);
-        }
+/// Rewrites a loop whose iterations are in their original order if any variable is only sometimes set. What must
+/// come before and after it goes to `out` and to the result.
+pub fn privatize(scalars: Scalars, out: &mut Builder, it: &mut Loop) -> Block {
+    for Accumulation { var, combiner, partial } in scalars.accumulations {
+        allow_wrapping(&mut it.body, &partial);
+        let combiner = match (combiner, out.function.vars[var].ty.is_float()) {
+            (Combiner::Min, true) => Combiner::MinNumber,
+            (Combiner::Max, true) => Combiner::MaxNumber,
+            _ => combiner,
+        };
+        let private = out.function.twin(var);
+        replace_var(&mut it.body, var, private);
+        it.reductions.push(Reduction::Scalar { combiner, private, target: Target::Var(var) });
     }
-    Ok(scalars)
-}
-
-/// Whether it has no value before the loop, as a `private` copy that seems to be read before it is set.
-fn is_local(facts: &Facts, body: &[Stmt], var: Var) -> bool {
-    let mut inside = 0;
-    walk(body, &mut |stmt| inside += u32::from(stmt.results.contains(&var)));
-    inside == facts.assignments(var)
-}
-
-impl Scalars {
-    /// Rewrites a loop whose iterations are in their original order if any variable is only sometimes set. What must
-    /// come before and after it goes to `out` and to the result.
-    pub fn privatize(self, out: &mut Builder, it: &mut Loop) -> Block {
-        for Accumulation { var, combiner, partial } in self.accumulations {
-            allow_wrapping(&mut it.body, &partial);
-            let combiner = match (combiner, out.function.vars[var].ty.is_float()) {
-                (Combiner::Min, true) => Combiner::MinNumber,
-                (Combiner::Max, true) => Combiner::MaxNumber,
-                _ => combiner,
-            };
-            let private = twin(out.function, var);
-            replace_var(&mut it.body, var, private);
-            it.reductions.push(Reduction::Scalar { combiner, private, target: Target::Var(var) });
-        }
-        for var in self.always_set {
-            let private = twin(out.function, var);
-            replace_var(&mut it.body, var, private);
-            it.last.push(Stmt::new(vec![var], Op::Pure(Pure::Move), vec![private.into()], out.location));
-        }
-        self.sometimes_set.into_iter().flat_map(|var| keep_latest(out, it, var)).collect()
+    for var in scalars.always_set {
+        let private = out.function.twin(var);
+        replace_var(&mut it.body, var, private);
+        it.last.push(Stmt::new(vec![var], Op::Pure(Pure::Move), vec![private.into()], out.location));
     }
+    scalars.sometimes_set.into_iter().flat_map(|var| keep_latest(out, it, var)).collect()
 }
 
 /// Finds the value from the last iteration that set one: the maximum of each piece of it, under that iteration's
@@ -91,7 +41,7 @@ fn keep_latest(out: &mut Builder, it: &mut Loop, var: Var) -> Block {
     let before = std::mem::take(&mut out.block);
     let mask = Operand::i64((1 << PIECE_BITS) - 1);
 
-    let (private, is_set) = (twin(out.function, var), out.variable(Operand::bool(false)));
+    let (private, is_set) = (out.function.twin(var), out.variable(Operand::bool(false)));
     replace_var(&mut it.body, var, private);
     mark_assignments(&mut it.body, private, is_set);
     out.block.append(&mut it.body);

@@ -1,55 +1,21 @@
 //! Goes through the loops from the outside in, and makes each parallel or sequential.
 
+use heddle_analysis::control::cycles;
+use heddle_analysis::memory::{Memory, Reference};
 use heddle_ir::analysis::{Dominators, FlowGraph, Liveness, VarSet, live_inside};
-use heddle_ir::{AccLevels, Block, Builder, Function, Loop, Op, Sharing, Stmt};
+use heddle_ir::{AccLevels, Block, Builder, Function, Loop, Op, Sharing, Stmt, any_stmt};
+use heddle_target::tuning::SHORT_LOOP;
 
-use crate::facts::any_stmt;
-use crate::memory::{Memory, Reference};
-use crate::plan::{Plan, Planner, Results, as_loop, chain, constant_work, levels};
-use crate::recover::cycles;
+use crate::plan::{Plan, Planner, Results, Scope, chain, constant_work, is_parallel, levels};
 use crate::report::Report;
 use crate::rewrite;
 
-/// With fewer iterations, a loop is over before a launch or a warp could share it out.
-pub const SHORT_LOOP: i128 = 32;
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Scope {
-    /// Serial code of a `kernels` region, where a parallel loop becomes a launch. It may be in a serial loop.
-    Launches { repeats: bool },
-    /// A gang's or a worker's code in a `kernels` region. `auto` loops may take the lanes if those are `free`.
-    Kernels { free: bool },
-    /// Code outside `kernels`, where only `auto` loops are in question, that every gang runs.
-    Redundant { repeats: bool },
-    /// The same inside a parallel loop.
-    Partitioned,
-    /// No loop can be parallel.
-    Serial,
-}
-
-impl Scope {
-    fn repeated(self) -> Scope {
-        match self {
-            Scope::Launches { .. } => Scope::Launches { repeats: true },
-            Scope::Redundant { .. } => Scope::Redundant { repeats: true },
-            _ => self,
-        }
-    }
-
-    fn is_outside_kernels(self) -> bool {
-        matches!(self, Scope::Redundant { .. } | Scope::Partitioned)
-    }
-}
-
 pub struct Settler<'a> {
     pub memory: &'a Memory<'a>,
+    pub has_workers: bool,
     /// Those of the whole function.
     pub references: Vec<Reference>,
     pub report: Report,
-}
-
-pub fn is_parallel(stmt: &Stmt) -> bool {
-    as_loop(stmt).is_some_and(|it| matches!(it.sharing, Sharing::OpenAcc(_)))
 }
 
 impl Settler<'_> {
@@ -57,8 +23,11 @@ impl Settler<'_> {
         let mut repeated = vec![false; list.len()];
         let graph = FlowGraph::new(list);
         for cycle in cycles(&graph, &Dominators::new(&graph)) {
-            if let Scope::Launches { .. } = scope {
-                self.report.uncounted(cycle.location(&graph, list));
+            let location = cycle.location(&graph, list);
+            // Such a cycle only looks for where the statement's real loop starts, as for `maxval`'s first number.
+            let is_prelude = list.iter().any(|stmt| stmt.as_loop().is_some() && stmt.location == location);
+            if matches!(scope, Scope::Launches { .. }) && !is_prelude {
+                self.report.uncounted(location);
             }
             cycle.blocks.iter().for_each(|&block| repeated[graph.blocks[block].stmts.clone()].fill(true));
         }
@@ -69,7 +38,7 @@ impl Settler<'_> {
         let mut out = Builder::new(function);
         for (at, mut stmt) in std::mem::take(list).into_iter().enumerate() {
             out.location = stmt.location;
-            if as_loop(&stmt).is_some() {
+            if stmt.as_loop().is_some() {
                 let scope = if repeated[at] { scope.repeated() } else { scope };
                 self.settle_loop(&mut out, stmt, &liveness.after(at), scope);
                 continue;
@@ -89,14 +58,14 @@ impl Settler<'_> {
             _ => None,
         }));
         let at_ends = live_inside(function, stmt, &live).at_ends;
-        let body = usize::from(as_loop(stmt).is_some());
+        let body = usize::from(stmt.as_loop().is_some());
         for (at, (inner, live)) in stmt.blocks_mut().into_iter().zip(&at_ends).enumerate() {
             self.settle(function, inner, live, if at == body { scope } else { Scope::Serial });
         }
     }
 
     fn settle_loop(&mut self, out: &mut Builder, mut stmt: Stmt, live_after: &VarSet, scope: Scope) {
-        let it = as_loop(&stmt).expect("only loops come here");
+        let it = stmt.as_loop().expect("only loops come here");
         if scope.is_outside_kernels() && !matches!(it.sharing, Sharing::Auto(_)) {
             let scope = if it.sharing == Sharing::Sequential { scope.repeated() } else { Scope::Partitioned };
             self.settle_inside(out.function, &mut stmt, live_after, scope);
@@ -130,7 +99,7 @@ impl Settler<'_> {
     }
 
     fn plan(&mut self, function: &Function, stmt: &Stmt, live_after: &VarSet, scope: Scope) -> Option<Plan> {
-        let it = as_loop(stmt)?;
+        let it = stmt.as_loop()?;
         let named = levels(it)?;
         let is_chosen = it.sharing == Sharing::Auto(AccLevels::default());
         let is_short = is_chosen && constant_work(it).is_some_and(|work| work < SHORT_LOOP);
@@ -153,7 +122,7 @@ impl Settler<'_> {
     /// Gangs do not wait for each other, so they are no choice for a loop that other code around it depends on.
     fn must_avoid_gangs(&self, stmt: &Stmt, scope: Scope) -> bool {
         let Scope::Redundant { repeats } = scope else { return false };
-        if as_loop(stmt).is_none_or(|it| it.sharing != Sharing::Auto(AccLevels::default())) {
+        if stmt.as_loop().is_none_or(|it| it.sharing != Sharing::Auto(AccLevels::default())) {
             return false;
         }
         let own = self.memory.references_in(std::slice::from_ref(stmt));
@@ -163,19 +132,19 @@ impl Settler<'_> {
 
     /// Whether all the workers and lanes of a gang are there for it.
     fn can_take_a_gang(&self, it: &Loop) -> bool {
-        self.memory.context.has_workers && !self.holds_loop(it, |levels| levels != AccLevels::default())
+        self.has_workers && !self.holds_loop(it, |levels| levels != AccLevels::default())
     }
 
     fn holds_loop(&self, it: &Loop, is_wanted: impl Fn(AccLevels) -> bool) -> bool {
         any_stmt(&it.body, |stmt| {
-            let routine = || self.memory.context.module.functions[stmt.callee()?].routine;
-            as_loop(stmt).and_then(levels).or_else(routine).is_some_and(&is_wanted)
+            let routine = || self.memory.module.functions[stmt.callee()?].routine;
+            stmt.as_loop().and_then(levels).or_else(routine).is_some_and(&is_wanted)
         })
     }
 
     fn keep_in_order(&mut self, out: &mut Builder, mut stmt: Stmt, live_after: &VarSet, scope: Scope) {
         let inside = match scope {
-            Scope::Launches { .. } if !as_loop(&stmt).is_some_and(rewrite::can_become_jumps) => Scope::Serial,
+            Scope::Launches { .. } if !stmt.as_loop().is_some_and(rewrite::can_become_jumps) => Scope::Serial,
             _ => scope.repeated(),
         };
         self.settle_inside(out.function, &mut stmt, live_after, inside);

@@ -7,15 +7,15 @@
 
 use std::collections::BTreeSet;
 
+use heddle_analysis::definitions::assigned;
+use heddle_analysis::memory::Memory;
 use heddle_ir::analysis::{FlowGraph, Liveness, VarSet};
-use heddle_ir::{Ambient, Block, Builder, Function, Op, Operand, Pure, Reduction, Stmt, Target, Teams, Type};
+use heddle_ir::{Ambient, Block, Builder, Function, Op, Operand, Pure, Reduction, Stmt, Target, Teams, Type, any_stmt};
+use heddle_simplify::Program;
 
 use crate::carry::{Values, outputs};
-use crate::facts::{any_stmt, assigned, twin};
 use crate::hoist::has_iterations;
-use crate::memory::Memory;
-use crate::plan::as_loop;
-use crate::settle::is_parallel;
+use crate::plan::is_parallel;
 
 /// The serial code that runs from the region's start or from the end of a parallel loop.
 struct Piece {
@@ -33,6 +33,7 @@ enum Launch<'a> {
 
 pub struct Cutter<'a> {
     memory: &'a Memory<'a>,
+    program: &'a Program<'a>,
     list: &'a [Stmt],
     liveness: Liveness,
     values: &'a mut Values,
@@ -45,7 +46,7 @@ pub fn separate_inputs(function: &mut Function, body: &mut Block) {
         let results = if is_parallel(&stmt) { outputs(&stmt) } else { VarSet::default() };
         for operand in stmt.operands_mut() {
             if let Some(var) = operand.as_var().filter(|&var| results.contains(var)) {
-                let copy = twin(out.function, var);
+                let copy = out.function.twin(var);
                 out.assign(copy, var);
                 *operand = copy.into();
             }
@@ -58,13 +59,14 @@ pub fn separate_inputs(function: &mut Function, body: &mut Block) {
 /// Each stage's body, and whether it branches. `first` stages of the region come before these.
 pub fn cut(
     memory: &Memory,
+    program: &Program,
     function: &mut Function,
     list: &[Stmt],
     values: &mut Values,
     first: usize,
 ) -> Vec<(Block, bool)> {
     let liveness = Liveness::of(function, list, &values.mapped);
-    let mut cutter = Cutter { memory, list, liveness, values };
+    let mut cutter = Cutter { memory, program, list, liveness, values };
     let graph = FlowGraph::with_longest_block(list, 1);
     let loops: Vec<usize> = (0..list.len()).filter(|&at| is_parallel(&list[at])).collect();
     let pieces: Vec<Piece> =
@@ -176,7 +178,7 @@ impl Cutter<'_> {
         let writes = self.memory.writes_in(&self.list[at..=at]);
         let is_harmless = |stmt: &Stmt| match stmt.op {
             Op::Load(access) => !access.volatile && !self.memory.conflicts(stmt, &writes),
-            _ => self.memory.context.program.is_arithmetic(stmt),
+            _ => self.program.is_arithmetic(stmt),
         };
         self.list[piece.start..at].iter().all(is_harmless)
             && both(&self.parallel_inputs(function, at, Some(piece)), &self.parallel_outputs(at, Some(piece)))
@@ -234,11 +236,11 @@ impl Cutter<'_> {
         let prologue = std::mem::take(&mut out.block);
 
         let live = self.liveness.after(at);
-        let lasts = as_loop(&stmt).map(|it| both(&assigned(&it.last), &live)).unwrap_or_default();
+        let lasts = stmt.as_loop().map(|it| both(&assigned(&it.last), &live)).unwrap_or_default();
         let saved: Vec<_> = both(&led, &self.parallel_outputs(at, head)).iter().collect();
         in_first_gang(out, !saved.is_empty(), |out| {
             for var in saved {
-                let runs = as_loop(&stmt).filter(|_| lasts.contains(var)).map(|it| has_iterations(out, &it.axes));
+                let runs = stmt.as_loop().filter(|_| lasts.contains(var)).map(|it| has_iterations(out, &it.axes));
                 let is_final = out.pure(Pure::Not, &[runs.unwrap_or(Operand::bool(false))]);
                 out.when(is_final, |out| self.values.save(out, var));
             }

@@ -5,21 +5,20 @@
 
 use std::collections::HashMap;
 
+use heddle_analysis::definitions::{Definitions, assigned};
 use heddle_ir::{Block, Builder, Function, Loop, Op, Operand, Pure, Sharing, Stmt, walk_mut};
 
-use crate::facts::{Facts, assigned, twin};
-use crate::plan::{as_loop, chain};
-use crate::settle::is_parallel;
+use crate::plan::{chain, is_parallel};
 use crate::stages::in_first_gang;
 
 const ONE: Operand = Operand::Const(heddle_ir::Type::I64, 1);
 
 pub fn separate(function: &mut Function, body: &mut Block) {
-    let facts = Facts::of(function, body);
+    let definitions = Definitions::within(function, body);
     for stmt in body {
         let Op::Teams(teams) = &mut stmt.op else { continue };
         let Some(at) = teams.body.iter().position(is_parallel) else { continue };
-        let Some(holds) = condition(&facts, &teams.body[at]) else { continue };
+        let Some(holds) = condition(&definitions, &teams.body[at]) else { continue };
         let mut out = Builder::new(function);
         out.location = teams.body[at].location;
         let (serial, parallel, end) = (out.new_label(), out.new_label(), out.new_label());
@@ -30,31 +29,31 @@ pub fn separate(function: &mut Function, body: &mut Block) {
         in_first_gang(&mut out, true, |out| out.block.push(copy));
         out.jump(end);
         out.place(parallel);
-        out.block.push(assuming(&facts, holds, teams.body[at].clone()));
+        out.block.push(assuming(&definitions, holds, teams.body[at].clone()));
         out.place(end);
         teams.body.splice(at..=at, out.block);
     }
 }
 
 /// The condition, and the value if it holds.
-fn choice(facts: &Facts, count: Operand) -> Option<(Operand, Operand)> {
-    let stmt = facts.definition(count).filter(|stmt| stmt.op == Op::Pure(Pure::Select))?;
-    stmt.args[..2].iter().all(|&arg| facts.is_stable(arg)).then(|| (stmt.args[0], stmt.args[1]))
+fn choice(definitions: &Definitions, count: Operand) -> Option<(Operand, Operand)> {
+    let stmt = definitions.definition(count).filter(|stmt| stmt.op == Op::Pure(Pure::Select))?;
+    stmt.args[..2].iter().all(|&arg| definitions.is_stable(arg)).then(|| (stmt.args[0], stmt.args[1]))
 }
 
 /// The one on which the outermost axis depends. Where that is `independent`, the loop is never wholly serial.
-fn condition(facts: &Facts, nest: &Stmt) -> Option<Operand> {
-    let outermost = as_loop(nest)?.axes[0];
+fn condition(definitions: &Definitions, nest: &Stmt) -> Option<Operand> {
+    let outermost = nest.as_loop()?.axes[0];
     let continues = |it: &&Loop| it.sharing == Sharing::Sequential && it.axes[0].first == outermost.var.into();
-    let (holds, count) = choice(facts, chain(nest).filter_map(as_loop).find(continues)?.axes[0].count)?;
-    (count == ONE && choice(facts, outermost.count)?.0 == holds).then_some(holds)
+    let (holds, count) = choice(definitions, chain(nest).filter_map(Stmt::as_loop).find(continues)?.axes[0].count)?;
+    (count == ONE && choice(definitions, outermost.count)?.0 == holds).then_some(holds)
 }
 
-fn assuming(facts: &Facts, holds: Operand, mut nest: Stmt) -> Stmt {
+fn assuming(definitions: &Definitions, holds: Operand, mut nest: Stmt) -> Stmt {
     walk_mut(std::slice::from_mut(&mut nest), &mut |stmt| {
         let Op::Loop(it) = &mut stmt.op else { return };
         for axis in &mut it.axes {
-            axis.count = choice(facts, axis.count).filter(|it| it.0 == holds).map_or(axis.count, |it| it.1);
+            axis.count = choice(definitions, axis.count).filter(|it| it.0 == holds).map_or(axis.count, |it| it.1);
         }
     });
     nest.blocks_mut().into_iter().for_each(dissolve_single_iterations);
@@ -91,7 +90,7 @@ fn serial_copy(function: &mut Function, nest: &Stmt) -> Stmt {
     let live_in = heddle_ir::analysis::read_vars(function, nest);
     let own = assigned(std::slice::from_ref(nest));
     let vars: HashMap<_, _> =
-        own.iter().filter(|var| !live_in.contains(var)).map(|var| (var, twin(function, var))).collect();
+        own.iter().filter(|var| !live_in.contains(var)).map(|var| (var, function.twin(var))).collect();
     let objects = heddle_ir::private_objects(std::slice::from_ref(nest));
     let objects: HashMap<_, _> =
         objects.into_iter().map(|it| (it, function.objects.push(function.objects[it].clone()))).collect();
@@ -104,7 +103,7 @@ fn serial_copy(function: &mut Function, nest: &Stmt) -> Stmt {
     walk_mut(std::slice::from_mut(&mut copy), &mut |stmt| {
         if let Op::Loop(it) = &mut stmt.op {
             // The parallel loop has the verdict for this line.
-            (it.sharing, stmt.location) = (Sharing::Sequential, Default::default());
+            (it.sharing, it.independent_if, stmt.location) = (Sharing::Sequential, None, Default::default());
         }
     });
     copy

@@ -1,7 +1,7 @@
 //! What the languages promise about aliasing: types, `restrict`, and Fortran's rules for arguments and allocatables.
 
 use heddle_gimple::{self as gimple, Code, Expr, Id, Kind, Reference, Region, Statement};
-use heddle_ir::{FuncId, Module, Op, Operand, walk, walk_mut};
+use heddle_ir::{FuncId, Module, Op, Operand, walk};
 use rustc_hash::FxHashSet;
 
 use crate::translator::Translator;
@@ -67,13 +67,5 @@ pub fn withdraw_promises(module: &mut Module, mut synchronizing: FxHashSet<FuncI
     {
         synchronizing.insert(caller);
     }
-    for id in synchronizing {
-        let function = &mut module.functions[id];
-        function.params.iter_mut().for_each(|param| param.restrict = false);
-        walk_mut(function.body.as_deref_mut().unwrap_or_default(), &mut |stmt| {
-            if let Op::Load(access) = &mut stmt.op {
-                access.restrict = false;
-            }
-        });
-    }
+    synchronizing.into_iter().for_each(|id| module.functions[id].withdraw_restrict());
 }

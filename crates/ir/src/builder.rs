@@ -1,6 +1,6 @@
 //! Appends statements to a list, making variables and labels in their function.
 
-use crate::{Access, Block, Function, Label, Location, Machine, Op, Operand, Pure, Stmt, Type, Var};
+use crate::{Access, Block, Function, Label, Location, Loop, Machine, Op, Operand, Pure, Stmt, Type, Var, walk};
 
 pub struct Builder<'a> {
     pub function: &'a mut Function,
@@ -125,5 +125,38 @@ impl Pure {
     pub fn is_comparison(self) -> bool {
         use Pure::*;
         matches!(self, Eq | Ne | Lt | Le | LtUnsigned | LeUnsigned | Unordered)
+    }
+}
+
+/// Decides about each loop while the function can still be read, and then changes those that got an answer. `change`
+/// may put code before the loop.
+pub fn rewrite_loops<T>(
+    function: &mut Function,
+    mut decide: impl FnMut(&Function, &Stmt, &Loop) -> Option<T>,
+    mut change: impl FnMut(&mut Builder, &mut Loop, T),
+) {
+    fn apply<T>(
+        function: &mut Function,
+        list: &mut Block,
+        answers: &mut impl Iterator<Item = Option<T>>,
+        change: &mut impl FnMut(&mut Builder, &mut Loop, T),
+    ) {
+        let mut out = Builder::new(function);
+        for mut stmt in std::mem::take(list) {
+            let answer = stmt.as_loop().and_then(|_| answers.next().flatten());
+            stmt.blocks_mut().into_iter().for_each(|inner| apply(out.function, inner, answers, change));
+            out.location = stmt.location;
+            if let (Op::Loop(it), Some(answer)) = (&mut stmt.op, answer) {
+                change(&mut out, it, answer);
+            }
+            out.block.push(stmt);
+        }
+        *list = out.block;
+    }
+    let mut answers = Vec::new();
+    walk(function.stmts(), &mut |stmt| answers.extend(stmt.as_loop().map(|it| decide(function, stmt, it))));
+    if let Some(mut body) = function.body.take_if(|_| answers.iter().any(Option::is_some)) {
+        apply(function, &mut body, &mut answers.into_iter(), &mut change);
+        function.body = Some(body);
     }
 }

@@ -260,6 +260,12 @@ impl Function {
         self.body.as_deref().unwrap_or_default()
     }
 
+    /// For where other threads, or other launches, may reach the same memory while the function runs.
+    pub fn withdraw_restrict(&mut self) {
+        self.params.iter_mut().for_each(|param| param.restrict = false);
+        self.body.iter_mut().for_each(|body| crate::withdraw_restrict(body));
+    }
+
     pub fn new_label(&mut self) -> Label {
         self.labels += 1;
         Label::from_u32(self.labels - 1)

@@ -160,7 +160,7 @@ impl Access {
 }
 
 /// From `Exchange` on: `address, value -> old value`, where the result may be left out.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumString)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Display, EnumString)]
 #[strum(serialize_all = "snake_case")]
 pub enum Atomic {
     /// `address -> value`

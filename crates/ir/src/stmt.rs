@@ -177,3 +177,12 @@ pub fn walk_mut(block: &mut [Stmt], visit: &mut impl FnMut(&mut Stmt)) {
         }
     }
 }
+
+/// Takes `restrict` from the pointers that these statements load.
+pub fn withdraw_restrict(block: &mut [Stmt]) {
+    walk_mut(block, &mut |stmt| {
+        if let Op::Load(access) = &mut stmt.op {
+            access.restrict = false;
+        }
+    });
+}

@@ -1,75 +1,125 @@
 //! Lowers parallel constructs to code for blocks, warps and lanes.
 //!
-//! Needs: a simplified module without `Sharing::Auto`, which has the [`LIBRARY_ROOTS`].
+//! Needs: a module without `Sharing::Auto`, which has the [`LIBRARY_ROOTS`].
 //! Leaves: kernels and the functions that they call, with no constructs, no recursion and only direct calls.
+//!
+//! Its steps are passes of the pipeline, in the order in which they stand here.
 
-mod analysis;
 mod expand;
+mod host;
 mod launch;
+mod layout;
 mod library;
 mod prepare;
 mod recursion;
 mod stack;
+mod tiling;
 
 use heddle_abi::image::{Region, Variable};
+use heddle_analysis::survey::Survey;
 use heddle_ir::analysis::CallGraph;
-use heddle_ir::{Builder, Diagnostic, Function, GlobalKind, Module, Op, Operand, RegionKind, Severity, Stage, symbol};
+use heddle_ir::{
+    Builder, Diagnostic, FuncId, Function, GlobalKind, Module, Op, Operand, RegionKind, Severity, Stage, symbol,
+};
+use heddle_target::Gpu;
 
-use analysis::facts::Survey;
 use expand::Program;
+use launch::StagePlan;
 pub use library::LIBRARY_ROOTS;
 use library::Library;
 
-pub struct Options {
-    /// 70 for `sm_70`.
-    pub isa: u32,
-}
-
+/// What the runtime needs besides the kernels.
 #[derive(Debug, Default)]
 pub struct Lowered {
     pub regions: Vec<Region>,
     pub variables: Vec<Variable>,
     pub initializer: Option<Region>,
-    /// After an error, the rest is of no use.
-    pub diagnostics: Vec<Diagnostic>,
 }
 
-pub fn lower(module: &mut Module, options: &Options) -> Lowered {
-    let library = match Library::find(module) {
-        Ok(library) => library,
-        Err(error) => return Lowered { diagnostics: vec![error], ..Lowered::default() },
-    };
-    let has_initializer = add_initializer_region(module);
-    let mut diagnostics = prepare::run(module, &library);
-    let (survey, cleaner) = (Survey::of(module), heddle_simplify::Program::new(module));
-    diagnostics.extend(refusals(module, &survey, options.isa));
+/// The plans of all stages, while the passes work on them.
+#[derive(Default)]
+pub struct Launches {
+    has_initializer: bool,
+    stages: Vec<StagePlan>,
+    /// Without their stages.
+    regions: Vec<Region>,
+}
 
-    let mut program = Program::new(module, &survey, &library, &cleaner, options.isa);
-    let (mut regions, mut drafts) = (Vec::new(), Vec::new());
-    for region in &module.regions {
-        let mut stages = Vec::new();
-        for stage in &region.stages {
-            let (stage, kernels) = launch::lower_stage(&mut program, region, *stage);
-            stages.push(stage);
-            drafts.extend(kernels);
+pub fn resolve_calls(module: &mut Module) -> Result<(), Diagnostic> {
+    let library = Library::find(module)?;
+    prepare::function_pointers::run(module, &library);
+    Ok(())
+}
+
+impl Launches {
+    pub fn add_initializer(&mut self, module: &mut Module) {
+        self.has_initializer = add_initializer_region(module);
+    }
+
+    /// From now on the regions' stages are fixed.
+    pub fn plan(&mut self, module: &mut Module) {
+        for at in 0..module.regions.len() {
+            let heddle_ir::Region { name, location, stages, carry_bytes, .. } = module.regions[at].clone();
+            let (file, line) = (module.file_of(location).to_owned(), location.line);
+            self.regions.push(Region { name, file, line, stages: Vec::new(), carry_bytes });
+            self.stages.extend(stages.into_iter().map(|stage| StagePlan::new(module, at, stage)));
         }
-        let (file, line) = (module.file_of(region.location).to_owned(), region.location.line);
-        regions.push(Region { name: region.name.clone(), file, line, stages, carry_bytes: region.carry_bytes });
     }
-    program.expand_called_functions();
-    recursion::remove(&mut program);
-    program.expand_called_functions();
 
-    let needs = stack::static_needs(&CallGraph::new(&program.output), &program.fixed_stack_bytes);
-    let kernels = regions.iter_mut().flat_map(|region| &mut region.stages).flat_map(|stage| &mut stage.kernels);
-    for (kernel, draft) in kernels.zip(drafts).filter(|(kernel, _)| kernel.stack_bytes != 0) {
-        kernel.stack_bytes = stack::size(needs[draft.function], &draft.facts, draft.few_threads);
+    /// The versions of all stages, each with the index of its region.
+    pub fn functions(&self) -> impl Iterator<Item = (FuncId, usize)> {
+        self.stages.iter().flat_map(|stage| stage.functions().map(|function| (function, stage.region)))
     }
-    let remarks = program.remarks.iter().map(|((at, _), text)| module.diagnostic(Severity::Remark, *at, text));
-    diagnostics.extend(remarks);
-    *module = program.output;
-    let initializer = if has_initializer { regions.pop() } else { None };
-    Lowered { regions, variables: variables(module), initializer, diagnostics }
+
+    pub fn hoist_arguments(&mut self, module: &mut Module, survey: &Survey) {
+        let cleaner = heddle_simplify::Program::new(module);
+        let changed = self.stages.iter_mut().map(|stage| stage.with_loads_on_host(module, survey, &cleaner));
+        changed.collect::<Vec<_>>().into_iter().for_each(|(id, function)| module.functions[id] = function);
+    }
+
+    pub fn decide_on_host(&mut self, module: &Module) {
+        self.stages.iter_mut().for_each(|stage| stage.decide_on_host(module));
+    }
+
+    pub fn allow_small_teams(&mut self) {
+        self.stages.iter_mut().for_each(|stage| stage.allows_small_teams = true);
+    }
+
+    /// Replaces the module by its kernels. After an error, that is of no use.
+    pub fn expand(&mut self, module: &mut Module, survey: &Survey, gpu: Gpu) -> Vec<Diagnostic> {
+        let library = match Library::find(module) {
+            Ok(library) => library,
+            Err(error) => return vec![error],
+        };
+        let mut diagnostics = refusals(module, survey, gpu);
+        let mut program = Program::new(module, survey, &library);
+        self.stages.iter_mut().for_each(|stage| stage.expand(&mut program, gpu));
+        program.expand_called_functions();
+        recursion::remove(&mut program);
+        program.expand_called_functions();
+
+        let needs = stack::static_needs(&CallGraph::new(&program.output), &program.fixed_stack_bytes);
+        for draft in self.stages.iter_mut().flat_map(|stage| &mut stage.kernels).filter(|it| it.launch.stack_bytes != 0)
+        {
+            draft.launch.stack_bytes = stack::size(needs[draft.function], &draft.facts, draft.few_threads);
+        }
+        diagnostics
+            .extend(program.remarks.iter().map(|((at, _), text)| module.diagnostic(Severity::Remark, *at, text)));
+        *module = program.output;
+        diagnostics
+    }
+
+    pub fn precompute(&mut self, module: &mut Module) {
+        self.stages.iter_mut().for_each(|stage| stage.precompute(module));
+    }
+
+    pub fn finish(mut self, module: &mut Module) -> Lowered {
+        for stage in self.stages {
+            self.regions[stage.region].stages.push(stage.finish(module));
+        }
+        let initializer = self.regions.pop_if(|_| self.has_initializer);
+        Lowered { regions: self.regions, variables: variables(module), initializer }
+    }
 }
 
 /// Says whether there is anything to initialize.
@@ -95,17 +145,18 @@ fn add_initializer_region(module: &mut Module) -> bool {
     true
 }
 
-fn refusals(module: &Module, survey: &Survey, isa: u32) -> Vec<Diagnostic> {
+fn refusals(module: &Module, survey: &Survey, gpu: Gpu) -> Vec<Diagnostic> {
     let is_refused = |region: &&heddle_ir::Region| {
         let facts = |stage: &Stage| &survey.facts[stage.function];
-        isa < 70 && region.stages.iter().map(facts).any(|facts| facts.parallel && facts.recursive_barrier)
+        !gpu.lanes_progress_independently()
+            && region.stages.iter().map(facts).any(|facts| facts.parallel && facts.recursive_barrier)
     };
-    let message = "a barrier in a recursive function needs -misa=sm_70 or newer";
+    let message = format!("a barrier in a recursive function needs {} or newer", Gpu::INDEPENDENT_LANES_FLAG);
     module
         .regions
         .iter()
         .filter(is_refused)
-        .map(|it| module.diagnostic(Severity::Error, it.location, message))
+        .map(|it| module.diagnostic(Severity::Error, it.location, &message))
         .collect()
 }
 

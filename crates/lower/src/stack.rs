@@ -1,9 +1,8 @@
 //! A hardware thread's stack in device memory. It grows upwards, and every growth is checked.
 
+use heddle_analysis::facts::Facts;
 use heddle_ir::analysis::CallGraph;
 use heddle_ir::{Builder, FuncId, Op, Operand, Pure, SecondaryMap, Type, Var};
-
-use crate::analysis::facts::Facts;
 
 pub const ALIGNMENT: i64 = 16;
 

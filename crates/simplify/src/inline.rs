@@ -175,10 +175,6 @@ fn adopt(caller: &mut Function, callee: &Function) -> (Vec<Var>, Block) {
         stmt.rename(&mut var, &mut |it| ObjectId::new(objects + it.index()), &mut |it| Label::new(labels + it.index()));
     }
     // The promise held for one call of the callee, not for all of the caller.
-    walk_mut(&mut body, &mut |stmt| {
-        if let Op::Load(access) = &mut stmt.op {
-            access.restrict = false;
-        }
-    });
+    heddle_ir::withdraw_restrict(&mut body);
     (callee.params.iter().map(|param| var(param.var)).collect(), body)
 }

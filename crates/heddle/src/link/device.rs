@@ -8,7 +8,8 @@ use anyhow::{Context, Result};
 use heddle_abi::Image;
 use heddle_gimple::{Unit, read_units};
 use heddle_import::Failure;
-use heddle_ir::{Diagnostic, Module, Severity, VerifyError};
+use heddle_ir::{Diagnostic, Module};
+use heddle_pipeline::{Compilation, Gpu};
 
 use super::dump::Dump;
 use super::llvm;
@@ -50,19 +51,20 @@ impl DeviceLink {
         Ok(module.map(|module| Imported { module, settings }))
     }
 
-    pub fn compile(mut self, Imported { mut module, settings }: Imported) -> Result<Compiled> {
+    pub fn compile(mut self, Imported { module, settings }: Imported) -> Result<Compiled> {
         let target = settings.target()?;
-        self.end_phase("import", &module, heddle_ir::verify)?;
-        heddle_simplify::simplify(&mut module);
-        self.end_phase("simplify", &module, heddle_ir::verify)?;
-        let mut diagnostics = heddle_autopar::parallelize(&mut module);
-        self.end_phase("autopar", &module, heddle_ir::verify)?;
-        let lowered = heddle_lower::lower(&mut module, &heddle_lower::Options { isa: target.isa });
-        diagnostics.extend(lowered.diagnostics);
-        if diagnostics.iter().any(|it| it.severity == Severity::Error) {
-            report::show(&diagnostics, !settings.no_warnings)?;
+        let disabled = std::env::var("HEDDLE_DISABLE").unwrap_or_default();
+        let passes = heddle_pipeline::passes_without(&disabled).context("HEDDLE_DISABLE is wrong")?;
+        let mut compilation = Compilation::new(module, Gpu { isa: target.isa });
+        self.end_pass("import", &compilation)?;
+        for pass in passes {
+            pass.run(&mut compilation);
+            if compilation.has_failed() {
+                report::show(&compilation.diagnostics, !settings.no_warnings)?;
+            }
+            self.end_pass(pass.name, &compilation)?;
         }
-        self.end_phase("lower", &module, heddle_ir::verify_lowered)?;
+        let Compilation { module, diagnostics, lowered, .. } = compilation;
 
         let parts = heddle_llvm::emit(&module, &target);
         self.dump.phase("emit", "ll", || parts.join("\n; The next module.\n"))?;
@@ -79,10 +81,10 @@ impl DeviceLink {
         Ok(Compiled { image, diagnostics, settings })
     }
 
-    fn end_phase(&mut self, name: &str, module: &Module, verify: fn(&Module) -> Result<(), VerifyError>) -> Result<()> {
-        self.dump.phase(name, "ir", || module.to_string())?;
-        if cfg!(debug_assertions) || self.dump.is_on() {
-            verify(module).with_context(|| format!("internal error: the IR is malformed after `{name}`"))?;
+    fn end_pass(&mut self, name: &str, compilation: &Compilation) -> Result<()> {
+        self.dump.phase(name, "ir", || compilation.module.to_string())?;
+        if cfg!(debug_assertions) || self.dump.is_on() || std::env::var_os("HEDDLE_VERIFY").is_some() {
+            compilation.verify().with_context(|| format!("internal error: the IR is malformed after `{name}`"))?;
         }
         Ok(())
     }

@@ -55,6 +55,10 @@ impl<'a> Translator<'_, 'a> {
                 let has_chunks = |clause: &Clause| !matches!(clause.value, None | Some(Expr::Number(_, 1, _)));
                 let fixed = it.clause("schedule").filter(|clause| clause.has("static") || has_chunks(clause));
                 self.composite.sharing.workshare = Some(self.schedule(fixed)?);
+                self.composite.sharing.array_assignment = self.is_array_assignment(it);
+                if self.composite.sharing.array_assignment && it.clause("nowait").is_none() {
+                    self.composite.sharing.workshare = Some(Schedule::Any);
+                }
             }
             "simd" => (self.composite.sharing.simd, self.composite.taskloop_depth) = (self.lanes(it), None),
             _ => self.composite.taskloop_depth = self.composite.taskloop_depth.or(Some(self.copies.len())),
@@ -94,12 +98,22 @@ impl<'a> Translator<'_, 'a> {
         self.composite.add_layer(it, &scope);
         self.wait_for_copies(it, plans);
         self.closed_block(&it.before)?;
+        // Every thread has evaluated the right side's scalars and temporaries, perhaps from what is to be assigned.
+        if self.composite.sharing.array_assignment {
+            self.barrier();
+        }
         match it.name.as_str() {
             "sections" => self.section_loop(it)?,
             _ if it.combined => self.closed_block(&it.body)?,
             _ => self.innermost_loop(it, &[])?,
         }
         self.leave_scope(scope)
+    }
+
+    /// gfortran calls the indices of its array statements `S`, which is no name of the program's.
+    fn is_array_assignment(&self, it: &Construct) -> bool {
+        let stem = |axis: &heddle_gimple::Axis| self.code.decls[&axis.index].name.split('.').next();
+        self.code.fortran && it.axes.first().and_then(stem) == Some("S")
     }
 
     /// No thread may copy out before all have copied in.

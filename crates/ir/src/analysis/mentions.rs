@@ -17,6 +17,12 @@ pub fn assigned_vars(block: &[Stmt]) -> Vec<Var> {
     vars
 }
 
+pub fn replace_var(stmts: &mut [Stmt], old: Var, new: Var) {
+    for stmt in stmts {
+        stmt.rename(&mut |var| if var == old { new } else { var }, &mut |object| object, &mut |label| label);
+    }
+}
+
 impl Stmt {
     /// Marks where an object's scope starts, by copying none of its bytes to itself.
     pub fn declaration(object: ObjectId, location: Location) -> Stmt {

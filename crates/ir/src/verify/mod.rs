@@ -2,7 +2,7 @@
 //!
 //! - Names of functions, and of globals, are unique, and every index is in its table.
 //! - A global's data and pointers lie inside it; the pointers rise and name globals or functions.
-//! - A stage has a `ptr` parameter for each slot and for carried memory, and no results, unless it is a kernel.
+//! - A stage starts with a `ptr` parameter for each slot and for carried memory, and has no results, unless it is a kernel.
 //! - Each operation has the number and types of arguments and results that [`Op`] states. Constants fit their type,
 //!   alignments are powers of two, and a switch has no case twice.
 //! - A direct call matches its callee's signature, and a `return` its function's.
@@ -89,9 +89,9 @@ fn check_region(module: &Module, region: &Region, lowered: bool) -> Verdict {
     for stage in &region.stages {
         let function = module.functions.get(stage.function).ok_or("no such function")?;
         if !lowered && function.kernel.is_none() {
-            let pointers = function.params.iter().all(|param| function.vars[param.var].ty == Type::Ptr);
             let count = region.slots.len() + usize::from(region.carry_bytes != 0);
-            require(pointers && function.params.len() == count, "a stage's parameters do not match the slots")?;
+            let pointers = function.params.iter().take_while(|param| function.vars[param.var].ty == Type::Ptr);
+            require(pointers.count() >= count, "a stage's parameters do not match the slots")?;
             require(function.results.is_empty(), "a stage has results")?;
         }
     }

@@ -22,11 +22,6 @@ pub(super) fn header(source: &Function) -> Function {
     }
 }
 
-/// LLVM takes `restrict` to mean that no barrier or fence changes the memory, which is wrong where threads synchronize.
-fn forget_restrict(function: &mut Function) {
-    function.params.iter_mut().for_each(|param| param.restrict = false);
-}
-
 fn add_ambients(function: &mut Function, ambients: impl Iterator<Item = Ambient>) -> BTreeMap<Ambient, Operand> {
     let add = |ambient: Ambient| {
         let var = function.new_var(ambient.ty());
@@ -43,7 +38,8 @@ impl Program<'_> {
             let mut output = header(source);
             if source.body.is_some() {
                 if facts.barrier || facts.orders_memory {
-                    forget_restrict(&mut output);
+                    // LLVM takes `restrict` to mean that no barrier or fence changes the memory.
+                    output.withdraw_restrict();
                 }
                 let ambients = add_ambients(&mut output, facts.ambients.iter().copied());
                 let nesting = Nesting {
@@ -87,7 +83,7 @@ impl Expander<'_, '_> {
         }
         let source = &self.program.source.functions[callee];
         let mut output = header(source);
-        forget_restrict(&mut output);
+        output.withdraw_restrict();
         let nesting =
             Nesting { ambients: add_ambients(&mut output, ambients.into_iter()), reducing: Vec::new(), ..self.nesting };
         let kernel = self.kernel.as_deref_mut();

@@ -1,19 +1,10 @@
 //! What the hardware threads of a group can do together.
 
 use heddle_ir::{Combiner, Machine, Op, Operand, Pure, Var};
+use heddle_target::WARP;
 
-use super::Expander;
 use super::program::Buffer;
-
-pub const WARP: i32 = 32;
-
-/// The hardware threads that act as one. A block that works as a group is made of whole warps.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Group {
-    Solo,
-    Warp,
-    Block,
-}
+use super::{Expander, Group};
 
 /// One among several that share work; `i32`.
 #[derive(Clone, Copy)]

@@ -3,27 +3,12 @@
 //! Where the schedule is free, neighbours get neighbouring iterations. In a large nest a participant takes a few
 //! rows of one column at a time: that divides once for all of them, and lets rows reuse each other's loads.
 
-use std::collections::BTreeSet;
+use heddle_analysis::facts::is_among_teams;
+use heddle_ir::{Axis, Loop, Op, Operand, Pure, Schedule, Stmt, Type, Var};
+use heddle_target::tuning::{ROWS, UNROLLED};
 
-use heddle_ir::analysis::assigned_vars;
-use heddle_ir::{Axis, Loop, Op, Operand, Pure, Schedule, Sharing, Stmt, Type, Var};
-
-use super::{Expander, Group, WARP};
-use crate::analysis::facts::{Facts, is_among_teams};
-
-pub const ROWS: i64 = 4;
-/// A smaller nest needs all the threads that it can get.
-pub const TILED_FROM_TOTAL: i64 = 1 << 20;
-/// With a shorter innermost axis, a warp would span rows that lie far apart.
-pub const TILED_FROM_INNER: i64 = 16;
-/// Padding a shorter row to whole warps would idle too many lanes.
-pub const PADDED_FROM_INNER: i64 = 1024;
-/// With more, one iteration has enough loads in flight, and several rows would take too many registers.
-const MOST_TILED_ARRAYS: usize = 8;
-/// How many iterations a thread has in flight when it runs many.
-pub const UNROLLED: i64 = 4;
-/// The largest body that is copied, in statements.
-const SMALL_BODY: usize = 200;
+use super::{Expander, Group};
+use crate::tiling::{self, Arithmetic, Tiles};
 
 /// One way in which the iterations are shared; all `i64`.
 #[derive(Clone, Copy)]
@@ -39,40 +24,8 @@ pub(super) struct Plan {
     pub levels: Vec<Level>,
     pub axes: Vec<Axis>,
     pub ordered: bool,
-    /// The last level is the hardware threads of the group that met the loop.
-    pub has_lanes: bool,
-    /// The last level is lanes, of which only so many may run at once.
-    pub safe_lanes: Option<u32>,
-}
-
-/// Whether nothing can tell in which order a participant gets its iterations.
-pub fn is_unordered(it: &Loop) -> bool {
-    it.iteration.is_none()
-        && match &it.sharing {
-            Sharing::OpenMp(clauses) => {
-                clauses.distribute == Some(Schedule::Any)
-                    && clauses.workshare.is_none_or(|schedule| schedule == Schedule::Any)
-                    && clauses.simd.is_none_or(|safe| safe == u32::MAX)
-                    && !clauses.ordered
-            }
-            Sharing::OpenAcc(_) => true,
-            Sharing::Auto(_) | Sharing::Sequential => false,
-        }
-}
-
-pub fn is_small(body: &Facts) -> bool {
-    body.statements <= SMALL_BODY && !(body.loops || body.calls || body.constructs)
-}
-
-/// Whether a large nest like this is run by rows, when single threads take part.
-pub fn is_tiled(it: &Loop, body: &Facts) -> bool {
-    it.axes.len() > 1 && is_unordered(it) && is_small(body) && arrays_indexed_in(&it.body) <= MOST_TILED_ARRAYS
-}
-
-fn arrays_indexed_in(body: &[Stmt]) -> usize {
-    let own = assigned_vars(body);
-    let bases = body.iter().filter(|stmt| stmt.op == Op::Pure(Pure::Offset)).map(|stmt| stmt.args[0]);
-    bases.filter(|base| base.as_var().is_none_or(|var| !own.contains(&var))).collect::<BTreeSet<_>>().len()
+    /// The last level is lanes, of which only so many (`i64`) may run at once, in step.
+    pub safe_lanes: Option<Operand>,
 }
 
 /// A nest on its way into code.
@@ -83,23 +36,19 @@ struct Nest<'n> {
     body: &'n [Stmt],
     had_last: Option<Var>,
     is_unrolled: bool,
-    is_independent: bool,
+    is_interleaved: bool,
     plan: &'n Plan,
 }
 
 impl Expander<'_, '_> {
     /// Returns whether this participant had the last iteration, if the loop cares.
-    pub(super) fn iterate(&mut self, it: &Loop, plan: &Plan, body: &[Stmt], facts: &Facts) -> Option<Operand> {
+    pub(super) fn iterate(&mut self, it: &Loop, plan: &Plan, body: &[Stmt]) -> Option<Operand> {
         let total =
             plan.axes[1..].iter().fold(plan.axes[0].count, |total, axis| self.binary(Pure::Mul, total, axis.count));
         let had_last = (!it.last.is_empty()).then(|| self.variable(Operand::bool(false)));
         let is_alone = self.nesting.group == Group::Solo;
         let one_each = self.kernel.as_ref().is_some_and(|kernel| kernel.layout.one_iteration_each);
-        let is_unrolled = is_alone && is_small(facts) && !one_each && !plan.levels.is_empty();
-        let is_independent = self.kernel.as_ref().is_some_and(|kernel| kernel.layout.is_anonymous)
-            && plan.levels.iter().all(|level| level.schedule == Schedule::Any && level.count.as_int() != Some(1))
-            && (self.nesting.among_threads || plan.has_lanes || is_among_teams(it))
-            && !plan.ordered;
+        let is_unrolled = is_alone && it.traversal.unrolled && !one_each && !plan.levels.is_empty();
         let nest = Nest {
             axes: &plan.axes,
             iteration: it.iteration,
@@ -107,13 +56,13 @@ impl Expander<'_, '_> {
             body,
             had_last,
             is_unrolled,
-            is_independent,
+            is_interleaved: it.traversal.interleaved,
             plan,
         };
         if plan.levels.is_empty() {
             let number = self.variable(Operand::i64(0));
             self.in_order(&nest, nest.axes, number);
-        } else if is_alone && is_tiled(it, facts) && plan.levels.iter().all(|level| level.schedule == Schedule::Any) {
+        } else if is_alone && it.traversal.tiled && plan.levels.iter().all(|level| level.schedule == Schedule::Any) {
             let level = self.merged(&plan.levels);
             let has_lead = is_among_teams(it) && self.function.kernel.is_some();
             let lead = self.kernel.as_ref().and_then(|kernel| kernel.layout.lead).filter(|_| has_lead);
@@ -162,7 +111,7 @@ impl Expander<'_, '_> {
         let pieces = match level.schedule {
             Schedule::Chunks(size) => {
                 let size = self.binary(Pure::Max, size, Operand::i64(1));
-                self.divide_up(length, size)
+                self.pieces(length, size)
             }
             _ => level.count,
         };
@@ -199,12 +148,6 @@ impl Expander<'_, '_> {
         [piece, next].map(start_of).into()
     }
 
-    fn divide_up(&mut self, length: Operand, size: Operand) -> Operand {
-        let padded = self.binary(Pure::Add, length, size);
-        let padded = self.binary(Pure::Sub, padded, Operand::i64(1));
-        self.binary(Pure::DivUnsigned, padded, size)
-    }
-
     fn merged(&mut self, levels: &[Level]) -> Level {
         levels[1..].iter().fold(levels[0], |outer, inner| {
             let before = self.binary(Pure::MulExact, outer.index, inner.count);
@@ -223,7 +166,7 @@ impl Expander<'_, '_> {
             let reach = self.binary(Pure::MulExact, stride, Operand::i64(UNROLLED - 1));
             let limit = self.binary(Pure::SubExact, end, reach);
             let given: Vec<_> = [axis.var].into_iter().chain(nest.iteration).collect();
-            let parts = self.split_body(nest.body, &given, nest.is_independent);
+            let parts = self.split_body(nest.body, &given, nest.is_interleaved);
             let begin = |this: &mut Self, _| {
                 let value = this.axis_value(axis, n.into());
                 this.assign(axis.var, value);
@@ -238,35 +181,28 @@ impl Expander<'_, '_> {
         self.repeat_while(|this| this.binary(Pure::Lt, n, end), step);
     }
 
-    /// Runs `lanes` iterations at a time, each round ending before the next starts.
-    fn in_step(&mut self, nest: &Nest, lane: Operand, lanes: u32, start: Operand, end: Operand) {
-        let lanes = Operand::i64(lanes.into());
+    /// Runs `lanes` iterations at a time, each phase of a round ending before the next starts.
+    fn in_step(&mut self, nest: &Nest, lane: Operand, lanes: Operand, start: Operand, end: Operand) {
         let is_used = self.binary(Pure::Lt, lane, lanes);
         self.count(start, end, lanes, |this, round| {
             let n = this.binary(Pure::Add, round, lane);
             let exists = this.binary(Pure::Lt, n, end);
             let runs = this.binary(Pure::And, is_used, exists);
-            this.when(runs, |this| this.run_numbered(nest, n));
-            this.sync(Group::Warp);
+            for (number, phase) in nest.body.split(|stmt| stmt.op == Op::LaneBarrier).enumerate() {
+                this.when(runs, |this| match number {
+                    0 => this.run_numbered(&Nest { body: phase, ..*nest }, n),
+                    _ => this.repeat(phase),
+                });
+                this.sync(Group::Warp);
+            }
         });
     }
 
     fn by_rows(&mut self, nest: &Nest, level: Level, lead: Option<Operand>) {
         let [outer @ .., row_axis, column_axis] = nest.axes else { unreachable!("a tiled nest has two axes") };
-        let is_large = self.binary(Pure::Le, Operand::i64(TILED_FROM_TOTAL), nest.total);
-        let is_wide = self.binary(Pure::Le, Operand::i64(TILED_FROM_INNER), column_axis.count);
-        let is_tiled = self.binary(Pure::And, is_large, is_wide);
-        let rows = self.select(is_tiled, Operand::i64(ROWS), Operand::i64(1));
-        let tall_bands = self.divide_up(row_axis.count, Operand::i64(ROWS));
-        let bands = self.select(is_tiled, tall_bands, row_axis.count);
-        let mut counts: Vec<_> = outer.iter().map(|axis| axis.count).collect();
-        let (lead, columns) = match lead {
-            Some(lead) => self.padded(column_axis.count, lead, is_tiled),
-            None => (Operand::i64(0), column_axis.count),
-        };
-        counts.extend([bands, columns]);
-        let tiles = counts[1..].iter().fold(counts[0], |tiles, count| self.binary(Pure::Mul, tiles, *count));
-
+        let counts: Vec<_> = nest.axes.iter().map(|axis| axis.count).collect();
+        let Tiles { rows, lead, counts, total: tiles } = tiling::tiles(&mut self.code, &counts, lead);
+        let columns = counts[counts.len() - 1];
         let used = self.binary(Pure::Add, lead, column_axis.count);
         let unused = self.binary(Pure::Sub, columns, used);
         let end_of_tiles = self.binary(Pure::Sub, tiles, unused);
@@ -298,7 +234,7 @@ impl Expander<'_, '_> {
             this.jump_unless(is_whole, partial);
             let mut value = this.axis_value(row_axis, first);
             let given: Vec<_> = nest.axes.iter().map(|axis| axis.var).collect();
-            let parts = this.split_body(nest.body, &given, nest.is_independent);
+            let parts = this.split_body(nest.body, &given, nest.is_interleaved);
             this.overlapped(&parts, &given, ROWS, |this, row| {
                 if row > 0 {
                     value = this.next_value(row_axis, value);
@@ -314,16 +250,6 @@ impl Expander<'_, '_> {
             });
             this.code.place(done);
         });
-    }
-
-    /// The idle lanes at the start of a row, and the row's length with all its idle lanes.
-    fn padded(&mut self, count: Operand, lead: Operand, is_tiled: Operand) -> (Operand, Operand) {
-        let is_long = self.binary(Pure::Le, Operand::i64(PADDED_FROM_INNER), count);
-        let pads = self.binary(Pure::And, is_tiled, is_long);
-        let reach = self.binary(Pure::Add, count, lead);
-        let warps = self.divide_up(reach, Operand::i64(WARP.into()));
-        let padded = self.binary(Pure::Mul, warps, Operand::i64(WARP.into()));
-        (self.select(pads, lead, Operand::i64(0)), self.select(pads, padded, count))
     }
 
     /// A number's digits in a mixed radix, most significant first.

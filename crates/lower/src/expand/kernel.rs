@@ -3,13 +3,13 @@
 use std::collections::{BTreeMap, HashMap};
 
 use heddle_abi::launch::{Access, Argument, Operator, Query, Value};
+use heddle_analysis::facts::Facts;
 use heddle_ir::{Ambient, FuncId, Function, Kernel, Machine, Op, Operand, Param, Pure, Type, Var};
 
 use super::calls::header;
 use super::{Expander, Group, Nesting, Program};
-use crate::analysis::facts::Facts;
-use crate::launch::host::HostProgram;
-use crate::launch::layout::Layout;
+use crate::host::HostProgram;
+use crate::layout::Layout;
 use crate::library::CONTEXT_BYTES;
 
 pub struct KernelState {
@@ -94,7 +94,8 @@ impl Expander<'_, '_> {
     fn begin_kernel(&mut self) {
         let limit = if self.kernel().layout.is_openmp && self.kernel().facts.parallel || self.needs_context() {
             self.argument(Type::I32, |host| {
-                let (asked, unlimited) = (host.query(Query::RequestedThreads), host.constant(1024));
+                let (asked, unlimited) =
+                    (host.query(Query::RequestedThreads), host.constant(heddle_target::limits::LARGEST_BLOCK));
                 let limit = host.select(asked, asked, unlimited);
                 host.binary(Operator::Min, limit, unlimited)
             })

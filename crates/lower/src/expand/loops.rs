@@ -2,15 +2,16 @@
 
 use std::collections::BTreeMap;
 
+use heddle_analysis::facts::{is_among_teams, wants_lanes};
 use heddle_ir::analysis::{VarSet, assigned_vars, live_inside};
 use heddle_ir::{Ambient, Combiner, Loop, Op, Operand, Pure, Reduction, Schedule, Sharing, Stmt, Target, Var, walk};
+use heddle_target::WARP;
 
-use super::group::{Member, WARP};
+use super::group::Member;
 use super::iterations::{Level, Plan};
 use super::reduce::{Reductions, Scalar};
 use super::uniform::Hazards;
 use super::{Expander, Group};
-use crate::analysis::facts::{is_among_teams, wants_lanes};
 
 impl Expander<'_, '_> {
     pub(super) fn shared_loop(&mut self, stmt: &Stmt, it: &Loop, live_after: &VarSet) {
@@ -78,13 +79,16 @@ impl Expander<'_, '_> {
                 if let Some(schedule) = clauses.workshare {
                     plan.levels.push(self.level(self.thread(), schedule));
                 }
-                plan.safe_lanes =
-                    clauses.simd.filter(|safe| narrows && *safe != u32::MAX).map(|safe| safe.min(WARP as u32));
+                let has_phases = it.independent_if.is_some() || it.body.iter().any(|stmt| stmt.op == Op::LaneBarrier);
+                if let Some(safe) = clauses.simd.filter(|safe| narrows && (*safe != u32::MAX || has_phases)) {
+                    let lanes = Operand::i64(i64::from(safe).min(WARP.into()));
+                    plan.safe_lanes =
+                        Some(it.independent_if.map_or(lanes, |it| self.select(it, lanes, Operand::i64(1))));
+                }
             }
             Sharing::OpenAcc(levels) if levels.gang => plan.levels.push(self.level(team(self), Schedule::Any)),
             _ => {}
         }
-        plan.has_lanes = narrows;
         if narrows {
             plan.levels.push(self.level(parts, Schedule::Any));
         }
@@ -109,10 +113,13 @@ impl Expander<'_, '_> {
         let facts = self.facts(&it.body);
         self.hazards.include(Hazards::of(facts.reads, facts.effects));
         let before = self.hazards;
-        let body = self.aside(|this| this.list(&it.body, &live[1]));
+        // Without lanes, whole iterations run in order.
+        let is_needed = |stmt: &&Stmt| stmt.op != Op::LaneBarrier || plan.safe_lanes.is_some();
+        let body: Vec<_> = it.body.iter().filter(is_needed).cloned().collect();
+        let body = self.aside(|this| this.list(&body, &live[1]));
         self.hazards.include(before);
         self.location = stmt.location;
-        if let Some(had_last) = self.iterate(it, plan, &body, &facts) {
+        if let Some(had_last) = self.iterate(it, plan, &body) {
             let before = self.hazards;
             self.when(had_last, |this| this.list(&it.last, &live[2]));
             self.hazards.include(before);

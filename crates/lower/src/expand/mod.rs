@@ -26,21 +26,19 @@ use std::cell::OnceCell;
 use std::collections::BTreeMap;
 use std::ops::{Deref, DerefMut};
 
+use heddle_analysis::facts::Facts;
+use heddle_analysis::memory::Memory;
+use heddle_analysis::survey::Surroundings;
 use heddle_ir::analysis::VarSet;
 use heddle_ir::{
     Ambient, Block, Builder, Combiner, Function, Machine, ObjectId, Op, Operand, Pure, SecondaryMap, Stmt, Type, Var,
 };
 
-pub use group::{Group, WARP};
-pub use iterations::{
-    PADDED_FROM_INNER, ROWS, TILED_FROM_INNER, TILED_FROM_TOTAL, UNROLLED, is_small, is_tiled, is_unordered,
-};
 pub use kernel::KernelState;
 pub use program::Program;
 use uniform::Hazards;
 
-use crate::analysis::facts::Facts;
-use crate::analysis::memory::Pointers;
+use crate::layout::Group;
 
 /// Where in the hierarchy some code runs.
 #[derive(Clone)]
@@ -67,7 +65,7 @@ pub struct Expander<'a, 's> {
     source: &'a Function,
     nesting: Nesting,
     hazards: Hazards,
-    pointers: OnceCell<Pointers>,
+    analysis: OnceCell<Memory<'s>>,
     /// The addresses of objects that are not in the thread's local memory.
     moved: SecondaryMap<ObjectId, Option<Operand>>,
     recursive: bool,
@@ -108,7 +106,7 @@ impl<'a, 's> Expander<'a, 's> {
             source,
             nesting,
             hazards,
-            pointers: OnceCell::new(),
+            analysis: OnceCell::new(),
             moved,
             recursive: false,
             fixed_stack_bytes: 0,
@@ -193,9 +191,9 @@ impl<'a, 's> Expander<'a, 's> {
         self.program.survey.of_stmt(self.program.source, stmt)
     }
 
-    /// Tells only where pointers come from.
-    fn pointers(&self) -> &Pointers {
-        self.pointers.get_or_init(|| Pointers::within(self.source, &[], &self.program.survey.effects))
+    fn analysis(&self) -> &Memory<'s> {
+        let around = Surroundings { module: self.program.source, survey: self.program.survey, region: None };
+        self.analysis.get_or_init(|| around.memory(self.source))
     }
 
     fn kernel(&mut self) -> &mut KernelState {

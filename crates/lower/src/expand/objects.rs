@@ -3,13 +3,13 @@
 use std::collections::BTreeSet;
 
 use heddle_ir::{Ambient, GlobalKind, Object, ObjectId, Op, Operand, Pure, Stmt, Type, Var, walk};
+use heddle_target::WARP;
+use heddle_target::limits::{LARGEST_LOCAL_OBJECT, SHARED_BYTES_FOR_OBJECTS};
+use heddle_target::tuning::local_room_for_each;
 
-use super::{Expander, Group, WARP};
-use crate::analysis::facts::{LARGEST_LOCAL_OBJECT, local_room_for_each};
+use super::{Expander, Group};
 use crate::library;
 
-/// Of a block's 48 KiB; lowering's buffers and the device library have the rest.
-pub const SHARED_BYTES_FOR_OBJECTS: u64 = 24 << 10;
 const STACK_ALIGNMENT: u64 = crate::stack::ALIGNMENT as u64;
 
 impl Expander<'_, '_> {

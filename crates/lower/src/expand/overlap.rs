@@ -1,17 +1,12 @@
 //! Starts several iterations of a loop together, so that their loads are in flight at once.
-//!
-//! Iterations that any threads might run cannot depend on each other. So the loads with which each begins may
-//! pass the stores of those before, whatever the compiler knows about aliasing.
 
 use std::collections::BTreeSet;
 
+use heddle_analysis::freedom::may_load_early;
 use heddle_ir::{Block, Op, Operand, Stmt, Var};
+use heddle_target::tuning::MOST_EARLY_LOADS;
 
 use super::Expander;
-use crate::analysis::memory::Root;
-
-/// More would cost too many registers.
-const MOST_EARLY_LOADS: usize = 8;
 
 /// An iteration's code in two parts.
 #[derive(Default)]
@@ -22,13 +17,13 @@ pub(super) struct Parts {
 
 impl Expander<'_, '_> {
     /// `given` are the variables that are set for each iteration.
-    pub(super) fn split_body(&self, body: &[Stmt], given: &[Var], is_independent: bool) -> Parts {
+    pub(super) fn split_body(&self, body: &[Stmt], given: &[Var], is_interleaved: bool) -> Parts {
         let mut parts = Parts::default();
         let mut assigned = BTreeSet::new();
         let reassigned: BTreeSet<_> =
             body.iter().flat_map(|stmt| &stmt.results).filter(|var| !assigned.insert(**var)).collect();
         let is_worthwhile =
-            is_independent && self.function.kernel.is_some() && body.iter().any(|it| matches!(it.op, Op::Store(_)));
+            is_interleaved && self.function.kernel.is_some() && body.iter().any(|it| matches!(it.op, Op::Store(_)));
         if !is_worthwhile || given.iter().any(|var| assigned.contains(var)) {
             return Parts { early: Block::new(), late: body.to_vec() };
         }
@@ -40,11 +35,9 @@ impl Expander<'_, '_> {
             let is_own = |var: &Var| !reassigned.contains(var) && !read_late.contains(var);
             let may_move = match stmt.op {
                 Op::Pure(_) => !has_stored,
-                Op::Load(access) => {
-                    // Other memory may be the thread's own, which its iterations do share.
-                    let is_common = access.invariant || matches!(self.pointers().root(stmt.args[0]), Root::Param(_));
+                Op::Load(_) => {
                     loads += 1;
-                    is_common && !access.volatile && !has_stored && loads <= MOST_EARLY_LOADS
+                    may_load_early(self.analysis(), stmt) && !has_stored && loads <= MOST_EARLY_LOADS
                 }
                 Op::Store(access) => {
                     (has_stored, is_straight) = (true, is_straight && !access.volatile);

@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use heddle_analysis::survey::Survey;
 use heddle_ir::{FuncId, Function, Global, GlobalId, GlobalKind, Location, Module, Operand, SecondaryMap};
 
 use super::remarks::Subject;
-use crate::analysis::facts::Survey;
 use crate::library::{self, Library};
 use crate::stack::Overflow;
 
@@ -28,8 +28,6 @@ pub struct Program<'s> {
     pub source: &'s Module,
     pub survey: &'s Survey,
     pub library: &'s Library,
-    pub cleaner: &'s heddle_simplify::Program<'s>,
-    pub isa: u32,
     /// By place, a region's before its loop's.
     pub remarks: BTreeMap<(Location, Subject), String>,
     pub output: Module,
@@ -41,19 +39,11 @@ pub struct Program<'s> {
 }
 
 impl<'s> Program<'s> {
-    pub fn new(
-        source: &'s Module,
-        survey: &'s Survey,
-        library: &'s Library,
-        cleaner: &'s heddle_simplify::Program<'s>,
-        isa: u32,
-    ) -> Program<'s> {
+    pub fn new(source: &'s Module, survey: &'s Survey, library: &'s Library) -> Program<'s> {
         Program {
             source,
             survey,
             library,
-            cleaner,
-            isa,
             remarks: BTreeMap::new(),
             output: Module {
                 files: source.files.clone(),

@@ -4,13 +4,13 @@ use heddle_ir::analysis::{LiveInside, VarSet};
 use heddle_ir::{
     Ambient, Atomic, Block, Combiner, Machine, Op, Operand, Order, Pure, Reduction, Stmt, Target, Type, Var,
 };
+use heddle_target::limits::LARGEST_BLOCK;
 
 use super::arrays::Array;
 use super::group::Member;
 use super::program::Buffer;
 use super::uniform::Hazards;
 use super::{Expander, Group, Nesting};
-use crate::analysis::memory::Root;
 
 #[derive(Clone, Copy)]
 pub(super) struct Scalar {
@@ -63,7 +63,7 @@ impl Expander<'_, '_> {
     }
 
     fn is_own_memory(&self, address: Operand) -> bool {
-        matches!(self.pointers().root(address), Root::Object(_) | Root::Fresh)
+        self.analysis().root(address).is_local()
     }
 
     /// Makes the current group's private copies.
@@ -203,7 +203,7 @@ impl Expander<'_, '_> {
     /// Leaves the total in thread 0. A lone thread stays out of the buffer, which the rest of the block may be using.
     fn reduce_through_tree(&mut self, combiner: Combiner, value: Operand, me: Member) -> Operand {
         let (total, ty) = (self.variable(value), self.function.type_of(value));
-        let buffer = self.program.buffer(Buffer::Threads, 1024 * ty.bytes());
+        let buffer = self.program.buffer(Buffer::Threads, LARGEST_BLOCK as u64 * ty.bytes());
         let (mine, distance) = (self.element(buffer, me.index, ty.bytes()), self.variable(Operand::i32(1)));
         let is_leader = self.is_leader(self.nesting.group);
         self.repeat_while(

@@ -3,7 +3,7 @@
 use heddle_ir::{Location, Loop, Sharing};
 
 use super::{Group, Program};
-use crate::launch::layout::Layout;
+use crate::layout::Layout;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Subject {

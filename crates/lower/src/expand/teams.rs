@@ -12,8 +12,7 @@ use heddle_ir::{
 use super::group::Member;
 use super::reduce::Reductions;
 use super::{Expander, Group};
-use crate::analysis::memory::Pointers;
-use crate::launch::layout::TeamCount;
+use crate::layout::TeamCount;
 
 /// Offsets in the part of the scratch memory that is zero between kernels.
 const FINISHED_BLOCKS: i64 = 0;
@@ -95,7 +94,6 @@ impl Expander<'_, '_> {
         if reductions.scalars.is_empty() {
             return Vec::new();
         }
-        let pointers = Pointers::of(self.source, &self.program.survey.effects);
         let mut totals = Vec::new();
         for reduction in stmt.reductions() {
             let Reduction::Scalar { combiner, private, target } = *reduction else { continue };
@@ -107,7 +105,7 @@ impl Expander<'_, '_> {
             let identity = self.identity(combiner, self.function.vars[private].ty);
             let mut total = Total { combiner, sum: self.variable(identity), address, original: None };
             // The target may lie in the host's memory, a long way off, so it is asked for as early as can be.
-            if pointers.is_only_a_result(pointers.root(written)) {
+            if self.analysis().is_only_a_result(&self.analysis().root(written)) {
                 let (block, thread) = (self.hardware(Machine::BlockIndex), self.hardware(Machine::ThreadIndex));
                 let either = self.binary(Pure::Or, block, thread);
                 let is_first = self.binary(Pure::Eq, either, Operand::i32(0));

@@ -5,76 +5,54 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use heddle_abi::launch::{Access, Argument, MAX_DIRECT_ARGUMENTS, Operator, Query, Step, Value};
+use heddle_abi::launch::{Access, Argument, MAX_DIRECT_ARGUMENTS, Operator, Step, Value};
+use heddle_analysis::definitions::Definitions;
+use heddle_analysis::origins::Root;
+use heddle_analysis::survey::Surroundings;
 use heddle_ir::{
-    Block, Builder, Function, Location, Op, Operand, Param, Pure, Region, SlotKind, Stmt, Type, Var, walk, walk_mut,
+    Block, Builder, Function, Location, Op, Operand, Param, Pure, SlotKind, Stmt, Type, Var, walk, walk_mut,
 };
+use heddle_target::tuning::MOST_MAPPED_FLOATS;
 
-use super::host::{Evaluator, HostProgram};
-use crate::analysis::definitions::Definitions;
-use crate::analysis::facts::{Facts, Survey};
-use crate::analysis::memory::{Pointers, Root};
+use crate::host::HostProgram;
 
 /// A slot may point to a pointer, that to an object, and a member of that to a descriptor.
 const LEVELS: usize = 4;
 /// Leaves room among the direct arguments for those that expansion adds.
 const MOST_PARAMS: usize = MAX_DIRECT_ARGUMENTS - 32;
-/// Each stays in registers from the kernel's start, where a load could have come just before its use.
-const MOST_MAPPED_FLOATS: usize = 8;
 
 /// What is known of a parameter.
 #[derive(Clone, Copy)]
-struct Source {
-    value: Value,
-    kind: SlotKind,
-    bytes: u64,
+pub struct Source {
+    pub value: Value,
+    pub kind: SlotKind,
 }
 
 /// A parameter, an offset from it, and the type loaded there.
 type Field = (Var, u32, Type);
 
-pub struct Receiver {
-    pub function: Function,
-    host: HostProgram,
+/// Where the source has a load that moved to the host, and whether it is certain to run.
+pub type MovedLoad = (Value, Location, bool);
+
+pub struct Receiver<'a> {
+    pub function: &'a mut Function,
+    pub host: &'a mut HostProgram,
     /// One for each parameter.
-    sources: Vec<Source>,
+    pub sources: &'a mut Vec<Source>,
     pub carry: Option<Var>,
-    /// Where the source has the loads that moved to the host, and whether they are certain to run.
-    pub load_places: Vec<(Value, Location, bool)>,
+    pub load_places: &'a mut Vec<MovedLoad>,
 }
 
-impl Receiver {
-    pub fn new(mut function: Function, region: &Region) -> Receiver {
-        let mut host = HostProgram::default();
-        let mut sources = Vec::new();
-        for ((number, slot), param) in (0..).zip(&region.slots).zip(&mut function.params) {
-            sources.push(Source { value: host.step(Step::Slot(number)), kind: slot.kind, bytes: slot.bytes });
-            param.restrict |= slot.kind == SlotKind::Private;
-        }
-        let carry = function.params.get(sources.len()).map(|param| param.var);
-        sources.extend(carry.map(|_| Source { value: host.query(Query::Carry), kind: SlotKind::Value, bytes: 0 }));
-        Receiver { function, host, sources, carry, load_places: Vec::new() }
-    }
-
-    pub fn evaluator(&mut self) -> (&Function, Evaluator<'_>) {
-        (&self.function, Evaluator::new(&mut self.host, &self.function, self.sources.iter().map(|it| it.value)))
-    }
-
-    /// The parameters that point to mapped data of a known size.
-    pub fn known_sizes(&self) -> Vec<(Var, u64)> {
-        let sized = self.params().filter(|(_, source)| source.kind == SlotKind::Mapped && source.bytes > 0);
-        sized.map(|(param, source)| (param.var, source.bytes)).collect()
-    }
-
+impl Receiver<'_> {
     fn params(&self) -> impl Iterator<Item = (&Param, &Source)> {
-        self.function.params.iter().zip(&self.sources)
+        self.function.params.iter().zip(self.sources.iter())
     }
 
-    pub fn move_loads_to_host(&mut self, cleaner: &heddle_simplify::Program, survey: &Survey, facts: &Facts) {
+    pub fn move_loads_to_host(&mut self, cleaner: &heddle_simplify::Program, around: Surroundings) {
         self.receive_integers_as_such();
         let mut floats = Vec::new();
         for _ in 0..LEVELS {
-            let (loads, places) = self.invariant_loads(survey, facts);
+            let (loads, places) = self.invariant_loads(around);
             let mut params = BTreeMap::new();
             for (place @ (base, _, ty), restrict) in places {
                 let may_be_distant = ty.is_float() && !is_at_hand(self.source_of(base).kind);
@@ -91,8 +69,8 @@ impl Receiver {
             let mut replacements = loads.iter().map(|place| params.get(place.as_ref()?).copied());
             let body = self.function.body.take().unwrap_or_default();
             self.note_places(&body, &mut replacements.clone(), true);
-            self.function.body = Some(replace_loads(&mut self.function, body, &mut replacements));
-            heddle_simplify::clean(cleaner, &mut self.function);
+            self.function.body = Some(replace_loads(self.function, body, &mut replacements));
+            heddle_simplify::clean(cleaner, self.function);
         }
         self.test_for_null_on_host();
         let prologue: Block =
@@ -100,8 +78,8 @@ impl Receiver {
         self.function.body.get_or_insert_default().splice(0..0, prologue);
     }
 
-    /// Fetching a number would cost the host a wait, which only addressing repays. Then the kernel gets the address
-    /// instead, and this code for its start reads the number into `param`.
+    /// Reading a real that is only on the device would stall the host. In that case the kernel gets its address
+    /// instead, and this code for the kernel's start reads it into `param`.
     fn load_if_distant(&mut self, (base, offset, ty): Field, param: Var) -> Block {
         let (address, load) = (self.source_of(base).value, self.source_of(param).value);
         let is_distant = self.host.step(Step::IsDistant { address, offset, bytes: ty.bytes() as u8 });
@@ -109,7 +87,7 @@ impl Receiver {
         self.sources[position].value = self.host.select(is_distant, 0, load);
         let address = self.host.select(is_distant, address, 0);
         let address = self.add_param(Type::Ptr, false, address);
-        let mut code = Builder::new(&mut self.function);
+        let mut code = Builder::new(self.function);
         code.location = self.load_places.iter().find(|it| it.0 == load).map_or_else(Location::default, |it| it.1);
         let is_given = code.binary(Pure::Ne, address, Operand::int(Type::Ptr, 0));
         code.when(is_given, |code| {
@@ -147,7 +125,7 @@ impl Receiver {
 
     /// Data whose address is only compared with null, as an optional argument's is, need not be on the device.
     fn test_for_null_on_host(&mut self) {
-        let definitions = Definitions::of(&self.function);
+        let definitions = Definitions::of(self.function);
         let pointers = self.params().filter(|(param, _)| definitions.is_never_assigned(param.var));
         let values: BTreeMap<Operand, Value> = pointers.map(|(it, source)| (it.var.into(), source.value)).collect();
         let (mut body, mut tests) = (self.function.body.take().unwrap_or_default(), BTreeMap::new());
@@ -167,10 +145,10 @@ impl Receiver {
         self.function.body = Some(body);
     }
 
-    fn add_param(&mut self, ty: Type, restrict: bool, value: Value) -> Var {
+    pub fn add_param(&mut self, ty: Type, restrict: bool, value: Value) -> Var {
         let var = self.function.new_var(ty);
         self.function.params.push(Param { var, restrict });
-        self.sources.push(Source { value, kind: SlotKind::Value, bytes: 0 });
+        self.sources.push(Source { value, kind: SlotKind::Value });
         var
     }
 
@@ -182,7 +160,7 @@ impl Receiver {
 
     /// An integer that is cast from a pointer hides its range from LLVM.
     fn receive_integers_as_such(&mut self) {
-        let definitions = Definitions::of(&self.function);
+        let definitions = Definitions::of(self.function);
         let plain = self
             .params()
             .filter(|(it, source)| source.kind == SlotKind::Value && definitions.is_never_assigned(it.var));
@@ -208,13 +186,12 @@ impl Receiver {
     }
 
     /// The place of each load in turn, and the places that the host can read for the kernel, with their `restrict`.
-    fn invariant_loads(&self, survey: &Survey, facts: &Facts) -> (Vec<Option<Field>>, BTreeMap<Field, bool>) {
-        let (function, body) = (&self.function, self.function.body.as_deref().unwrap_or_default());
-        let (definitions, pointers) = (Definitions::of(function), Pointers::of(function, &survey.effects));
-        let arrays = used_as_more_than_records(body, &definitions);
-        let params: BTreeMap<_, _> =
-            self.params().map(|(param, source)| (param.var, (param.restrict, source.kind))).collect();
-        let is_apart = |var: Var| params[&var].0 || (params[&var].1 == SlotKind::Pointer && !pointers.writes_globals());
+    fn invariant_loads(&self, around: Surroundings) -> (Vec<Option<Field>>, BTreeMap<Field, bool>) {
+        let (function, body) = (&*self.function, self.function.stmts());
+        let (memory, facts) = (around.memory(function), around.facts(body));
+        let definitions = &memory.definitions;
+        let arrays = used_as_more_than_records(body, definitions);
+        let params: BTreeMap<_, _> = self.params().map(|(param, source)| (param.var, source.kind)).collect();
         let (mut loads, mut places, mut varying) = (Vec::new(), BTreeMap::new(), BTreeSet::new());
         walk(body, &mut |stmt| {
             let Op::Load(access) = stmt.op else { return };
@@ -228,10 +205,8 @@ impl Receiver {
             // A kernel that orders memory may be waiting for what another publishes meanwhile.
             let is_plain = is_record && Some(base) != self.carry && !facts.orders_memory;
             let is_aligned = !ty.is_float() || u64::from(access.align) >= ty.bytes();
-            let is_worthwhile = is_at_hand(params[&base].1) || (is_plain && is_aligned);
-            let root = Root::Param(base);
-            let is_invariant =
-                !access.volatile && !pointers.is_a_result(root) && !pointers.may_change(root, access.class, is_apart);
+            let is_worthwhile = is_at_hand(params[&base]) || (is_plain && is_aligned);
+            let is_invariant = !access.volatile && !memory.may_change(&Root::Param(base), access.class);
             if is_worthwhile && is_invariant && ty != Type::I128 {
                 *places.entry(place).or_insert(true) &= access.restrict && is_record;
             } else {
@@ -241,27 +216,23 @@ impl Receiver {
         places.retain(|place, _| !varying.contains(place));
         (loads, places)
     }
+}
 
-    /// Drops the parameters that are no longer used, and says what the kernel does through the rest.
-    pub fn finish(mut self, survey: &Survey) -> (Function, HostProgram, Vec<Argument>) {
-        let mut used = BTreeSet::new();
-        walk(self.function.body.as_deref().unwrap_or_default(), &mut |stmt| {
-            used.extend(stmt.operands().into_iter().filter_map(|operand| operand.as_var()));
-        });
-        let pointers = Pointers::of(&self.function, &survey.effects);
-        let seldom_accessed = super::results::seldom_accessed(&self.function, &pointers);
-        let access = |param: &Param| match Root::Param(param.var) {
-            _ if self.function.vars[param.var].ty != Type::Ptr => Access::Any,
-            root if pointers.is_only_read(root) => Access::Read,
-            root if seldom_accessed.contains(&root) => Access::Result,
-            _ => Access::Any,
-        };
-        let kept = self.params().filter(|(param, _)| used.contains(&param.var));
-        let (params, arguments) =
-            kept.map(|(it, source)| (*it, Argument { value: source.value, access: access(it) })).unzip();
-        self.function.params = params;
-        (self.function, self.host, arguments)
-    }
+/// Drops the parameters that are no longer used, and says what the kernel does through the rest.
+pub fn finish(function: &mut Function, sources: &[Source], around: Surroundings) -> Vec<Argument> {
+    let memory = around.memory(function);
+    let seldom_accessed = super::results::seldom_accessed(function, &memory);
+    let access = |param: &Param| match Root::Param(param.var) {
+        _ if function.vars[param.var].ty != Type::Ptr => Access::Any,
+        root if memory.is_only_read(&root) => Access::Read,
+        root if seldom_accessed.contains(&root) => Access::Result,
+        _ => Access::Any,
+    };
+    let kept = function.params.iter().zip(sources).filter(|(param, _)| memory.definitions.reads(param.var) > 0);
+    let (params, arguments) =
+        kept.map(|(it, source)| (*it, Argument { value: source.value, access: access(it) })).unzip();
+    function.params = params;
+    arguments
 }
 
 /// Whether the runtime has such a slot's data on the host. Reading other data may cost it a wait.

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use heddle_abi::launch::Value;
 use heddle_ir::{Op, Stmt, Var};
 
-use super::host::Evaluator;
+use crate::host::Evaluator;
 
 /// `None` if the stage has other effects, loops, or depends on what only the device knows.
 pub fn next_stage(body: &[Stmt], carry: Var, evaluator: &mut Evaluator) -> Option<Value> {

@@ -1,108 +1,96 @@
-//! Turns a stage into its kernels, and the program with which the host launches them.
+//! Plans each stage's launch once, for the host's program and the kernel alike.
 
 mod arguments;
 mod decision;
-pub mod host;
-pub mod layout;
+mod kernels;
 mod precompute;
-mod read_only;
 mod results;
 mod shape;
 mod workload;
 
-use heddle_abi::launch::{self, LoadPlace, Operator, Query, SCRATCH_ZEROED_BYTES};
-use heddle_ir::{Function, Location, Region, Stage, symbol};
+use heddle_abi::launch::{Query, Step, Value};
+use heddle_analysis::survey::{Surroundings, Survey};
+use heddle_ir::{FuncId, Function, Module, SlotKind, Stage, Var};
 
-use crate::analysis::facts::Facts;
-use crate::expand::{KernelState, Program};
-use crate::prepare::{array_reductions, lone_parallel, outer_reductions, wide_indices};
-use arguments::Receiver;
-use shape::Shape;
-use workload::Workload;
+use crate::host::{Evaluator, HostProgram};
+use arguments::{MovedLoad, Receiver, Source};
+use kernels::Draft;
 
-/// A kernel whose need for stack is not yet known in full.
-pub struct Draft {
-    pub function: heddle_ir::FuncId,
-    pub facts: Facts,
-    /// The most hardware threads of any launch, if that is few.
-    pub few_threads: Option<u64>,
+pub struct StagePlan {
+    /// Its index in the module.
+    pub region: usize,
+    stage: Stage,
+    host: HostProgram,
+    carry: Option<Var>,
+    moved_loads: Vec<MovedLoad>,
+    /// The host's choice of the next stage, where that is all that this one does.
+    next: Option<Value>,
+    /// The first whose condition holds is launched. The last is the stage's own function, and always may be.
+    versions: Vec<Version>,
+    pub allows_small_teams: bool,
+    /// Once the stage has been expanded.
+    pub kernels: Vec<Draft>,
 }
 
-pub fn lower_stage(program: &mut Program, region: &Region, stage: Stage) -> (launch::Stage, Vec<Draft>) {
-    let (module, survey) = (program.source, program.survey);
-    let mut receiver = Receiver::new(module.functions[stage.function].clone(), region);
-    receiver.move_loads_to_host(program.cleaner, survey, &survey.facts[stage.function]);
-    let located = |&(load, at, is_certain): &(_, Location, _)| LoadPlace {
-        load,
-        file: module.file_of(at).into(),
-        line: at.line,
-        is_certain,
-    };
-    let load_places = receiver.load_places.iter().map(located).collect();
-    if let Some(carry) = receiver.carry.filter(|_| stage.branches)
-        && let (function, mut evaluator) = receiver.evaluator()
-        && let next @ Some(_) =
-            decision::next_stage(function.body.as_deref().unwrap_or_default(), carry, &mut evaluator)
-    {
-        let steps = std::mem::take(evaluator.host).into_steps();
-        return (launch::Stage { steps, next, load_places, ..launch::Stage::default() }, Vec::new());
-    }
-    outer_reductions::move_to_teams(&mut receiver.function);
-    read_only::mark_loads(&mut receiver.function, &survey.facts[stage.function], survey);
-    if region.sizes.workers == 0 {
-        lone_parallel::spread(&mut receiver.function, module, survey);
-    }
-    let (sizes, facts) = (receiver.known_sizes(), survey.of_function(module, &receiver.function));
-    array_reductions::run_in_stage(&mut receiver.function, &facts, &sizes);
-    let facts = survey.of_function(module, &receiver.function);
-    let workload = Workload::of(&mut receiver, region.sizes, program);
-    wide_indices::run(&mut receiver.function);
-    let (function, mut host, arguments) = receiver.finish(survey);
+struct Version {
+    function: FuncId,
+    condition: Value,
+    /// One for each parameter.
+    sources: Vec<Source>,
+}
 
-    let (mut kernels, mut drafts, mut layouts) = (Vec::new(), Vec::new(), Vec::new());
-    for mut shape in Shape::choices(region.kind, &workload, &facts, program.isa, &mut host) {
-        let name = format!("{}.{}", function.name, program.output.functions.len());
-        let (id, mut state, grid) = loop {
-            let grid = shape.grid(&workload, &mut host);
-            let mut state = KernelState::new(grid.layout.clone(), host, arguments.clone(), facts.clone());
-            let id = program.expand_kernel(&function, name.clone(), &mut state);
-            host = std::mem::take(&mut state.host);
-            if !state.lacks_stack {
-                break (id, state, grid);
-            }
-            program.output.functions[id] = discarded(&name);
-            shape.has_stack = true;
-        };
-        layouts.push(grid.layout);
-        if facts.team_loop {
-            precompute::run(&mut program.output.functions[id], &mut state.arguments, &mut host);
+impl Version {
+    fn evaluator<'a>(&self, function: &'a Function, host: &'a mut HostProgram) -> Evaluator<'a> {
+        Evaluator::new(host, function, self.sources.iter().map(|source| source.value))
+    }
+}
+
+impl StagePlan {
+    pub fn new(module: &mut Module, region: usize, stage: Stage) -> StagePlan {
+        let (mut host, mut sources) = (HostProgram::default(), Vec::new());
+        let params = &mut module.functions[stage.function].params;
+        for ((number, slot), param) in (0..).zip(&module.regions[region].slots).zip(params.iter_mut()) {
+            sources.push(Source { value: host.step(Step::Slot(number)), kind: slot.kind });
+            param.restrict |= slot.kind == SlotKind::Private;
         }
-        arguments::spill(&mut program.output.functions[id]);
-        let scratch_bytes = if state.uses_scratch {
-            let blocks = host.query(Query::Blocks);
-            let partials = host.binary(Operator::Multiply, blocks, state.scratch_per_block as i64);
-            host.binary(Operator::Add, partials, SCRATCH_ZEROED_BYTES as i64)
-        } else {
-            host.constant(0)
-        };
-        kernels.push(launch::Kernel {
-            symbol: symbol(&name),
-            condition: shape.condition,
-            threads: grid.threads,
-            blocks: grid.blocks,
-            scratch_bytes,
-            arguments: state.arguments,
-            stack_bytes: shape.has_stack.into(),
-            fitted: grid.fitted,
-            ..launch::Kernel::default()
-        });
-        drafts.push(Draft { function: id, facts: facts.clone(), few_threads: grid.few_threads });
+        let carry = params.get(sources.len()).map(|param| param.var);
+        sources.extend(carry.map(|_| Source { value: host.query(Query::Carry), kind: SlotKind::Value }));
+        let versions = vec![Version { function: stage.function, condition: host.constant(1), sources }];
+        let (moved_loads, kernels) = (Vec::new(), Vec::new());
+        StagePlan { region, stage, host, carry, moved_loads, next: None, versions, allows_small_teams: false, kernels }
     }
-    program.note_region(region.location, &layouts, workload.has_teams);
-    let (steps, branches) = (host.into_steps(), stage.branches);
-    (launch::Stage { steps, kernels, branches, load_places, ..launch::Stage::default() }, drafts)
-}
 
-fn discarded(name: &str) -> Function {
-    Function { name: format!("{name}.unused"), body: Some(Vec::new()), ..Function::default() }
+    pub fn functions(&self) -> impl Iterator<Item = FuncId> {
+        self.versions.iter().map(|version| version.function)
+    }
+
+    fn surroundings<'a>(&self, module: &'a Module, survey: &'a Survey) -> Surroundings<'a> {
+        Surroundings { module, survey, region: module.regions.get(self.region) }
+    }
+
+    /// Returns the stage's new function. Needs: one version.
+    pub fn with_loads_on_host(
+        &mut self,
+        module: &Module,
+        survey: &Survey,
+        cleaner: &heddle_simplify::Program,
+    ) -> (FuncId, Function) {
+        let (around, mut function) = (self.surroundings(module, survey), module.functions[self.stage.function].clone());
+        let (host, sources, load_places) = (&mut self.host, &mut self.versions[0].sources, &mut self.moved_loads);
+        Receiver { function: &mut function, host, sources, carry: self.carry, load_places }
+            .move_loads_to_host(cleaner, around);
+        (self.stage.function, function)
+    }
+
+    /// Needs: one version.
+    pub fn decide_on_host(&mut self, module: &Module) {
+        if let Some(carry) = self.carry.filter(|_| self.stage.branches) {
+            let function = &module.functions[self.stage.function];
+            self.next = decision::next_stage(
+                function.stmts(),
+                carry,
+                &mut self.versions[0].evaluator(function, &mut self.host),
+            );
+        }
+    }
 }

@@ -7,7 +7,7 @@ use std::collections::{BTreeSet, HashMap};
 use heddle_abi::launch::{Access, Argument, Operator, Value};
 use heddle_ir::{Builder, Function, Op, Operand, Param, Pure, Stmt, Type, Var};
 
-use super::host::{Evaluator, HostProgram};
+use crate::host::{Evaluator, HostProgram};
 
 /// A value that takes fewer operations is left to the kernel, where LLVM knows its range.
 const FEWEST_OPERATIONS: usize = 5;

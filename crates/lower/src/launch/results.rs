@@ -2,33 +2,32 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use heddle_analysis::facts::is_among_teams;
+use heddle_analysis::memory::Memory;
+use heddle_analysis::origins::Root;
 use heddle_ir::{Ambient, Function, Op, Operand, Pure, Reduction, Stmt, Target, walk};
+use heddle_target::tuning::MOST_HOST_ACCESSES;
 
-use crate::analysis::definitions::Definitions;
-use crate::analysis::facts::is_among_teams;
-use crate::analysis::memory::{Pointers, Root};
-
-/// Each crosses the link, which takes about as long as a launch's copy would for this many.
-const MOST_ACCESSES: usize = 4;
-
-pub fn seldom_accessed(function: &Function, pointers: &Pointers) -> BTreeSet<Root> {
+pub fn seldom_accessed(function: &Function, memory: &Memory) -> BTreeSet<Root> {
     let body = function.body.as_deref().unwrap_or_default();
-    let mut counter = Counter { pointers, definitions: Definitions::of(function), accesses: BTreeMap::new() };
+    let mut counter = Counter { memory, accesses: BTreeMap::new() };
     counter.list(body, !body.iter().any(|stmt| matches!(stmt.op, Op::Teams(_))), true);
-    let seldom =
-        counter.accesses.into_iter().filter(|(root, count)| *count <= MOST_ACCESSES && !pointers.has_escaped(*root));
+    let seldom = counter
+        .accesses
+        .into_iter()
+        .filter(|(root, count)| *count <= MOST_HOST_ACCESSES && !memory.origins.has_escaped(root));
     seldom.map(|(root, _)| root).collect()
 }
 
 struct Counter<'a> {
-    pointers: &'a Pointers,
-    definitions: Definitions<'a>,
+    memory: &'a Memory<'a>,
     accesses: BTreeMap<Root, usize>,
 }
 
 impl Counter<'_> {
     fn note(&mut self, address: Operand, is_single: bool) {
-        *self.accesses.entry(self.pointers.root(address)).or_default() += if is_single { 1 } else { MOST_ACCESSES + 1 };
+        *self.accesses.entry(self.memory.root(address)).or_default() +=
+            if is_single { 1 } else { MOST_HOST_ACCESSES + 1 };
     }
 
     fn note_as_many(&mut self, list: &[Stmt]) {
@@ -63,6 +62,7 @@ impl Counter<'_> {
                         match *reduction {
                             Reduction::Scalar { target: Target::Memory(address), .. } => self.note(address, true),
                             Reduction::Array { target, .. } => self.note(target, false),
+                            Reduction::Custom { by_value: Some(it), .. } => self.note(it.original, false),
                             _ => {}
                         }
                     }
@@ -87,9 +87,10 @@ impl Counter<'_> {
     }
 
     fn asks_for_first_team(&self, condition: Operand) -> bool {
-        self.definitions.single(condition).is_some_and(|test| {
-            let is_team =
-                |operand| self.definitions.single(operand).is_some_and(|it| it.op == Op::Ambient(Ambient::TeamNum));
+        self.memory.definitions.single(condition).is_some_and(|test| {
+            let is_team = |operand| {
+                self.memory.definitions.single(operand).is_some_and(|it| it.op == Op::Ambient(Ambient::TeamNum))
+            };
             test.op == Op::Pure(Pure::Eq) && is_team(test.args[0]) && test.args[1].as_int() == Some(0)
         })
     }

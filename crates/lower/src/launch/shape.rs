@@ -1,25 +1,17 @@
 //! Chooses what a team and a thread are made of, and how many of each to launch.
 
 use heddle_abi::launch::{Fitted, Operator, Query, Value};
+use heddle_analysis::facts::Facts;
 use heddle_ir::{Ambient, RegionKind};
+use heddle_target::Gpu;
+use heddle_target::limits::{LARGEST_BLOCK, MOST_TEAMS};
+use heddle_target::tuning::{FEWEST_ITERATIONS, LONG_INNER_LOOP, SMALL_BLOCK, USUAL_BLOCK, WARPS_TO_FILL};
 
-use super::host::HostProgram;
-use super::layout::{Layout, TeamCount};
 use super::workload::{Request, TeamLoop, Workload};
-use crate::analysis::facts::{FEWEST_ITERATIONS, Facts};
-use crate::expand::Group;
+use crate::host::HostProgram;
+use crate::layout::{Group, Layout, TeamCount};
 
-const WARP: i64 = crate::expand::WARP as i64;
-const USUAL_BLOCK: i64 = 256;
-/// For little work, which should still reach every multiprocessor.
-const SMALL_BLOCK: i64 = 128;
-const LARGEST_BLOCK: i64 = 1024;
-/// Team numbers are `i32`, and a grid may hold some idle ones.
-const MOST_TEAMS: i64 = 1 << 30;
-/// A loop within a team that is at least this long repays a whole block's barriers.
-const LONG_INNER_LOOP: i64 = 1024;
-/// So many warps keep a multiprocessor busy.
-const WARPS_TO_FILL: i64 = 16;
+const WARP: i64 = heddle_target::WARP as i64;
 
 /// One version of a kernel.
 #[derive(Clone)]
@@ -42,7 +34,7 @@ pub struct Grid {
 
 impl Shape {
     /// The last one suits every launch.
-    pub fn choices(kind: RegionKind, work: &Workload, facts: &Facts, isa: u32, host: &mut HostProgram) -> Vec<Shape> {
+    pub fn choices(kind: RegionKind, work: &Workload, facts: &Facts, gpu: Gpu, host: &mut HostProgram) -> Vec<Shape> {
         let has_stack = facts.needs(Ambient::StackTop);
         let general = Shape {
             condition: host.constant(1),
@@ -54,8 +46,8 @@ impl Shape {
         };
         let mut choices = match kind {
             RegionKind::AccSerial => return vec![general],
-            RegionKind::Target => general.for_openmp(work, isa, host),
-            RegionKind::AccParallel | RegionKind::AccKernels => general.for_openacc(work, isa, host),
+            RegionKind::Target => general.for_openmp(work, gpu, host),
+            RegionKind::AccParallel | RegionKind::AccKernels => general.for_openacc(work, gpu, host),
         };
         choices.retain(|shape| host.known(shape.condition) != Some(0));
         let certain = choices.iter().position(|shape| host.known(shape.condition).is_some());
@@ -63,9 +55,9 @@ impl Shape {
         choices
     }
 
-    fn for_openmp(self, work: &Workload, isa: u32, host: &mut HostProgram) -> Vec<Shape> {
+    fn for_openmp(self, work: &Workload, gpu: Gpu, host: &mut HostProgram) -> Vec<Shape> {
         let facts = &self.facts;
-        let waits_in_a_warp = isa < 70 && (facts.spins || facts.barrier);
+        let waits_in_a_warp = !gpu.lanes_progress_independently() && (facts.spins || facts.barrier);
         let has_block = facts.parallel || self.needs_block(work);
         let with_threads = |thread: Group, condition: Value| Shape {
             condition,
@@ -73,7 +65,6 @@ impl Shape {
             thread,
             ..self.clone()
         };
-        // Before Volta, lanes of one warp cannot wait for each other.
         if waits_in_a_warp {
             return vec![with_threads(Group::Warp, self.condition)];
         }
@@ -88,9 +79,9 @@ impl Shape {
         choices
     }
 
-    fn for_openacc(self, work: &Workload, isa: u32, host: &mut HostProgram) -> Vec<Shape> {
+    fn for_openacc(self, work: &Workload, gpu: Gpu, host: &mut HostProgram) -> Vec<Shape> {
         if !self.facts.has_inner_acc_loop() && !self.needs_block(work) {
-            let team = if isa < 70 && self.facts.spins { Group::Warp } else { Group::Solo };
+            let team = if !gpu.lanes_progress_independently() && self.facts.spins { Group::Warp } else { Group::Solo };
             return vec![Shape { team, ..self }];
         }
         let mut choices = if self.facts.spins { Vec::new() } else { self.with_smaller_teams(work, host) };
@@ -104,7 +95,7 @@ impl Shape {
 
     /// A split nest with many short inner loops gives each team a warp, which needs no barriers.
     fn with_smaller_teams(&self, work: &Workload, host: &mut HostProgram) -> Vec<Shape> {
-        let [outer] = &work.team_loops[..] else { return Vec::new() };
+        let ([outer], true) = (&work.team_loops[..], work.allows_small_teams) else { return Vec::new() };
         let facts = &self.facts;
         let is_visible = facts.barrier || facts.needs(Ambient::Context) || work.thread_limit != Request::None;
         if outer.among_threads || is_visible || self.needs_block(work) || work.reduces_arrays || work.is_incomplete {
@@ -180,7 +171,6 @@ impl Shape {
             has_launch_bounds,
             is_openmp,
             has_stack: self.has_stack,
-            is_anonymous: self.is_anonymous(work, host),
             lead: if let [only] = &work.team_loops[..] { only.lead } else { None },
             one_iteration_each: false,
         };
@@ -210,22 +200,6 @@ impl Shape {
             Some(_) => TeamCount::AtMostOneEach(teams),
         };
         Grid { layout, threads, blocks, fitted, few_threads: None }
-    }
-
-    fn is_anonymous(&self, work: &Workload, host: &HostProgram) -> bool {
-        let is_free =
-            |request: &Request| *request == Request::None || constant(*request, host).is_some_and(|it| it != 1);
-        match self.kind {
-            RegionKind::Target => {
-                !self.facts.asks
-                    && ![1, u32::MAX].contains(&work.sizes.workers)
-                    && work.num_threads.iter().chain([&work.num_teams, &work.thread_limit]).all(is_free)
-            }
-            RegionKind::AccParallel | RegionKind::AccKernels => {
-                ![work.sizes.gangs, work.sizes.workers, work.sizes.lanes].contains(&1)
-            }
-            RegionKind::AccSerial => false,
-        }
     }
 
     /// The number of teams where the program leaves it open, and whether that is one for each piece of work.

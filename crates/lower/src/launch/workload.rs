@@ -1,14 +1,14 @@
 //! What the host can tell about a stage's loops and clauses before it launches.
 
 use heddle_abi::launch::{Operator, Value};
+use heddle_analysis::facts::wants_lanes;
+use heddle_analysis::survey::Surroundings;
 use heddle_ir::{AccSizes, Loop, Op, Operand, Reduction, Schedule, Sharing, Stmt, Teams};
+use heddle_target::WARP;
+use heddle_target::tuning::{LIGHT_ITERATION_BYTES, TILED_FROM_TOTAL, UNROLLED};
 
-use super::arguments::Receiver;
-use super::host::{Evaluator, HostProgram};
-use crate::analysis::facts::wants_lanes;
-use crate::expand::{
-    PADDED_FROM_INNER, Program, ROWS, TILED_FROM_INNER, TILED_FROM_TOTAL, UNROLLED, WARP, is_small, is_tiled,
-};
+use crate::host::{Evaluator, HostProgram};
+use crate::tiling::{self, Arithmetic};
 
 /// A size that a clause gives.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -56,17 +56,19 @@ pub struct Workload {
     pub merges_in_order: bool,
     /// Its iterations are so slight that each thread should have several.
     pub has_light_loop: bool,
+    /// A team may be less than a block, where its inner loops are short.
+    pub allows_small_teams: bool,
 }
 
 impl Workload {
-    pub fn of(receiver: &mut Receiver, sizes: AccSizes, program: &Program) -> Workload {
-        let (function, mut evaluator) = receiver.evaluator();
+    pub fn of(body: &[Stmt], mut evaluator: Evaluator, around: Surroundings) -> Workload {
+        let sizes = around.region.map_or(AccSizes::default(), |region| region.sizes);
         let mut workload = Workload { sizes, ..Workload::default() };
-        heddle_ir::walk(function.body.as_deref().unwrap_or_default(), &mut |stmt| match &stmt.op {
+        heddle_ir::walk(body, &mut |stmt| match &stmt.op {
             Op::Teams(it) => workload.note_teams(it, &mut evaluator),
             Op::Parallel(it) => workload.num_threads.push(request(it.num_threads, &mut evaluator)),
-            Op::Loop(it) => workload.note_loop(stmt, it, &mut evaluator, program),
-            _ => workload.is_incomplete |= stmt.callee().is_some_and(|callee| program.survey.facts[callee].constructs),
+            Op::Loop(it) => workload.note_loop(stmt, it, &mut evaluator, around),
+            _ => workload.is_incomplete |= stmt.callee().is_some_and(|callee| around.survey.facts[callee].constructs),
         });
         workload
     }
@@ -86,9 +88,9 @@ impl Workload {
         }
     }
 
-    fn note_loop(&mut self, stmt: &Stmt, it: &Loop, evaluator: &mut Evaluator, program: &Program) {
+    fn note_loop(&mut self, stmt: &Stmt, it: &Loop, evaluator: &mut Evaluator, around: Surroundings) {
         let counts: Option<Vec<_>> = it.axes.iter().map(|axis| evaluator.value(axis.count)).collect();
-        let iterations = counts.as_deref().map(|counts| product(counts, evaluator));
+        let iterations = counts.as_deref().map(|counts| evaluator.host.product(counts));
         let (among_teams, among_threads, among_lanes) = match &it.sharing {
             Sharing::OpenMp(clauses) => (clauses.distribute.is_some(), clauses.workshare.is_some(), wants_lanes(it)),
             Sharing::OpenAcc(levels) => (levels.gang, levels.worker || levels.vector, levels.vector),
@@ -100,13 +102,13 @@ impl Workload {
         if !among_teams {
             return self.inner_loops.extend(among_threads.then_some(iterations));
         }
-        let body = program.survey.of_block(program.source, &it.body);
-        let is_tiled = is_tiled(it, &body);
+        let body = around.facts(&it.body);
+        let is_tiled = it.traversal.tiled;
         let lead = if is_tiled { lead(it, evaluator) } else { None };
-        let is_light = it.axes.len() == 1 && is_small(&body) && moves_little(&it.body, evaluator);
+        let is_light = it.traversal.unrolled && moves_little(&it.body, evaluator);
         self.has_light_loop |= is_light;
         let tiles = match () {
-            _ if is_tiled => counts.map(|counts| tiles(counts, lead, evaluator)),
+            _ if is_tiled => counts.map(|counts| tiling::tiles(evaluator.host, &counts, lead).total),
             _ if is_light => iterations.map(|iterations| batches(iterations, evaluator.host)),
             _ => iterations,
         };
@@ -126,20 +128,15 @@ fn request(clause: Option<Operand>, evaluator: &mut Evaluator) -> Request {
     clause.map_or(Request::None, |size| evaluator.value(size).map_or(Request::Unknown, Request::Known))
 }
 
-fn product(counts: &[Value], evaluator: &mut Evaluator) -> Value {
-    counts[1..].iter().fold(counts[0], |total, count| evaluator.host.times(total, *count))
-}
-
 /// With one such iteration each, threads end faster than the GPU starts new ones.
 fn moves_little(body: &[Stmt], evaluator: &Evaluator) -> bool {
-    const MOST_BYTES: u64 = 12;
     let bytes = |stmt: &Stmt| match stmt.op {
         Op::Load(_) => evaluator.bytes_of(stmt.results[0].into()),
         Op::Store(_) => evaluator.bytes_of(stmt.args[1]),
-        Op::Copy { .. } | Op::Fill { .. } | Op::Atomic(..) => MOST_BYTES + 1,
+        Op::Copy { .. } | Op::Fill { .. } | Op::Atomic(..) => LIGHT_ITERATION_BYTES + 1,
         _ => 0,
     };
-    (1..=MOST_BYTES).contains(&body.iter().map(bytes).sum())
+    (1..=LIGHT_ITERATION_BYTES).contains(&body.iter().map(bytes).sum())
 }
 
 fn batches(iterations: Value, host: &mut HostProgram) -> Value {
@@ -155,20 +152,4 @@ fn lead(it: &Loop, evaluator: &mut Evaluator) -> Option<Value> {
     let (address, bytes) = (evaluator.value(store.args[0])?, evaluator.bytes_of(store.args[1]));
     let element = evaluator.host.binary(Operator::ShiftRightUnsigned, address, i64::from(bytes.ilog2()));
     Some(evaluator.host.binary(Operator::And, element, i64::from(WARP - 1)))
-}
-
-/// As `by_rows` cuts a nest.
-fn tiles(mut counts: Vec<Value>, lead: Option<Value>, evaluator: &mut Evaluator) -> Value {
-    let (total, last) = (product(&counts, evaluator), counts.len() - 1);
-    let host = &mut *evaluator.host;
-    let (is_small, is_narrow) = (host.less(total, TILED_FROM_TOTAL), host.less(counts[last], TILED_FROM_INNER));
-    let is_plain = host.binary(Operator::Or, is_small, is_narrow);
-    counts[last - 1] = host.divide_up(counts[last - 1], ROWS);
-    if let Some(lead) = lead {
-        let reach = host.binary(Operator::Add, counts[last], lead);
-        let (padded, is_short) = (host.round_up(reach, WARP.into()), host.less(counts[last], PADDED_FROM_INNER));
-        counts[last] = host.select(is_short, counts[last], padded);
-    }
-    let tiles = product(&counts, evaluator);
-    evaluator.host.select(is_plain, total, tiles)
 }

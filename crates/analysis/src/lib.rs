@@ -1,0 +1,29 @@
+//! What every pass asks before it changes code.
+//!
+//! | Question | Module |
+//! |---|---|
+//! | Where does a value come from? | [`definitions`] |
+//! | Where does a pointer come from? | [`origins`] |
+//! | What does a statement touch, and may two accesses overlap? | [`memory`], and for calls [`effects`] |
+//! | What does code need of its surroundings? | [`facts`] |
+//! | Can two iterations touch the same memory, or the same variable? | [`dependence`], on [`subscripts`]; [`scalars`] |
+//! | What do the directives leave free? | [`freedom`] |
+//! | Is an array only accumulated into? | [`updates`] |
+//!
+//! These are proofs: where in doubt they say that code may not change. What [`estimate`] gives has a type of its
+//! own, and may only choose between two right programs.
+
+pub mod control;
+pub mod definitions;
+pub mod dependence;
+pub mod effects;
+pub mod estimate;
+pub mod facts;
+pub mod freedom;
+pub mod memory;
+pub mod origins;
+pub mod poly;
+pub mod scalars;
+pub mod subscripts;
+pub mod survey;
+pub mod updates;

@@ -1,0 +1,107 @@
+//! Makes a stage's kernels: one for each version and each shape that may be launched.
+
+use heddle_abi::launch::{self, LoadPlace, Operator, Query, SCRATCH_ZEROED_BYTES};
+use heddle_analysis::facts::Facts;
+use heddle_ir::{FuncId, Function, Location, Module, symbol};
+use heddle_target::Gpu;
+
+use super::shape::Shape;
+use super::workload::Workload;
+use super::{StagePlan, Version, arguments, precompute};
+use crate::expand::{KernelState, Program};
+use crate::layout::Layout;
+
+/// A kernel whose arguments and whose need for stack are not yet final.
+pub struct Draft {
+    pub function: FuncId,
+    pub launch: launch::Kernel,
+    pub facts: Facts,
+    /// The most hardware threads of any launch, if that is few.
+    pub few_threads: Option<u64>,
+}
+
+impl StagePlan {
+    pub fn expand(&mut self, program: &mut Program, gpu: Gpu) {
+        let versions = std::mem::take(&mut self.versions);
+        if self.next.is_none() {
+            versions.iter().for_each(|version| self.expand_version(program, gpu, version));
+        }
+    }
+
+    fn expand_version(&mut self, program: &mut Program, gpu: Gpu, version: &Version) {
+        let (around, region) =
+            (self.surroundings(program.source, program.survey), &program.source.regions[self.region]);
+        let mut function = around.module.functions[version.function].clone();
+        let facts = around.survey.of_function(around.module, &function);
+        let mut workload = Workload::of(function.stmts(), version.evaluator(&function, &mut self.host), around);
+        workload.allows_small_teams = self.allows_small_teams;
+        let arguments = arguments::finish(&mut function, &version.sources, around);
+        let mut layouts = Vec::<Layout>::new();
+        for mut shape in Shape::choices(region.kind, &workload, &facts, gpu, &mut self.host) {
+            let name = format!("{}.{}", function.name, program.output.functions.len());
+            let (id, state, grid) = loop {
+                let grid = shape.grid(&workload, &mut self.host);
+                let host = std::mem::take(&mut self.host);
+                let mut state = KernelState::new(grid.layout.clone(), host, arguments.clone(), facts.clone());
+                let id = program.expand_kernel(&function, name.clone(), &mut state);
+                self.host = std::mem::take(&mut state.host);
+                if !state.lacks_stack {
+                    break (id, state, grid);
+                }
+                program.output.functions[id] = discarded(&name);
+                shape.has_stack = true;
+            };
+            layouts.push(grid.layout);
+            let host = &mut self.host;
+            let scratch_bytes = if state.uses_scratch {
+                let partials = host.times(Query::Blocks, state.scratch_per_block as i64);
+                host.binary(Operator::Add, partials, SCRATCH_ZEROED_BYTES as i64)
+            } else {
+                host.constant(0)
+            };
+            let launch = launch::Kernel {
+                symbol: symbol(&name),
+                condition: host.binary(Operator::And, version.condition, shape.condition),
+                threads: grid.threads,
+                blocks: grid.blocks,
+                scratch_bytes,
+                arguments: state.arguments,
+                stack_bytes: shape.has_stack.into(),
+                fitted: grid.fitted,
+                ..launch::Kernel::default()
+            };
+            self.kernels.push(Draft { function: id, launch, facts: facts.clone(), few_threads: grid.few_threads });
+        }
+        program.note_region(region.location, &layouts, workload.has_teams);
+    }
+
+    /// `module` has the kernels.
+    pub fn precompute(&mut self, module: &mut Module) {
+        for draft in self.kernels.iter_mut().filter(|draft| draft.facts.team_loop) {
+            precompute::run(&mut module.functions[draft.function], &mut draft.launch.arguments, &mut self.host);
+        }
+    }
+
+    /// `module` has the kernels.
+    pub fn finish(self, module: &mut Module) -> launch::Stage {
+        self.kernels.iter().for_each(|draft| arguments::spill(&mut module.functions[draft.function]));
+        let located = |&(load, at, is_certain): &(_, Location, _)| LoadPlace {
+            load,
+            file: module.file_of(at).into(),
+            line: at.line,
+            is_certain,
+        };
+        launch::Stage {
+            steps: self.host.into_steps(),
+            kernels: self.kernels.into_iter().map(|draft| draft.launch).collect(),
+            branches: self.stage.branches && self.next.is_none(),
+            next: self.next,
+            load_places: self.moved_loads.iter().map(located).collect(),
+            ..launch::Stage::default()
+        }
+    }
+}
+
+fn discarded(name: &str) -> Function {
+    Function { name: format!("{name}.unused"), body: Some(Vec::new()), ..Function::default() }
+}

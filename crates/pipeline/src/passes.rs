@@ -1,0 +1,56 @@
+//! The passes, in the order in which they run.
+
+use heddle_autopar as autopar;
+use heddle_transform::*;
+
+use crate::compilation::Compilation;
+use crate::pass::Run::{Functions, Module, Stages};
+use crate::pass::{Pass, optional, required};
+
+#[rustfmt::skip]
+pub const PASSES: &[Pass] = &[
+    optional("simplify", Module(|it| heddle_simplify::simplify(it.module_mut()))),
+
+    // Loops and their dependences.
+    required("order-array-assignments", Module(|it| it.rewrite(autopar::order_array_assignments))),
+    optional("parallelize", Module(|it| it.rewrite(autopar::parallelize))),
+    optional("split-chunks", Module(|it| it.rewrite(autopar::split_chunks))),
+    optional("collapse", Module(|it| it.rewrite(autopar::collapse))),
+    required("serialize", Module(|it| autopar::serialize(it.module_mut()))),
+
+    // Constructs.
+    required("add-initializer", Module(Compilation::add_initializer)),
+    required("resolve-calls", Module(Compilation::resolve_calls)),
+    required("acc-levels", Module(|it| acc_levels::run(it.module_mut()))),
+    required("single-exit", Functions(|function, _| single_exit::run(function))),
+    optional("unused-results", Functions(|function, _| unused_results::run(function))),
+    optional("free-schedules", Stages(|function, it| schedules::run(function, it.around))),
+    optional("axis-order", Functions(|function, it| axis_order::run(function, it.around))),
+    optional("update-in-place", Functions(|function, it| update_in_place::within_teams(function, it.around))),
+    optional("reduce-in-parallel", Functions(|function, _| outer_reductions::move_to_parallel(function))),
+    required("share-in-memory", Functions(|function, _| shared_state::move_to_memory(function))),
+    optional("bypass-heap", Module(|it| it.rewrite(short_lived::run))),
+    required("carry-between-teams", Module(|it| it.rewrite(shared_state::carry_between_teams))),
+
+    // Launches.
+    required("plan-launches", Module(|it| it.launches.plan(&mut it.module))),
+    optional("hoist-arguments", Module(|it| it.plan(|launches, module, survey| launches.hoist_arguments(module, survey)))),
+    optional("decide-on-host", Module(|it| it.launches.decide_on_host(&it.module))),
+    optional("remove-barriers", Stages(|function, it| barriers::run(function, it.around))),
+    optional("reduce-in-teams", Stages(|function, _| outer_reductions::move_to_teams(function))),
+    optional("invariant-loads", Stages(|function, it| invariant_loads::run(function, it.around))),
+    optional("spread-parallel", Stages(|function, it| lone_parallel::spread(function, it.around))),
+    optional("update-tables", Stages(|function, it| update_in_place::among_teams(function, it.around))),
+    optional("gather-atomics", Stages(|function, it| gather_atomics::run(function, it.around))),
+    required("simd-order", Functions(|function, it| it.diagnostics.extend(simd_order::run(function, it.around)))),
+    optional("unroll", Functions(|function, it| traversal::unroll(function, it.around))),
+    optional("tile-rows", Functions(|function, it| traversal::tile_rows(function, it.around))),
+    optional("interleave", Stages(|function, it| traversal::interleave(function, it.around))),
+    optional("widen-indices", Stages(|function, _| wide_indices::run(function))),
+    optional("small-teams", Module(|it| it.launches.allow_small_teams())),
+
+    // Kernels.
+    required("lower", Module(Compilation::expand)),
+    optional("precompute", Module(|it| it.launches.precompute(&mut it.module))),
+    required("finish-launches", Module(Compilation::finish_launches)),
+];
