@@ -2,6 +2,7 @@
 
 use std::ffi::{c_char, c_int, c_uint, c_void};
 use std::path::Path;
+use std::slice::from_raw_parts;
 
 use libloading::Library;
 
@@ -15,6 +16,56 @@ pub const PRIVATE_LINKAGE: c_int = 9;
 pub const LINK_ONCE_ODR_LINKAGE: c_int = 3;
 pub const AGGRESSIVE_CODE_GENERATION: c_int = 3;
 pub const ASSEMBLY_FILE: c_int = 0;
+
+pub mod opcode {
+    use std::ffi::c_int;
+
+    pub const FDIV: c_int = 16;
+    pub const ALLOCA: c_int = 26;
+    pub const LOAD: c_int = 27;
+    pub const STORE: c_int = 28;
+    pub const OFFSET: c_int = 29;
+    pub const CALL: c_int = 45;
+    pub const SPACE_CAST: c_int = 60;
+
+    /// Binary operations, offsets, casts, comparisons, `select`, `fneg` and `freeze`.
+    pub fn is_arithmetic(opcode: c_int) -> bool {
+        matches!(opcode, 8..=25 | 29..=43 | 46 | SPACE_CAST | 66 | 68)
+    }
+}
+
+pub mod type_kind {
+    use std::ffi::c_int;
+
+    pub const FLOAT: c_int = 2;
+    pub const INTEGER: c_int = 8;
+    pub const POINTER: c_int = 12;
+}
+
+type Successor = unsafe extern "C" fn(Ref) -> Ref;
+
+/// One of the lists of a module, a function or a block that is alive.
+pub fn members(whole: Ref, first: Successor, next: Successor) -> impl Iterator<Item = Ref> {
+    let present = |member: Ref| Some(member).filter(|member| !member.is_null());
+    // SAFETY: the members live as long as the whole.
+    unsafe { std::iter::successors(present(first(whole)), move |&member| present(next(member))) }
+}
+
+impl Api {
+    /// Of a value that is alive.
+    pub fn name(&self, value: Ref) -> String {
+        let mut length = 0;
+        // SAFETY: the value is alive, and its name has the length given.
+        unsafe {
+            let start = (self.LLVMGetValueName2)(value, &mut length);
+            if length == 0 {
+                String::new()
+            } else {
+                String::from_utf8_lossy(from_raw_parts(start, length)).into_owned()
+            }
+        }
+    }
+}
 
 macro_rules! calls {
     ($(fn $name:ident($($param:ty),*) $(-> $result:ty)?;)*) => {
@@ -62,6 +113,29 @@ calls! {
     fn LLVMGetNextFunction(Ref) -> Ref;
     fn LLVMGetFirstGlobal(Ref) -> Ref;
     fn LLVMGetNextGlobal(Ref) -> Ref;
+    fn LLVMGetFirstBasicBlock(Ref) -> Ref;
+    fn LLVMGetNextBasicBlock(Ref) -> Ref;
+    fn LLVMGetFirstInstruction(Ref) -> Ref;
+    fn LLVMGetNextInstruction(Ref) -> Ref;
+    fn LLVMGetInstructionOpcode(Ref) -> c_int;
+    fn LLVMIsAConstantExpr(Ref) -> Ref;
+    fn LLVMGetNumOperands(Ref) -> c_int;
+    fn LLVMGetOperand(Ref, c_uint) -> Ref;
+    fn LLVMGetCalledValue(Ref) -> Ref;
+    fn LLVMGetVolatile(Ref) -> c_int;
+    fn LLVMGetOrdering(Ref) -> c_int;
+    fn LLVMGetMDKindIDInContext(Ref, Text, c_uint) -> c_uint;
+    fn LLVMGetMetadata(Ref, c_uint) -> Ref;
+    fn LLVMTypeOf(Ref) -> Ref;
+    fn LLVMGetTypeKind(Ref) -> c_int;
+    fn LLVMGetIntTypeWidth(Ref) -> c_uint;
+    fn LLVMGetPointerAddressSpace(Ref) -> c_uint;
+    fn LLVMCreateBuilderInContext(Ref) -> Ref;
+    fn LLVMDisposeBuilder(Ref);
+    fn LLVMPositionBuilderBefore(Ref, Ref);
+    fn LLVMSetCurrentDebugLocation2(Ref, Ref);
+    fn LLVMInstructionRemoveFromParent(Ref);
+    fn LLVMInsertIntoBuilder(Ref, Ref);
     fn LLVMSetValueName2(Ref, Text, usize);
     fn LLVMGetValueName2(Ref, *mut usize) -> *const u8;
     fn LLVMIsDeclaration(Ref) -> c_int;

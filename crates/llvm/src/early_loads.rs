@@ -1,167 +1,182 @@
-//! Moves loads up across divisions and square roots, in PTX.
+//! Moves loads up across divisions and square roots, in LLVM's optimized code.
 //!
 //! ptxas expands those into code with a branch, and moves no load across it, so each load after one would wait for
-//! memory by itself. Loads go up in batches, with the integer arithmetic that makes their addresses.
+//! memory by itself. Loads go up in batches, with the integer arithmetic that makes their addresses. Only a load that
+//! the middle end has marked invariant passes a store.
 
 use std::collections::HashSet;
+use std::ptr::null_mut;
+
+use crate::api::{Api, Ref, members, opcode, type_kind};
 
 /// How many 32-bit registers the loads of one batch may take.
 const BATCH_REGISTERS: usize = 32;
-const BRANCHING: &[&str] = &["div.rn.", "rcp.rn.", "sqrt.rn."];
-/// Of these the first operand is the result, and nothing else changes.
-const ARITHMETIC: &[&str] = &[
-    "abs", "add", "and", "cvt", "cvta", "div", "fma", "mad", "max", "min", "mov", "mul", "neg", "not", "or", "rcp",
-    "selp", "setp", "shl", "shr", "sqrt", "sub", "xor",
-];
+/// How the names of intrinsics start, after `llvm.`.
+const BRANCHING: &[&str] = &["sqrt.", "nvvm.sqrt.rn", "nvvm.div.rn", "nvvm.rcp.rn"];
+const ARITHMETIC: &[&str] = &["fma.", "fabs.", "minnum.", "maxnum.", "abs.", "smin.", "smax.", "umin.", "umax."];
 
-struct Instruction<'a> {
-    text: &'a str,
-    /// The `.loc` in force.
-    line: &'a str,
-    opcode: &'a str,
-    written: Vec<&'a str>,
-    read: Vec<&'a str>,
+#[derive(Clone, Copy, PartialEq)]
+enum Role {
+    Branching,
+    /// Integer arithmetic, which may make an address.
+    Addressing,
+    /// Nothing depends on where it stands but its users.
+    Computing,
+    DeviceLoad,
+    Store,
+    /// Nothing crosses it.
+    Wall,
 }
 
-fn registers(operands: &str) -> Vec<&str> {
-    let words = operands.split(|c: char| !c.is_ascii_alphanumeric() && c != '%');
-    words.filter(|word| word.starts_with('%')).collect()
+/// Every value that its methods take is alive, and belongs to `context`.
+struct Scheduler<'a> {
+    api: &'a Api,
+    builder: Ref,
+    invariant_kind: u32,
 }
 
-impl<'a> Instruction<'a> {
-    /// `None` for whatever nothing may cross.
-    fn parse(text: &'a str, line: &'a str) -> Option<Instruction<'a>> {
-        let (opcode, operands) = text.trim().strip_suffix(';')?.split_once(char::is_whitespace)?;
-        let is_plain =
-            !opcode.contains("volatile") && !opcode.contains("relaxed") && !operands.contains("%globaltimer");
-        let (written, read) = match opcode.split('.').next().filter(|_| is_plain)? {
-            "st" => ("", operands),
-            "ld" => operands.split_once('[')?,
-            name if ARITHMETIC.contains(&name) => operands
-                .split_at(operands.find('}').filter(|_| operands.trim().starts_with('{')).or(operands.find(','))?),
-            _ => return None,
-        };
-        Some(Instruction { text, line, opcode, written: registers(written), read: registers(read) })
-    }
-
-    fn branches(&self) -> bool {
-        BRANCHING.iter().any(|prefix| self.opcode.starts_with(prefix))
-    }
-
-    fn may_compute_an_address(&self) -> bool {
-        !self.opcode.contains(".f")
-            && !self.opcode.starts_with("st.")
-            && (!self.opcode.starts_with("ld.") || self.opcode.starts_with("ld.param"))
+/// # Safety
+/// The module is alive, and was made in the context.
+pub unsafe fn move_up(api: &Api, context: Ref, module: Ref) {
+    const INVARIANT: &str = "invariant.load";
+    // SAFETY: the caller's promise covers all that the module holds.
+    unsafe {
+        let invariant_kind = (api.LLVMGetMDKindIDInContext)(context, INVARIANT.as_ptr().cast(), INVARIANT.len() as u32);
+        let scheduler = Scheduler { api, builder: (api.LLVMCreateBuilderInContext)(context), invariant_kind };
+        for function in members(module, api.LLVMGetFirstFunction, api.LLVMGetNextFunction) {
+            members(function, api.LLVMGetFirstBasicBlock, api.LLVMGetNextBasicBlock).for_each(|it| scheduler.block(it));
+        }
+        (api.LLVMDisposeBuilder)(scheduler.builder);
     }
 }
 
-/// The load and what it needs, if all of that can go before the others of `passed`.
-fn chain<'a>(load: &Instruction<'a>, passed: &[Instruction<'a>]) -> Option<Vec<usize>> {
-    let (mut read, mut written): (HashSet<&str>, HashSet<&str>) =
-        (load.read.iter().copied().collect(), load.written.iter().copied().collect());
-    let mut members = Vec::new();
-    for (at, earlier) in passed.iter().enumerate().rev() {
-        if earlier.written.iter().any(|register| read.contains(register)) {
-            earlier.may_compute_an_address().then_some(())?;
-            read.extend(&earlier.read);
-            written.extend(&earlier.written);
-            members.push(at);
-        } else if earlier.read.iter().chain(&earlier.written).any(|register| written.contains(register))
-            || (earlier.opcode.starts_with("st.")
-                && (!load.opcode.contains(".nc.") || earlier.opcode.starts_with("st.param")))
-        {
-            return None;
+impl Scheduler<'_> {
+    fn block(&self, block: Ref) {
+        let instructions =
+            Vec::from_iter(members(block, self.api.LLVMGetFirstInstruction, self.api.LLVMGetNextInstruction));
+        // From a branching instruction on: what later loads may still overtake.
+        let (mut passed, mut registers) = (Vec::<(Ref, Role)>::new(), 0);
+        for instruction in instructions {
+            let role = self.role(instruction);
+            if role == Role::Wall || registers >= BATCH_REGISTERS {
+                (passed, registers) = (Vec::new(), 0);
+            }
+            if passed.is_empty() && role != Role::Branching {
+                continue;
+            }
+            let Some(chain) = (role == Role::DeviceLoad).then(|| self.chain(instruction, &passed)).flatten() else {
+                passed.push((instruction, role));
+                continue;
+            };
+            let moved = Vec::from_iter(chain.into_iter().map(|at| passed.remove(at).0));
+            moved.into_iter().rev().chain([instruction]).for_each(|it| self.move_before(it, passed[0].0));
+            registers += self.registers(instruction);
         }
     }
-    Some(members)
-}
 
-/// Straight-line code being written.
-#[derive(Default)]
-struct Writer<'a> {
-    text: String,
-    line: &'a str,
-    /// From a branching instruction on: what later loads may still overtake.
-    passed: Vec<Instruction<'a>>,
-    batch_registers: usize,
-}
-
-impl<'a> Writer<'a> {
-    fn write(&mut self, text: &str, line: &'a str) {
-        if std::mem::replace(&mut self.line, line) != line {
-            self.text.extend([line, "\n"]);
+    /// Where in `passed` the load's address is computed, last first, if all of that can go before the rest.
+    fn chain(&self, load: Ref, passed: &[(Ref, Role)]) -> Option<Vec<usize>> {
+        // SAFETY: the load is alive.
+        let is_invariant = unsafe { !(self.api.LLVMGetMetadata)(load, self.invariant_kind).is_null() };
+        let (mut needed, mut chain) = (HashSet::<Ref>::from_iter(self.operands(load)), Vec::new());
+        for (at, &(earlier, role)) in passed.iter().enumerate().rev() {
+            if needed.contains(&earlier) {
+                (role == Role::Addressing).then_some(())?;
+                needed.extend(self.operands(earlier));
+                chain.push(at);
+            } else if role == Role::Store && !is_invariant {
+                return None;
+            }
         }
-        self.text.extend([text, "\n"]);
+        Some(chain)
     }
 
-    fn end_batch(&mut self) {
-        std::mem::take(&mut self.passed).into_iter().for_each(|it| self.write(it.text, it.line));
-        self.batch_registers = 0;
-    }
-
-    fn add(&mut self, instruction: Instruction<'a>) {
-        if self.passed.is_empty() && !instruction.branches() {
-            return self.write(instruction.text, instruction.line);
-        }
-        let is_load = instruction.opcode.starts_with("ld.global");
-        let Some(members) = is_load.then(|| chain(&instruction, &self.passed)).flatten() else {
-            return self.passed.push(instruction);
-        };
-        self.batch_registers += instruction.written.len() * if instruction.opcode.ends_with("64") { 2 } else { 1 };
-        let moved = Vec::from_iter(members.into_iter().map(|at| self.passed.remove(at)));
-        moved.into_iter().rev().chain([instruction]).for_each(|it| self.write(it.text, it.line));
-        if self.batch_registers >= BATCH_REGISTERS {
-            self.end_batch();
-        }
-    }
-}
-
-pub fn move_up(ptx: &str) -> String {
-    let (mut writer, mut line) = (Writer::default(), "");
-    for text in ptx.lines() {
-        if text.trim_start().starts_with(".loc\t") {
-            line = text;
-        } else if let Some(instruction) = Instruction::parse(text, line) {
-            writer.add(instruction);
-        } else {
-            writer.end_batch();
-            writer.write(text, line);
-            // Each function states its own lines.
-            if text == "}" {
-                (writer.line, line) = ("", "");
+    fn role(&self, instruction: Ref) -> Role {
+        let api = self.api;
+        // SAFETY: the instruction is alive, and each question suits its opcode.
+        unsafe {
+            let is_plain = || (api.LLVMGetVolatile)(instruction) == 0 && (api.LLVMGetOrdering)(instruction) == 0;
+            match (api.LLVMGetInstructionOpcode)(instruction) {
+                opcode::FDIV => Role::Branching,
+                opcode::LOAD if is_plain() && self.is_in_device_memory(instruction) => Role::DeviceLoad,
+                opcode::LOAD if is_plain() => Role::Computing,
+                opcode::STORE if is_plain() => Role::Store,
+                opcode::CALL => {
+                    let callee = api.name((api.LLVMGetCalledValue)(instruction));
+                    let is_among = |names: &[&str]| {
+                        callee.strip_prefix("llvm.").is_some_and(|name| names.iter().any(|it| name.starts_with(it)))
+                    };
+                    match () {
+                        _ if is_among(BRANCHING) => Role::Branching,
+                        _ if is_among(ARITHMETIC) => self.role_of_arithmetic(instruction),
+                        _ => Role::Wall,
+                    }
+                }
+                code if opcode::is_arithmetic(code) => self.role_of_arithmetic(instruction),
+                _ => Role::Wall,
             }
         }
     }
-    writer.text
-}
 
-#[cfg(test)]
-mod tests {
-    /// The order in which the lines come out, by their numbers.
-    fn order(lines: &[&str]) -> Vec<usize> {
-        let moved = super::move_up(&(lines.join("\n") + "\n}"));
-        moved.lines().filter_map(|line| lines.iter().position(|it| *it == line)).collect()
+    fn role_of_arithmetic(&self, instruction: Ref) -> Role {
+        let is_integer = |value| matches!(self.type_kind(value), type_kind::INTEGER | type_kind::POINTER);
+        if self.operands(instruction).chain([instruction]).all(is_integer) { Role::Addressing } else { Role::Computing }
     }
 
-    const DIVIDE: &str = "div.rn.f32 %f3, %f1, %f2;";
-    const LOAD: &str = "ld.global.f32 %f4, [%rd2];";
-
-    #[test]
-    fn a_load_takes_its_address_and_its_line_along() {
-        let lines = [".loc\t1 5 0", DIVIDE, ".loc\t1 6 0", "add.s64 %rd2, %rd1, 8;", "neg.f32 %f5, %f3;", LOAD];
-        assert_eq!(order(&lines), [2, 3, 5, 0, 1, 2, 4]);
+    /// An estimate: a thread's or a block's own memory answers too soon to be worth a register.
+    fn is_in_device_memory(&self, load: Ref) -> bool {
+        const BLOCK_MEMORY: u32 = 3;
+        let (api, mut address) = (self.api, load);
+        // SAFETY: the values are alive. Loads, offsets and casts have their pointer first.
+        unsafe {
+            loop {
+                address = (api.LLVMGetOperand)(address, 0);
+                let code = (api.LLVMGetInstructionOpcode)(address);
+                if code == opcode::ALLOCA || (api.LLVMGetPointerAddressSpace)((api.LLVMTypeOf)(address)) == BLOCK_MEMORY
+                {
+                    return false;
+                }
+                if !matches!(code, opcode::OFFSET | opcode::SPACE_CAST) && (api.LLVMIsAConstantExpr)(address).is_null()
+                {
+                    return true;
+                }
+                if self.type_kind((api.LLVMGetOperand)(address, 0)) != type_kind::POINTER {
+                    return true;
+                }
+            }
+        }
     }
 
-    #[test]
-    fn only_a_read_only_load_passes_a_store() {
-        let lines = [DIVIDE, "st.global.f32 [%rd1], %f3;", LOAD, "ld.global.nc.v2.f32 {%f5, %f6}, [%rd2];"];
-        assert_eq!(order(&lines), [3, 0, 1, 2]);
+    fn operands(&self, instruction: Ref) -> impl Iterator<Item = Ref> {
+        let api = self.api;
+        // SAFETY: the instruction is alive, and has that many operands.
+        unsafe { (0..(api.LLVMGetNumOperands)(instruction) as u32).map(move |n| (api.LLVMGetOperand)(instruction, n)) }
     }
 
-    #[test]
-    fn a_load_stays_behind_what_it_depends_on() {
-        for obstacle in ["cvt.rzi.s64.f32 %rd2, %f3;", "mov.f32 %f9, %f4;", "bar.sync 0;", "@%p1 bra $L1;", "$L1:"] {
-            assert_eq!(order(&[DIVIDE, obstacle, LOAD]), [0, 1, 2], "{obstacle}");
+    fn type_kind(&self, value: Ref) -> i32 {
+        // SAFETY: the value is alive.
+        unsafe { (self.api.LLVMGetTypeKind)((self.api.LLVMTypeOf)(value)) }
+    }
+
+    fn registers(&self, load: Ref) -> usize {
+        // SAFETY: the load is alive, and only an integer type is asked for its width.
+        let width = || unsafe { (self.api.LLVMGetIntTypeWidth)((self.api.LLVMTypeOf)(load)) };
+        match self.type_kind(load) {
+            type_kind::FLOAT => 1,
+            type_kind::INTEGER => width().div_ceil(32) as usize,
+            _ => 2,
+        }
+    }
+
+    fn move_before(&self, instruction: Ref, place: Ref) {
+        let api = self.api;
+        // SAFETY: both are alive and in one block.
+        unsafe {
+            (api.LLVMPositionBuilderBefore)(self.builder, place);
+            // The instruction then keeps its own line.
+            (api.LLVMSetCurrentDebugLocation2)(self.builder, null_mut());
+            (api.LLVMInstructionRemoveFromParent)(instruction);
+            (api.LLVMInsertIntoBuilder)(self.builder, instruction);
         }
     }
 }

@@ -8,6 +8,7 @@ mod compile;
 mod early_loads;
 mod emit;
 mod installed;
+mod optimize;
 mod ptx;
 mod target;
 

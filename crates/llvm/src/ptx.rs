@@ -2,9 +2,9 @@
 
 use std::collections::HashMap;
 
+use crate::Target;
 use crate::emit::FORWARD_SUFFIX;
 use crate::target::dotted;
-use crate::{Target, early_loads};
 
 const QUICK_ROOT: &str = "rsqrt.approx.ftz.f64";
 
@@ -32,7 +32,7 @@ pub fn finish(ptx: &str, target: Target) -> String {
         }
         finished.push('\n');
     }
-    early_loads::move_up(&finished)
+    finished
 }
 
 /// Each part has a header, and numbers its source files for itself.
