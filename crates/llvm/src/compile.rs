@@ -12,12 +12,11 @@ use heddle_ir::symbol;
 use rayon::iter::{ParallelBridge, ParallelIterator};
 use rayon::{ThreadPoolBuildError, ThreadPoolBuilder};
 
-use crate::api::{self, Api, Ref};
-use crate::{Target, ptx};
+use crate::api::{self, Api, Ref, members};
+use crate::{Target, optimize, ptx};
 
 pub(crate) const TRIPLE: &CStr = c"nvptx64-nvidia-cuda";
 const LIBDEVICE_PREFIX: &str = "__nv_";
-const PASSES: &CStr = c"default<O3>";
 /// LLVM recurses along chains of values, which generated code makes long.
 const STACK_BYTES: usize = 64 << 20;
 
@@ -66,6 +65,7 @@ impl Llvm {
             (api.LLVMInitializeNVPTXTarget)();
             (api.LLVMInitializeNVPTXTargetMC)();
             (api.LLVMInitializeNVPTXAsmPrinter)();
+            optimize::configure(&api);
         }
         Ok(Llvm(api))
     }
@@ -92,6 +92,8 @@ impl Llvm {
         let module = compiler.parse(text).map_err(CompileError::Refused)?;
         if let Some(name) = compiler.undefined(module).find(|name| name.starts_with(LIBDEVICE_PREFIX)) {
             let path = libdevice.ok_or(CompileError::NoLibdevice(name))?;
+            // SAFETY: the module and the machine are alive.
+            unsafe { optimize::share_math_calls(&self.0, compiler.machine, module) }.map_err(CompileError::Refused)?;
             compiler.link(module, path).map_err(|problem| CompileError::Libdevice { path: path.into(), problem })?;
         }
         compiler.optimize(module).map_err(CompileError::Refused)?;
@@ -125,15 +127,6 @@ fn checked(call: impl FnOnce(*mut *mut c_char) -> c_int) -> Result<(), String> {
     }
     // SAFETY: a call that fails sets the message to a C string.
     Err(unsafe { CStr::from_ptr(message) }.to_string_lossy().into_owned())
-}
-
-type Successor = unsafe extern "C" fn(Ref) -> Ref;
-
-/// One of the lists of a module that is alive.
-fn members(module: Ref, first: Successor, next: Successor) -> impl Iterator<Item = Ref> {
-    let present = |member: Ref| Some(member).filter(|member| !member.is_null());
-    // SAFETY: the members live as long as the module.
-    unsafe { std::iter::successors(present(first(module)), move |&member| present(next(member))) }
 }
 
 /// Every module that its methods take was made in its context, and is alive.
@@ -191,20 +184,11 @@ impl<'a> Compiler<'a> {
         members(module, self.api.LLVMGetFirstFunction, self.api.LLVMGetNextFunction)
     }
 
-    fn name(&self, value: Ref) -> String {
-        let mut length = 0;
-        // SAFETY: the value is alive, and its name has the length given.
-        unsafe {
-            let start = (self.api.LLVMGetValueName2)(value, &mut length);
-            String::from_utf8_lossy(std::slice::from_raw_parts(start, length)).into_owned()
-        }
-    }
-
     /// The parts become one module of PTX, and their copies of a function or table must not clash there.
     fn mark_local_names(&self, module: Ref, suffix: &str) {
         let api = self.api;
         for value in self.functions(module).chain(members(module, api.LLVMGetFirstGlobal, api.LLVMGetNextGlobal)) {
-            let name = self.name(value) + suffix;
+            let name = api.name(value) + suffix;
             // SAFETY: the value is alive, and LLVM copies the name.
             unsafe {
                 if matches!((api.LLVMGetLinkage)(value), api::INTERNAL_LINKAGE | api::PRIVATE_LINKAGE) {
@@ -220,7 +204,7 @@ impl<'a> Compiler<'a> {
         // SAFETY: the function is alive.
         let is_missing =
             move |&it: &Ref| unsafe { (api.LLVMIsDeclaration)(it) != 0 && !(api.LLVMGetFirstUse)(it).is_null() };
-        self.functions(module).filter(is_missing).map(|it| self.name(it)).filter(|name| !name.starts_with("llvm."))
+        self.functions(module).filter(is_missing).map(|it| api.name(it)).filter(|name| !name.starts_with("llvm."))
     }
 
     /// Reads only the bodies that the module needs: the linker passes over `linkonce` functions that nothing calls.
@@ -246,21 +230,9 @@ impl<'a> Compiler<'a> {
         Ok(())
     }
 
-    /// Threads are the GPU's vectors, so the vectorizers stay off. The code generator still joins adjacent accesses.
     fn optimize(&self, module: Ref) -> Result<(), String> {
-        let api = self.api;
-        // SAFETY: the module and the machine are alive, and an error yields a C string.
-        unsafe {
-            let options = (api.LLVMCreatePassBuilderOptions)();
-            (api.LLVMPassBuilderOptionsSetLoopVectorization)(options, 0);
-            (api.LLVMPassBuilderOptionsSetLoopInterleaving)(options, 0);
-            (api.LLVMPassBuilderOptionsSetSLPVectorization)(options, 0);
-            let error = (api.LLVMRunPasses)(module, PASSES.as_ptr(), self.machine, options);
-            if error.is_null() {
-                return Ok(());
-            }
-            Err(CStr::from_ptr((api.LLVMGetErrorMessage)(error)).to_string_lossy().into_owned())
-        }
+        // SAFETY: the module and the machine are alive.
+        unsafe { optimize::run(self.api, self.context, self.machine, module) }
     }
 
     fn generate(&self, module: Ref) -> Result<String, String> {
