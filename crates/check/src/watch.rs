@@ -236,7 +236,7 @@ impl Listener for Watch<'_> {
         let Checker { log, races, .. } = self.checker;
         let block = block_of(&mut self.blocks, first.block);
         block.order.meet(races.tick());
-        let abandoned = (is_for_all && exited > 0).then_some((*first, None));
+        let abandoned = (is_for_all && exited > 0 && block.attendance.expects_all()).then_some((*first, None));
         if let Some((waiting, elsewhere)) = block.attendance.check(parties, self.kernel).or(abandoned) {
             let event = |lanes: Lanes| races.queues.last().lane_event(&lanes, first_lane(lanes.mask), Action::Wait);
             let describe = || Finding::new(Problem::MissedBarrier, event(waiting)).after(elsewhere.map(event));
