@@ -25,3 +25,20 @@ module heddle_calls
   procedure(of_three), bind(c, name='acc_wait_device_async') :: heddle_acc_wait_device_async
   procedure(of_two), bind(c, name='acc_wait_all_device_async') :: heddle_acc_wait_all_device_async
 end module
+
+! Marks, which plugin/code_marks.cc reads and deletes.
+module heddle_code_marks
+  implicit none
+
+  interface
+    pure subroutine heddle_reduction_begins()
+    end subroutine
+    pure subroutine heddle_reduction(operator, item, is_whole)
+      integer(4), value :: operator, is_whole
+      type(*), dimension(..), intent(in) :: item
+    end subroutine
+    pure subroutine heddle_loop(levels, routine_level)
+      integer(4), value :: levels, routine_level
+    end subroutine
+  end interface
+end module

@@ -94,6 +94,8 @@ pub struct Directive {
     pub body: Range<usize>,
     /// How many loops at the start of the body hold nothing but each other.
     pub nested_loops: usize,
+    /// The names in its `reduction` clauses that are declared as single numbers or logical values.
+    pub numbers: Vec<String>,
     /// Whether the reader made it for a `do concurrent`.
     pub is_concurrent: bool,
     /// GCC gets neither the directive nor its `end`. It still gets the body, and the code below.
@@ -124,6 +126,7 @@ impl Directive {
             scope: 0,
             body: 0..0,
             nested_loops: 0,
+            numbers: Vec::new(),
             is_concurrent: false,
             is_removed: false,
             before: Vec::new(),
@@ -159,6 +162,10 @@ impl Directive {
 
     pub fn clause(&self, name: &str) -> Option<&Clause> {
         self.clauses.iter().find(|clause| clause.name == name)
+    }
+
+    pub fn reduced_items(&self) -> impl Iterator<Item = &str> {
+        self.clauses.iter().filter(|clause| clause.name == "reduction").flat_map(|clause| clause.list().1)
     }
 
     pub fn clause_mut(&mut self, name: &str) -> Option<&mut Clause> {
@@ -218,6 +225,15 @@ impl Directive {
             }
             None => self.is_removed = true,
         }
+    }
+
+    /// Makes OpenACC's combined construct a compute construct, and returns the `loop` directive that was its other half.
+    pub fn split_loop(&mut self) -> Code {
+        let clauses = self.clauses.iter().filter(|clause| grammar::is_loop_clause(&clause.name));
+        let text = clauses.fold("loop".to_owned(), |text, clause| format!("{text} {}", clause.text()));
+        self.clauses.retain(|clause| !grammar::is_loop_clause(&clause.name) || clause.name == "reduction");
+        self.release_loop();
+        Code::Directive(Model::OpenAcc, text)
     }
 
     pub fn has_added_code(&self) -> bool {

@@ -36,6 +36,7 @@ pub fn read(unit: &mut Unit) -> Program {
         if directive.is(Model::OpenAcc, "routine") && directive.argument.is_none() {
             directive.subject = tokens.declared_name(next).to_owned();
         }
+        directive.numbers = directive.reduced_items().filter(|item| tokens.is_number(item, n)).map(str::to_owned).collect();
         check_placement(unit, &directive, end > n + 1);
         open.push((unit.directives.len(), end));
         program.extents.push(Extent { line: token.at.line, end: (end > n + 1).then(|| tokens.list[end - 1].end()) });
@@ -205,6 +206,27 @@ impl<'a> Tokens<'a> {
         let tokens = std::iter::successors(Some(start), |&n| Some(self.after(n)));
         let mut tokens = tokens.take_while(|&n| !matches!(self.text(n), ";" | "{" | ""));
         tokens.find(|&n| n > start && self.text(n) == "(" && !NO_NAMES.contains(&self.text(n - 1)))
+    }
+
+    /// Whether the latest declaration of the name before token `n` is of a single number. If in doubt, it is not.
+    fn is_number(&self, name: &str, n: usize) -> bool {
+        let is_type = |word: &str| {
+            const KEYWORDS: &str = "char short int long float double unsigned signed _Bool bool _Complex size_t ptrdiff_t";
+            KEYWORDS.split(' ').any(|it| it == word) || (word.trim_start_matches('u').starts_with("int") && word.ends_with("_t"))
+        };
+        let is_name = |m: usize| !leading_name(self.text(m)).is_empty() && !matches!(self.text(m), "return" | "else" | "do" | "sizeof");
+        // The word before the first declarator, if token `m` looks like one of them.
+        let specifier = |m: usize| {
+            let start = self.declaration_start(m);
+            let first = (start..m).find(|&next| !is_name(next + 1)).filter(|&first| first > start && self.text(first + 1) != "(");
+            match self.text(m - 1) {
+                "," => first.map(|first| first - usize::from(self.text(first + 1) != "*")),
+                "*" | "&" | ">" => (is_name(start) && (start..m).all(|it| !matches!(self.text(it), "=" | "+" | "["))).then_some(m - 1),
+                _ => is_name(m - 1).then_some(m - 1),
+            }
+        };
+        let mut declarations = (1..n).rev().filter(|&m| self.text(m) == name).filter_map(|m| Some((m, specifier(m)?)));
+        declarations.next().is_some_and(|(m, specifier)| is_type(self.text(specifier)) && self.text(m + 1) != "[")
     }
 
     fn declared_name(&self, start: usize) -> &'a str {

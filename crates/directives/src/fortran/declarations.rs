@@ -21,6 +21,31 @@ impl Declaration {
     }
 }
 
+pub fn find_reduced_numbers(unit: &mut Unit, program: &Program) {
+    for (index, extent) in program.extents.iter().enumerate() {
+        let is_number = |item: &&str| {
+            let name = item.to_ascii_lowercase();
+            let is_implicit = || name == leading_name(&name) && !may_be_declared_elsewhere(unit, program, extent.first, &name);
+            let declared = find(unit, program, extent.first, &name);
+            declared.map_or_else(is_implicit, |it| !it.is_array && !it.is_derived && !it.has("pointer"))
+        };
+        unit.directives[index].numbers = unit.directives[index].reduced_items().filter(is_number).map(str::to_owned).collect();
+    }
+}
+
+/// Whether a module or an `associate` may have brought the name to item `n`.
+fn may_be_declared_elsewhere(unit: &Unit, program: &Program, n: usize, name: &str) -> bool {
+    let association = format!("{name}=>");
+    (0..n).any(|m| may_import(unit, program, m, name) || unit.statements[m].text.contains(&association))
+}
+
+fn may_import(unit: &Unit, program: &Program, n: usize, name: &str) -> bool {
+    let text = &unit.statements[n].text;
+    let is_standard = ["openacc", "omp_lib", "iso_"].iter().any(|module| text.contains(module));
+    let is_use = program.items[n].kind == Kind::Preamble && text.starts_with("use") && !is_standard;
+    (is_use && (!text.contains("only:") || text.contains(name))) || text.starts_with("submodule(")
+}
+
 /// The declaration that is visible at item `n`, in a `block` around it, its scope or that scope's hosts.
 pub fn find(unit: &Unit, program: &Program, n: usize, name: &str) -> Option<Declaration> {
     for scope in std::iter::successors(Some(program.items[n].scope), |&scope| unit.scopes[scope].parent) {
@@ -28,12 +53,7 @@ pub fn find(unit: &Unit, program: &Program, n: usize, name: &str) -> Option<Decl
             return Some(found);
         }
         // A module may hide the host's name.
-        let may_import = |m: usize| {
-            let (item, text) = (&program.items[m], &unit.statements[m].text);
-            let is_use = item.scope == scope && item.kind == Kind::Preamble && text.starts_with("use");
-            is_use && (!text.contains("only:") || text.contains(name))
-        };
-        if (0..n).any(may_import) {
+        if (0..n).any(|m| program.items[m].scope == scope && may_import(unit, program, m, name)) {
             break;
         }
     }

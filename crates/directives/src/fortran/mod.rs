@@ -91,6 +91,7 @@ pub fn read(unit: &mut Unit, form: Form) -> Program {
 pub fn rewrite_statements(unit: &mut Unit, program: &mut Program) {
     concurrent::rewrite(unit, program);
     attach::rewrite(unit, program);
+    declarations::find_reduced_numbers(unit, program);
     placement::move_declarations(unit, program);
     placement::release_irregular_loops(unit, program);
 }

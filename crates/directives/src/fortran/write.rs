@@ -16,6 +16,7 @@ enum Output<'a> {
 pub fn write(unit: &Unit, program: &Program, form: Form) -> Option<String> {
     let outputs = arrange(unit, program);
     let mut writer = Writer::new(unit.source, form);
+    writer.hides_openmp = unit.needs.openmp_simd && !unit.options.openmp && !unit.options.openmp_simd;
     let mut first = 0;
     for group in program.items.chunk_by(|one, other| one.lines == other.lines) {
         let (lines, outputs) = (group[0].lines.clone(), &outputs[first..first + group.len()]);
@@ -96,11 +97,20 @@ fn arrange<'a>(unit: &'a Unit, program: &'a Program) -> Vec<Vec<Output<'a>>> {
     parts.map(|((before, own), after)| before.into_iter().chain(own).chain(after).collect()).collect()
 }
 
+/// Whether a line is a directive of OpenMP, or is compiled only with it.
+fn is_for_openmp(line: &str, form: Form) -> bool {
+    let line = line.to_ascii_lowercase();
+    let comment = line.trim_start().strip_prefix('!').or(line.strip_prefix(['c', '*']).filter(|_| form.is_fixed));
+    comment.and_then(|it| it.strip_prefix('$')).is_some_and(|rest| !rest.starts_with("acc"))
+}
+
 struct Writer<'a> {
     source: &'a Source,
     form: Form,
     text: String,
     has_changes: bool,
+    /// Whether GCC's OpenMP is on for the marks alone, so that it must not see the user's lines.
+    hides_openmp: bool,
     /// The first source line that is neither copied nor skipped.
     next: usize,
     /// Whether GCC would give the next line of the text the number of that one.
@@ -121,7 +131,7 @@ impl<'a> Writer<'a> {
             source,
             form,
             text,
-            has_changes: false,
+            has_changes: false, hides_openmp: false,
             next: 0,
             is_in_step: true,
             model: None,
@@ -136,7 +146,9 @@ impl<'a> Writer<'a> {
             if !std::mem::replace(&mut self.is_in_step, true) {
                 self.text += &(line.marker() + "\n");
             }
-            self.text += &line.text;
+            if !(self.hides_openmp && is_for_openmp(&line.text, self.form)) {
+                self.text += &line.text;
+            }
             self.text.push('\n');
         }
         self.next = self.next.max(end);

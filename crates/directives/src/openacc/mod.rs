@@ -2,6 +2,7 @@
 
 mod devices;
 mod loops;
+mod reductions;
 mod routines;
 
 use crate::directive::{Association, Model};
@@ -9,22 +10,26 @@ use crate::unit::Unit;
 
 pub fn rewrite(unit: &mut Unit) {
     let indices = unit.indices(Model::OpenAcc);
-    let mut each = |step: fn(&mut Unit, usize)| {
-        for &index in &indices {
-            if !unit.directives[index].is_removed {
-                step(unit, index);
-            }
-        }
-    };
+    let mut each = |step| for_each(unit, &indices, step);
     each(check_placement);
     each(devices::select_clauses);
     each(devices::call_library);
     each(devices::wait_for_queues);
     each(run_on_self);
-    each(routines::declare);
+    each(routines::bind);
     each(routines::drop_data);
     each(loops::flatten_gangs);
     each(loops::simplify_clauses);
+    reductions::rewrite(unit, &indices);
+    for_each(unit, &indices, routines::disguise_in_pure);
+}
+
+fn for_each(unit: &mut Unit, indices: &[usize], step: fn(&mut Unit, usize)) {
+    for &index in indices {
+        if !unit.directives[index].is_removed {
+            step(unit, index);
+        }
+    }
 }
 
 fn check_placement(unit: &mut Unit, index: usize) {

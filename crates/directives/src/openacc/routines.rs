@@ -1,15 +1,25 @@
 //! `routine`, and the directives in a routine's body.
 
+use crate::directive::{Code, Directive, Model};
+use crate::text;
 use crate::unit::Unit;
 
-pub fn declare(unit: &mut Unit, index: usize) {
-    if unit.directives[index].name != "routine" {
-        return;
-    }
+const LEVELS: [&str; 3] = ["gang", "worker", "vector"];
+
+pub fn bind(unit: &mut Unit, index: usize) {
     let name = unit.routine_name(&unit.directives[index]).to_owned();
     for clause in unit.directives[index].take("bind") {
-        unit.needs.bindings.push((name.clone(), clause.argument.unwrap_or_default()));
-        unit.error(clause.at, "`bind` is not supported");
+        let bound = clause.argument.unwrap_or_default();
+        let (name, bound) = match unit.is_fortran() {
+            true => (text::squeeze(&name), text::squeeze(&bound).replace('\'', "\"")),
+            false => (name.rsplit("::").next().unwrap_or_default().to_owned(), bound),
+        };
+        let is_name = |text: &str| !text.is_empty() && text == text::leading_name(text);
+        if is_name(&name) && is_name(bound.strip_prefix('"').and_then(|it| it.strip_suffix('"')).unwrap_or(&bound)) {
+            unit.needs.bindings.push((name, bound));
+        } else {
+            unit.error(clause.at, "`bind` must join a named procedure to a name, or to a symbol in quotes");
+        }
     }
 }
 
@@ -20,5 +30,40 @@ pub fn drop_data(unit: &mut Unit, index: usize) {
     if directive.name == "data" && (in_region || unit.is_device_routine(directive.scope)) {
         unit.extension(directive.at, "`acc data` may not be in device code; it has no effect here");
         unit.directives[index].is_removed = true;
+    }
+}
+
+fn level_of(directive: &Directive) -> Option<usize> {
+    LEVELS.iter().position(|level| directive.written.clauses.iter().any(|(clause, _)| clause.name == *level))
+}
+
+/// In a pure procedure gfortran allows `routine seq` and `omp simd`, and nothing else. Marks say what those stand for.
+pub fn disguise_in_pure(unit: &mut Unit, index: usize) {
+    let directive = &unit.directives[index];
+    if !unit.scopes[directive.scope].is_pure {
+        return;
+    }
+    let (at, scope) = (directive.at, directive.scope);
+    match &*directive.name {
+        "routine" if directive.has_level() => unit.directives[index].run_in_order(),
+        "loop" => {
+            unit.extension(at, "a pure procedure may not have `acc loop`; it is taken as in any other routine");
+            let routine = unit.directives.iter().find(|it| it.scope == scope && it.is(Model::OpenAcc, "routine"));
+            let routine_level = routine.map_or(level_of(&unit.directives[index]).or(Some(2)), level_of);
+            let directive = &mut unit.directives[index];
+            let is_parallel = directive.clause("seq").is_none() && directive.clause("auto").is_none();
+            let Some(routine_level) = routine_level.filter(|_| is_parallel) else { return directive.release_loop() };
+            let levels: usize = (0..3).filter(|&n| directive.clause(LEVELS[n]).is_some()).map(|n| 1 << n).sum();
+            let call = format!("call heddle_loop({levels}_4, {routine_level}_4)");
+            let mark = ["block", "use heddle_code_marks", &call, "end block"];
+            directive.before.extend(mark.map(|line| Code::Statement(line.to_owned())));
+            directive.translate(Model::OpenMp);
+            unit.needs.openmp_simd = true;
+        }
+        "atomic" | "declare" | "routine" => {}
+        _ => {
+            let title = directive.title();
+            unit.error(at, format!("`{title}` cannot be in a pure procedure")).help("drop `pure`, or move it to the caller");
+        }
     }
 }

@@ -184,6 +184,9 @@ impl Compiler<'_> {
         if request.stdpar && self.is_fortran() {
             self.line.push("-fplugin-arg-heddle-stdpar");
         }
+        for (procedure, bound) in &needs.bindings {
+            self.line.push(format!("-fplugin-arg-heddle-bind={procedure}={bound}"));
+        }
         if needs.unified_memory {
             let remembered = Settings { unified_memory: true, ..request.settings.clone() }.for_object();
             self.line.push(format!("-fplugin-arg-heddle-options={}", remembered.unwrap_or_default()));
