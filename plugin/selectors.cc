@@ -22,17 +22,60 @@ static void add_condition(tree selector, tree condition) {
   chainon(selector, make_trait_set_selector(OMP_TRAIT_SET_USER, trait, NULL_TREE));
 }
 
+static omp_device_kind_arch_isa trait_of(tree trait) {
+  if (OMP_TS_CODE(trait) == OMP_TRAIT_DEVICE_KIND) return omp_device_kind;
+  return OMP_TS_CODE(trait) == OMP_TRAIT_DEVICE_ARCH ? omp_device_arch : omp_device_isa;
+}
+
+static tree call_runtime(const char *name) {
+  return build_call_expr(build_fn_decl(name, build_function_type_list(integer_type_node, NULL_TREE)), 0);
+}
+
+// Every device is a GPU, so a `target_device` set becomes a test of the device's number.
+static void test_target_device(tree selector, location_t location) {
+  tree set = selector;
+  while (set && OMP_TSS_CODE(set) != OMP_TRAIT_SET_TARGET_DEVICE) set = TREE_CHAIN(set);
+  if (!set) return;
+  bool on_host = true, on_device = true;
+  tree number = call_runtime("omp_get_default_device");
+  for (tree it = OMP_TSS_TRAIT_SELECTORS(set); it; it = TREE_CHAIN(it)) {
+    for (tree property = OMP_TS_PROPERTIES(it); property; property = TREE_CHAIN(property)) {
+      if (OMP_TS_CODE(it) == OMP_TRAIT_DEVICE_NUM) {
+        number = fold_convert(integer_type_node, OMP_TP_VALUE(property));
+        continue;
+      }
+      const char *name = OMP_TS_CODE(it) == OMP_TRAIT_INVALID ? nullptr : omp_context_name_list_prop(property);
+      on_host &= name && host_has_trait(trait_of(it), name) == 1;
+      on_device &= name && device_has_trait(trait_of(it), name);
+      if (on_device && trait_of(it) == omp_device_isa)
+        sorry_at(location, "a GPU%'s %<isa%> is known only in device code; test it there, in a %<device%> selector");
+    }
+  }
+  // A variant's selector serves every call, so nothing here may be evaluated just once.
+  tree count = call_runtime("omp_get_num_devices");
+  auto test = [&](tree_code code, tree limit) {
+    return build2(code, boolean_type_node, unshare_expr(number), unshare_expr(limit));
+  };
+  tree is_gpu = build2(TRUTH_AND_EXPR, boolean_type_node, test(GE_EXPR, integer_zero_node), test(LT_EXPR, count));
+  tree is_host = build2(TRUTH_OR_EXPR, boolean_type_node, test(EQ_EXPR, integer_minus_one_node), test(EQ_EXPR, count));
+  add_condition(selector, build2(TRUTH_OR_EXPR, boolean_type_node, on_device ? is_gpu : boolean_false_node,
+                                 on_host ? is_host : boolean_false_node));
+  // A `user` set is there now, so the list cannot become empty.
+  if (tree next = TREE_CHAIN(set)) {
+    TREE_PURPOSE(set) = TREE_PURPOSE(next), TREE_VALUE(set) = TREE_VALUE(next), TREE_CHAIN(set) = TREE_CHAIN(next);
+    return;
+  }
+  while (TREE_CHAIN(selector) != set) selector = TREE_CHAIN(selector);
+  TREE_CHAIN(selector) = NULL_TREE;
+}
+
 static void make_dynamic(tree selector, location_t location) {
-  for (tree it = omp_get_context_selector_list(selector, OMP_TRAIT_SET_TARGET_DEVICE); it; it = TREE_CHAIN(it))
-    if (OMP_TS_CODE(it) != OMP_TRAIT_DEVICE_NUM)
-      sorry_at(location, "Heddle does not support %qs in a %<target_device%> selector", OMP_TS_NAME(it));
+  test_target_device(selector, location);
   bool on_host = true;
   int on_device = 1;
   std::map<tree, std::string> names;
   for (tree it = omp_get_context_selector_list(selector, OMP_TRAIT_SET_DEVICE); it; it = TREE_CHAIN(it)) {
-    auto trait = OMP_TS_CODE(it) == OMP_TRAIT_DEVICE_KIND   ? omp_device_kind
-                 : OMP_TS_CODE(it) == OMP_TRAIT_DEVICE_ARCH ? omp_device_arch
-                                                            : omp_device_isa;
+    auto trait = trait_of(it);
     for (tree property = OMP_TS_PROPERTIES(it); property; property = TREE_CHAIN(property)) {
       const char *name = OMP_TS_CODE(it) == OMP_TRAIT_INVALID ? nullptr : omp_context_name_list_prop(property);
       if (!name || startswith(name, granted_trait_prefix)) return;

@@ -44,9 +44,9 @@ template <typename Visit> static void for_each_name(tree selector, Visit visit) 
     for (tree *part : {&TREE_PURPOSE(it), &TREE_VALUE(it)}) {
       if (!*part) continue;
       if (TREE_CODE(*part) == IDENTIFIER_NODE)
-        visit(part, IDENTIFIER_POINTER(*part));
+        visit(IDENTIFIER_POINTER(*part));
       else if (TREE_CODE(*part) == STRING_CST)
-        visit(part, TREE_STRING_POINTER(*part));
+        visit(TREE_STRING_POINTER(*part));
       else
         for_each_name(*part, visit);
     }
@@ -55,14 +55,8 @@ template <typename Visit> static void for_each_name(tree selector, Visit visit) 
 
 static Choices device_choices(tree base) {
   Choices choices = {{"", base}};
-  std::map<tree *, tree> replaced;
-  auto prepare = [&](tree *at, const std::string &name) {
+  auto prepare = [&](const std::string &name) {
     if (startswith(name.c_str(), "sm_")) choices[name] = base;
-    // GCC decides these two without asking the target.
-    if (name != "host" && name != "nohost") return;
-    const char *instead = name == "host" ? "cpu" : "gpu";
-    replaced[at] = *at;
-    *at = TREE_CODE(*at) == STRING_CST ? build_string(4, instead) : get_identifier(instead);
   };
   for (tree selector : selectors_of_variants(base)) for_each_name(selector, prepare);
   for (auto &[isa, callee] : choices) {
@@ -70,7 +64,6 @@ static Choices device_choices(tree base) {
     callee = keep(omp_resolve_declare_variant(base));
   }
   posed_isa = nullptr;
-  for (auto &[at, name] : replaced) *at = name;
   return choices;
 }
 
@@ -90,26 +83,8 @@ std::vector<tree> selectors_of_variants(tree base) {
   return selectors;
 }
 
-void watch_variants() {
-  // With this, a GCC that was configured for offloading keeps the variants for `kind(nohost)` while it parses.
-  setenv("OFFLOAD_TARGET_NAMES", "nvptx-none", true);
-  targets_own_answer = std::exchange(targetm.omp.device_kind_arch_isa, has_trait);
-}
-
-void end_parsing_variants() {
-  unsetenv("OFFLOAD_TARGET_NAMES");
-  // Any other GCC has dropped such a selector by now. Only its words are left, among the identifiers.
-  if (ENABLE_OFFLOADING || !flag_openmp) return;
-  auto has_word = maybe_get_identifier;
-  bool has_metadirective = GCCPLUGIN_VERSION_MAJOR >= 15 && has_word("when") && has_word("device") && has_word("kind");
-  if ((lang_GNU_Fortran() || has_word("match") || has_metadirective) && has_word("nohost"))
-    warning_at(UNKNOWN_LOCATION, 0, "%s: with this GCC, %<kind(nohost)%> never matches; write %<kind(gpu)%>",
-               main_input_filename);
-  if (has_metadirective && has_word("host"))
-    warning_at(UNKNOWN_LOCATION, 0,
-               "%s: with this GCC, %<kind(host)%> in a %<metadirective%> matches on the GPU too; write %<kind(cpu)%>",
-               main_input_filename);
-}
+// GCC decides `kind(host)` and `kind(nohost)` without asking, so the directive reader spells them `cpu` and `gpu`.
+void watch_variants() { targets_own_answer = std::exchange(targetm.omp.device_kind_arch_isa, has_trait); }
 
 Json export_variants(gcall *call) {
   auto found = choices_by_type.find(gimple_call_fntype(call));

@@ -1,5 +1,6 @@
 //! C and C++, as the preprocessor leaves them: each pragma has a line of its own.
 
+mod columns;
 mod structure;
 mod tokens;
 mod write;
@@ -18,4 +19,6 @@ struct Extent {
 pub struct Program {
     /// One for each of the unit's directives.
     extents: Vec<Extent>,
+    /// Words of C++'s attributes that get another spelling, which is no longer than theirs.
+    renamed: Vec<(Place, usize, &'static str)>,
 }

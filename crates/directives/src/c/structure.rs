@@ -3,15 +3,16 @@
 use super::tokens::{Token, tokens};
 use super::{Extent, Program};
 use crate::directive::{Association, Directive, Model};
+use crate::openmp;
 use crate::parse::{Parsed, parse};
 use crate::source::Place;
 use crate::text::{Text, is_name_character, leading_name};
 use crate::unit::{Scope, ScopeKind, Statement, Unit};
 
 pub fn read(unit: &mut Unit) -> Program {
-    let mut program = Program { extents: Vec::new() };
+    let mut program = Program { extents: Vec::new(), renamed: Vec::new() };
     let is_directive = |line: &str| split_pragma(line).is_some_and(|(model, _)| is_enabled(unit, model));
-    if !unit.source.lines.iter().any(|line| is_directive(&line.text)) {
+    if !unit.source.lines.iter().any(|line| is_directive(&line.text) || line.text.contains("omp::")) {
         return program;
     }
     let tokens = Tokens::new(tokens(unit.source));
@@ -23,6 +24,13 @@ pub fn read(unit: &mut Unit) -> Program {
             function = (unit.scopes.len(), tokens.after(n));
             unit.scopes.push(Scope { kind: ScopeKind::Procedure, parent: Some(0), ..Scope::default() });
             unit.scopes[function.0].name = tokens.declared_name(tokens.declaration_start(n)).to_owned();
+        }
+        if token.text == "omp" && tokens.text(n + 1) == ":" && tokens.text(n + 4) == "(" {
+            let kinds =
+                (n..tokens.after(n + 4)).filter(|&m| tokens.text(m) == "kind").flat_map(|m| m + 1..tokens.after(m + 1));
+            let rename =
+                |m: usize| Some((tokens.list[m].at, tokens.text(m).len(), openmp::kind_for_gcc(tokens.text(m))?));
+            program.renamed.extend(kinds.filter_map(rename));
         }
         let Some(mut directive) = directive_at(unit, token) else { continue };
         open.retain(|&(_, end)| end > n);
@@ -36,7 +44,8 @@ pub fn read(unit: &mut Unit) -> Program {
         if directive.is(Model::OpenAcc, "routine") && directive.argument.is_none() {
             directive.subject = tokens.declared_name(next).to_owned();
         }
-        directive.numbers = directive.reduced_items().filter(|item| tokens.is_number(item, n)).map(str::to_owned).collect();
+        directive.numbers =
+            directive.reduced_items().filter(|item| tokens.is_number(item, n)).map(str::to_owned).collect();
         check_placement(unit, &directive, end > n + 1);
         open.push((unit.directives.len(), end));
         program.extents.push(Extent { line: token.at.line, end: (end > n + 1).then(|| tokens.list[end - 1].end()) });
@@ -211,17 +220,25 @@ impl<'a> Tokens<'a> {
     /// Whether the latest declaration of the name before token `n` is of a single number. If in doubt, it is not.
     fn is_number(&self, name: &str, n: usize) -> bool {
         let is_type = |word: &str| {
-            const KEYWORDS: &str = "char short int long float double unsigned signed _Bool bool _Complex size_t ptrdiff_t";
-            KEYWORDS.split(' ').any(|it| it == word) || (word.trim_start_matches('u').starts_with("int") && word.ends_with("_t"))
+            const KEYWORDS: &str =
+                "char short int long float double unsigned signed _Bool bool _Complex size_t ptrdiff_t";
+            KEYWORDS.split(' ').any(|it| it == word)
+                || (word.trim_start_matches('u').starts_with("int") && word.ends_with("_t"))
         };
-        let is_name = |m: usize| !leading_name(self.text(m)).is_empty() && !matches!(self.text(m), "return" | "else" | "do" | "sizeof");
+        let is_name = |m: usize| {
+            !leading_name(self.text(m)).is_empty() && !matches!(self.text(m), "return" | "else" | "do" | "sizeof")
+        };
         // The word before the first declarator, if token `m` looks like one of them.
         let specifier = |m: usize| {
             let start = self.declaration_start(m);
-            let first = (start..m).find(|&next| !is_name(next + 1)).filter(|&first| first > start && self.text(first + 1) != "(");
+            let first = (start..m)
+                .find(|&next| !is_name(next + 1))
+                .filter(|&first| first > start && self.text(first + 1) != "(");
             match self.text(m - 1) {
                 "," => first.map(|first| first - usize::from(self.text(first + 1) != "*")),
-                "*" | "&" | ">" => (is_name(start) && (start..m).all(|it| !matches!(self.text(it), "=" | "+" | "["))).then_some(m - 1),
+                "*" | "&" | ">" => {
+                    (is_name(start) && (start..m).all(|it| !matches!(self.text(it), "=" | "+" | "["))).then_some(m - 1)
+                }
                 _ => is_name(m - 1).then_some(m - 1),
             }
         };

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::Program;
+use super::columns::Originals;
 use crate::directive::{Association, Code, Directive, Piece};
 use crate::source::Place;
 use crate::unit::Unit;
@@ -29,22 +30,29 @@ pub fn write(unit: &Unit, program: &Program) -> Option<String> {
         }
         replaced.insert(extent.line, lines(opening));
     }
-    if replaced.is_empty() {
+    if replaced.is_empty() && program.renamed.is_empty() {
         return None;
     }
-    let mut text = String::new();
+    let (mut text, mut originals) = (String::new(), Originals::default());
     for (n, line) in unit.source.lines.iter().enumerate() {
+        let mut own = line.text.clone();
+        for &(at, length, word) in program.renamed.iter().filter(|(at, ..)| at.line == n) {
+            own.replace_range(at.column..at.column + length, &format!("{word:length$}"));
+        }
+        let insertions: Vec<_> =
+            inserted.range(Place { line: n, column: 0 }..Place { line: n + 1, column: 0 }).collect();
         let mut start = 0;
-        for (at, codes) in inserted.range(Place { line: n, column: 0 }..Place { line: n + 1, column: 0 }) {
-            if !replaced.contains_key(&n) {
-                text += &line.text[start..at.column];
-            } else if start == 0 {
-                text += &replaced[&n];
-            }
-            text += &format!("{}\n# {}\n{}", codes.concat(), line.number, " ".repeat(at.column));
+        if let Some(replacement) = replaced.get(&n) {
+            (text, start) = (text + replacement, own.len());
+        } else if insertions.is_empty() {
+            own = originals.respace(line, own);
+        }
+        for (at, codes) in insertions {
+            text +=
+                &format!("{}{}\n# {}\n{}", &own[start..at.column], codes.concat(), line.number, " ".repeat(at.column));
             start = at.column;
         }
-        text += replaced.get(&n).filter(|_| start == 0).map_or(&line.text[start..], String::as_str);
+        text += &own[start..];
         text.push('\n');
     }
     Some(text)

@@ -25,11 +25,13 @@ pub fn find_reduced_numbers(unit: &mut Unit, program: &Program) {
     for (index, extent) in program.extents.iter().enumerate() {
         let is_number = |item: &&str| {
             let name = item.to_ascii_lowercase();
-            let is_implicit = || name == leading_name(&name) && !may_be_declared_elsewhere(unit, program, extent.first, &name);
+            let is_implicit =
+                || name == leading_name(&name) && !may_be_declared_elsewhere(unit, program, extent.first, &name);
             let declared = find(unit, program, extent.first, &name);
             declared.map_or_else(is_implicit, |it| !it.is_array && !it.is_derived && !it.has("pointer"))
         };
-        unit.directives[index].numbers = unit.directives[index].reduced_items().filter(is_number).map(str::to_owned).collect();
+        unit.directives[index].numbers =
+            unit.directives[index].reduced_items().filter(is_number).map(str::to_owned).collect();
     }
 }
 

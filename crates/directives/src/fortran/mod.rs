@@ -3,6 +3,7 @@
 mod attach;
 mod classify;
 mod concurrent;
+mod cuda;
 mod declarations;
 mod include;
 mod locality;
@@ -84,7 +85,9 @@ impl Program {
 }
 
 pub fn read(unit: &mut Unit, form: Form) -> Program {
-    structure::nest(unit, scan::items(unit.source, form, unit.options))
+    let program = structure::nest(unit, scan::items(unit.source, form, unit.options));
+    cuda::refuse(unit);
+    program
 }
 
 /// The rewriting that changes statements, or moves directives among them.

@@ -3,6 +3,7 @@
 //! GCC keeps the reductions of variables that are known to be numbers. Any other item becomes a mark before each loop
 //! that reduces it, and is copied by its region. The host runs loops in order, so it needs nothing more.
 
+use crate::Language;
 use crate::directive::{Association, Clause, Code, Directive, Model};
 use crate::text::{self, leading_name};
 use crate::unit::Unit;
@@ -67,8 +68,11 @@ fn take_aggregates(unit: &mut Unit, index: usize) -> Vec<Reduced> {
         let (Some(spelling), items) = original.list() else { return true };
         let language = usize::from(!unit.is_fortran());
         let operator = OPERATORS.iter().position(|it| it[language] == text::squeeze(spelling).replace('-', "+"));
-        let Some(operator) = operator.filter(|_| clause.name == "reduction" && !spelling.is_empty()) else { return true };
-        let (numbers, others): (Vec<&str>, Vec<&str>) = items.into_iter().partition(|it| unit.directives[index].numbers.iter().any(|name| name == it));
+        let Some(operator) = operator.filter(|_| clause.name == "reduction" && !spelling.is_empty()) else {
+            return true;
+        };
+        let (numbers, others): (Vec<&str>, Vec<&str>) =
+            items.into_iter().partition(|it| unit.directives[index].numbers.iter().any(|name| name == it));
         if !others.is_empty() {
             clause.argument = Some(format!("{spelling}: {}", numbers.join(", ")));
         }
@@ -90,7 +94,8 @@ fn check_uses(unit: &mut Unit, index: usize, clause: &Clause, item: &str) -> boo
     let body = unit.directives[index].body.clone();
     let other = unit.mentions(body, leading_name(item)).find(|(_, text)| !text.replace(' ', "").starts_with(fixed));
     if let Some(at) = other.map(|(statement, _)| statement.at) {
-        let message = format!("the reduction of `{item}` hides the rest of `{}`, which is used here", leading_name(item));
+        let message =
+            format!("the reduction of `{item}` hides the rest of `{}`, which is used here", leading_name(item));
         unit.error(at, message).help("reduce a variable of its own, and store that afterwards");
     } else if leading_name(item).is_empty() {
         unit.error(clause.at, format!("`{item}` is not a variable"));
@@ -115,6 +120,10 @@ fn copy_in_region(unit: &mut Unit, index: usize, reduced: &Reduced) {
     // The subscript of an element may be computed in the region.
     let is_plain = region == Some(index) || reduced.item == reduced.name() || !unit.is_fortran();
     if let Some(region) = region.filter(|&n| !is_listed(&unit.directives[n])).filter(is_outside) {
+        if unit.options.language == Language::Cxx {
+            // GCC cannot map a class template that nothing has instantiated yet.
+            unit.directives[region].before.push(Code::Statement(format!("(void) sizeof ({});", reduced.name())));
+        }
         unit.directives[region].copy(if is_plain { &reduced.item } else { reduced.name() });
     }
 }
@@ -180,7 +189,8 @@ fn reduce_over_gangs(unit: &mut Unit, index: usize, reduced: &[Reduced]) {
             true => format!("do heddle_gang = 1, {gangs}"),
             false => format!("for (int __heddle_gang = 0; __heddle_gang < ({gangs}); __heddle_gang++) {{"),
         };
-        let statements = |lines: &[&str]| lines.iter().map(|line| Code::Statement((*line).to_owned())).collect::<Vec<_>>();
+        let statements =
+            |lines: &[&str]| lines.iter().map(|line| Code::Statement((*line).to_owned())).collect::<Vec<_>>();
         let directive = vec![Code::Directive(Model::OpenAcc, "loop gang".into()), Code::Statement(header)];
         unit.directives[index].body_start.extend([statements(opening), marks, directive].concat());
         return unit.directives[index].body_end.extend(statements(closing));

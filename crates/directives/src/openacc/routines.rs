@@ -63,7 +63,8 @@ pub fn disguise_in_pure(unit: &mut Unit, index: usize) {
         "atomic" | "declare" | "routine" => {}
         _ => {
             let title = directive.title();
-            unit.error(at, format!("`{title}` cannot be in a pure procedure")).help("drop `pure`, or move it to the caller");
+            unit.error(at, format!("`{title}` cannot be in a pure procedure"))
+                .help("drop `pure`, or move it to the caller");
         }
     }
 }

@@ -2,6 +2,7 @@
 
 mod selectors;
 
+pub use self::selectors::kind_for_gcc;
 use crate::directive::Model;
 use crate::unit::Unit;
 

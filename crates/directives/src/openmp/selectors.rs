@@ -12,18 +12,21 @@ pub fn rewrite(unit: &mut Unit, index: usize) {
 }
 
 /// The host is the only CPU, and the device the only GPU. For those two words GCC asks the plugin.
+pub fn kind_for_gcc(kind: &str) -> Option<&'static str> {
+    match &*kind.trim_matches(['"', '\'']).to_ascii_lowercase() {
+        "host" => Some("cpu"),
+        "nohost" => Some("gpu"),
+        _ => None,
+    }
+}
+
 fn rename_kinds(selector: &str) -> String {
     let (mut renamed, mut copied) = (String::new(), 0);
     for (offset, name) in text::names(selector, false).filter(|(_, name)| name.eq_ignore_ascii_case("kind")) {
         let Some((list, rest)) = parenthesized(selector[offset + name.len()..].trim_start()) else { continue };
-        let rename = |kind: &str| match &*kind.trim_matches(['"', '\'']).to_ascii_lowercase() {
-            "host" => Some("cpu"),
-            "nohost" => Some("gpu"),
-            _ => None,
-        };
         let kinds = text::split(list, ',');
-        if offset >= copied && kinds.iter().any(|kind| rename(kind).is_some()) {
-            let mut kinds: Vec<_> = kinds.into_iter().map(|kind| rename(kind).unwrap_or(kind)).collect();
+        if offset >= copied && kinds.iter().any(|kind| kind_for_gcc(kind).is_some()) {
+            let mut kinds: Vec<_> = kinds.into_iter().map(|kind| kind_for_gcc(kind).unwrap_or(kind)).collect();
             kinds.sort_unstable();
             kinds.dedup();
             renamed += &format!("{}kind({})", &selector[copied..offset], kinds.join(", "));

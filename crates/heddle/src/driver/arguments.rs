@@ -101,6 +101,8 @@ impl Invocation {
     fn read_own(&mut self, word: &str) -> Result<bool> {
         match word.split_once('=').unwrap_or((word, "")) {
             ("-fstdpar" | "-fno-stdpar", "") => self.stdpar = word == "-fstdpar",
+            // The link adds NVIDIA's libraries when a program calls them.
+            ("-cudalib", _) | ("-cuda", "") => {}
             ("-static-libheddle", "") => self.settings.static_runtime = true,
             ("-foffload", value) => self.read_offload(value)?,
             ("-foffload-options", value) => self.read_offload_options(value)?,

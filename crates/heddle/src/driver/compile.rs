@@ -185,7 +185,7 @@ impl Compiler<'_> {
             self.line.push("-fplugin-arg-heddle-stdpar");
         }
         for (procedure, bound) in &needs.bindings {
-            self.line.push(format!("-fplugin-arg-heddle-bind={procedure}={bound}"));
+            self.line.push(format!("-fplugin-arg-heddle-bind={procedure}:{bound}"));
         }
         if needs.unified_memory {
             let remembered = Settings { unified_memory: true, ..request.settings.clone() }.for_object();

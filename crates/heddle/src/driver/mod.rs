@@ -42,6 +42,10 @@ pub fn run(compiler: &OsStr, arguments: &[OsString]) -> Result<ExitCode> {
         command.args(invocation.settings.for_object().map(|text| format!("-fplugin-arg-heddle-options={text}")));
         command.args(invocation.sanitizes.then_some("-fplugin-arg-heddle-sanitize"));
     }
+    if invocation.has_inputs && !invocation.offloads && invocation.stage == Stage::Link {
+        // An object with regions warns at the program's start unless this is defined.
+        command.arg("-Wl,--defsym=__heddle_image_start=1");
+    }
     let mut wrapper = invocation.wrapper.clone();
     if invocation.offloads && (invocation.stage == Stage::Link || invocation.has_directives()) {
         wrapper = Some(link::wrapper::command_line(&invocation)?);

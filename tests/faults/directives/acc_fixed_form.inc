@@ -1,0 +1,1 @@
+c$acc set device_num(0)
