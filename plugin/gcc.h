@@ -2,6 +2,7 @@
 #pragma once
 
 #define INCLUDE_ALGORITHM
+#define INCLUDE_FUNCTIONAL
 #define INCLUDE_MAP
 #define INCLUDE_MEMORY
 #define INCLUDE_SET

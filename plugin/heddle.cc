@@ -6,9 +6,11 @@
 
 #include "bias.cc"
 #include "clauses.cc"
+#include "code_marks.cc"
 #include "initializers.cc"
 #include "members.cc"
 #include "openacc.cc"
+#include "reductions.cc"
 #include "regions.cc"
 #include "sanitize.cc"
 #include "selectors.cc"
@@ -55,6 +57,8 @@ static bool read_arguments(const plugin_name_args *plugin) {
       unit.sanitizes = true;
     else if (!strcmp(argument.key, "output") && argument.value)
       unit.output = argument.value;
+    else if (!strcmp(argument.key, "bind") && argument.value)
+      read_binding(argument.value);
     else if (!strcmp(argument.key, "options") && argument.value)
       unit.options = argument.value;
     else
@@ -66,7 +70,6 @@ static bool read_arguments(const plugin_name_args *plugin) {
 static decltype(lang_hooks.gimplify_expr) front_end_gimplify;
 
 static int gimplify(tree *expr, gimple_seq *before, gimple_seq *after) {
-  if (static bool is_parsed; !is_parsed && symtab->state != PARSING) is_parsed = true, end_parsing_variants();
   if (cfun && !(cfun->curr_properties & PROP_gimple_any)) {
     prepare_selectors(*expr);
     correct_biases(*expr);
@@ -93,7 +96,10 @@ int plugin_init(plugin_name_args *plugin, plugin_gcc_version *version) {
   register_callback(name, PLUGIN_REGISTER_GGC_ROOTS, nullptr, const_cast<ggc_root_tab *>(roots));
   if (unit.sanitizes) add_pass(name, new Pass("*heddle_sanitize", sanitize_function), PASS_POS_INSERT_BEFORE, "ssa");
   if (!(flag_openmp || flag_openacc || unit.is_library || unit.is_stdpar)) return 0;
+  add_pass(name, new Pass("*heddle_apply_marks", apply_marks), PASS_POS_INSERT_BEFORE);
   add_pass(name, new Pass("*heddle_export", export_function), PASS_POS_INSERT_BEFORE);
+  add_pass(name, new Pass("*heddle_undo_marks", undo_marks), PASS_POS_INSERT_BEFORE);
+  register_callback(name, PLUGIN_OVERRIDE_GATE, skip_host_parallelization, nullptr);
   add_pass(name, new Pass("*heddle_receive", finish_directives), PASS_POS_INSERT_AFTER);
   register_callback(
       name, PLUGIN_PRE_GENERICIZE, [](void *decl, void *) { mark_initializers((tree)decl); }, nullptr);

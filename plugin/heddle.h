@@ -144,7 +144,6 @@ std::vector<tree> selectors_of_variants(tree base);
 // Sees each expression before it is gimplified. From GCC 15 on, selectors.cc has it.
 void prepare_selectors(tree expr);
 void watch_variants();
-void end_parsing_variants();
 Json export_variants(gcall *call);
 void keep_device_callees(const std::set<Id> &uses);
 
