@@ -16,6 +16,8 @@ use serde::{Deserialize, Serialize};
 pub const MAX_DIRECT_ARGUMENTS: usize = 480;
 /// This much of [`Query::Scratch`] is zero when a kernel starts, and the kernel leaves it so.
 pub const SCRATCH_ZEROED_BYTES: u64 = 4096;
+/// As a [`Stage::next`]: the stage would have trapped.
+pub const TRAP: i64 = -1;
 
 /// The index of a [`Step`], standing for its 64-bit value.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -35,6 +37,23 @@ pub struct Stage {
     pub next: Option<Value>,
     #[serde(default)]
     pub load_places: Vec<LoadPlace>,
+    /// Evaluated first. Not 0 if the stage would fault at one of the loads that the host makes for it.
+    #[serde(default)]
+    pub fault: Option<Value>,
+    #[serde(default)]
+    pub warnings: Vec<Warning>,
+    /// All of a kernel's `scratch_bytes` are zero when it starts.
+    #[serde(default)]
+    pub clears_scratch: bool,
+}
+
+/// Printed once, before the first launch for which `unless` is 0.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Warning {
+    pub unless: Value,
+    pub file: String,
+    pub line: u32,
+    pub message: String,
 }
 
 /// For `heddle check`: where the source reads what a [`Step::Load`] does.
@@ -61,6 +80,12 @@ pub struct Kernel {
     pub arguments: Vec<Argument>,
     /// The least size for [`Query::StackBytes`] unless the user sets one; 0 if the kernel has no such stack.
     pub stack_bytes: u64,
+    /// What each block needs of [`Query::Stack`] beyond its threads' usual stacks. Evaluated after `threads`.
+    #[serde(default)]
+    pub extra_stack_bytes: Option<Value>,
+    /// The arguments through which it reaches memory, if it is known to use no other pointer.
+    #[serde(default)]
+    pub pointers: Option<Vec<Value>>,
     /// What an OpenACC launch really uses. The runtime says so once if that is less than was asked.
     pub fitted: Option<Fitted>,
 }
@@ -102,7 +127,8 @@ pub enum Step {
     Slot(u32),
     /// The 1, 2, 4 or 8 bytes that the device holds at `address + offset` when the kernel starts, extended with
     /// zeros. `address` is a `Slot` or a `Load`. The kernel might never have used the value, so an address
-    /// outside device memory, such as an absent optional argument's, gives 0.
+    /// outside device memory, such as an absent optional argument's, gives 0. A stage that would use it faults:
+    /// see [`Step::IsUnreadable`].
     Load {
         address: Value,
         offset: u32,
@@ -113,6 +139,14 @@ pub enum Step {
         address: Value,
         offset: u32,
         bytes: u8,
+    },
+    /// 1 if this `Load` has an address that the device cannot read, else 0.
+    IsUnreadable(Value),
+    /// The first device address of the mapping that a `Slot` or a `Load` belongs to, or the one past its last. It is a
+    /// plain number, and 0 if not known. The members of a mapped structure count as one mapping.
+    Mapping {
+        address: Value,
+        end: bool,
     },
     Query(Query),
     Binary(Operator, Value, Value),
@@ -210,6 +244,7 @@ impl Step {
             Step::Load { address: value, .. } | Step::IsDistant { address: value, .. } | Step::Extend { value, .. } => {
                 vec![value]
             }
+            Step::IsUnreadable(value) | Step::Mapping { address: value, .. } => vec![value],
             Step::Binary(_, a, b) => vec![a, b],
             Step::Select(condition, a, b) => vec![condition, a, b],
         }
@@ -221,7 +256,8 @@ impl Kernel {
         let fitted =
             self.fitted.iter().flat_map(|it| [it.workers, it.vector_length, it.asked_workers, it.asked_vector_length]);
         let arguments = self.arguments.iter().map(|argument| argument.value);
-        [self.condition, self.threads, self.blocks, self.scratch_bytes].into_iter().chain(fitted).chain(arguments)
+        let optional = self.extra_stack_bytes.into_iter().chain(self.pointers.iter().flatten().copied()).chain(fitted);
+        [self.condition, self.threads, self.blocks, self.scratch_bytes].into_iter().chain(optional).chain(arguments)
     }
 }
 
@@ -235,6 +271,8 @@ impl Stage {
                 .iter()
                 .flat_map(Kernel::values)
                 .chain(self.next)
+                .chain(self.fault)
+                .chain(self.warnings.iter().map(|warning| warning.unless))
                 .all(|value| before(value, self.steps.len()))
     }
 }

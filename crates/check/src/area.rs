@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use heddle_findings::{Event, Storage, Variable};
 use heddle_vgpu::Program;
+use heddle_vgpu::memory::Allocation;
 use rustc_hash::FxHashMap;
 
 use crate::bits::Bits;
@@ -49,6 +50,8 @@ pub struct Area {
     pub parts: BTreeMap<u64, Extent>,
     /// The heap's own accesses, between its blocks, are atomic or volatile.
     pub is_heap: bool,
+    /// It is the host's memory: managed or registered.
+    pub is_unified: bool,
     /// The latest extent that an access lay in.
     in_use: Range<u64>,
     pub written: Bits,
@@ -71,6 +74,7 @@ impl Area {
             whole: Some(whole),
             parts: BTreeMap::new(),
             is_heap: false,
+            is_unified: false,
             in_use: 0..0,
             written: Bits::new(bytes),
             written_until: 0,
@@ -80,6 +84,12 @@ impl Area {
             mirror: None,
             program: None,
         }
+    }
+
+    /// All of it counts as written.
+    pub fn of_host_memory(allocation: &Allocation) -> Area {
+        let whole = Extent::new(allocation.address, Variable::unnamed(Storage::Unified, allocation.bytes));
+        Area { is_unified: true, has_values: true, written_until: allocation.bytes as usize, ..Area::new(whole) }
     }
 
     /// The offsets of as many of these bytes as lie within.
@@ -97,6 +107,10 @@ impl Area {
     }
 
     pub fn mark_unwritten(&mut self, offsets: Range<usize>) {
+        // The host may write it unseen.
+        if self.is_unified {
+            return;
+        }
         // Finding the next gap again could take as long as the memory is large.
         self.may_skip_ahead &= offsets.start >= self.written_until;
         self.written_until = self.written_until.min(offsets.start);
@@ -147,6 +161,18 @@ impl Area {
         self.parts.insert(part.addresses.start, part);
     }
 
+    /// Says where a variable is, and leaves the rest of the memory in use.
+    pub fn label(&mut self, part: Extent) {
+        let Range { start, end } = part.addresses;
+        let first = self.part_holding(start).map_or(start, |other| other.addresses.start);
+        self.parts.extract_if(first..end, |_, _| true).for_each(drop);
+        self.parts.insert(start, part);
+    }
+
+    pub fn part_holding(&self, address: u64) -> Option<&Extent> {
+        self.parts.range(..=address).next_back().map(|(_, part)| part).filter(|it| it.addresses.contains(&address))
+    }
+
     pub fn set_whole(&mut self, whole: Extent) {
         (self.in_use, self.whole) = (0..0, Some(whole));
     }
@@ -160,6 +186,9 @@ impl Area {
         if let Some((symbol, start)) = self.program.as_ref().and_then(|program| program.shared_variable_at(address)) {
             let name = Some(source_name(symbol)).filter(|name| !name.is_empty());
             return (Variable { name, ..Variable::unnamed(Storage::Team, 0) }, Some((address - start) as i64));
+        }
+        if self.is_unified && self.whole.is_some() && self.part_holding(address).is_none() {
+            return (Variable::unnamed(Storage::Unified, 0), None);
         }
         let unknown = || (Variable::unnamed(Storage::Allocated, 0), None);
         self.nearest(address).map_or_else(unknown, |extent| extent.locate(address))

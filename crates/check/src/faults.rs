@@ -57,6 +57,10 @@ impl Checker {
                 plain(Problem::StackOverflow { limit: Some(limit), is_recursive: false }, Action::Call)
             }
             FaultKind::Trap => {
+                let line = event(0, Action::Read).place.line;
+                if let Some((address, at)) = self.unreadable.iter().find(|(_, at)| at.place.line == line) {
+                    return Some(self.wild_access(Event { actor, ..at.clone() }, *address));
+                }
                 let reporter = fault.chain.iter().position(|location| location.function == STACK_OVERFLOW)?;
                 let is_recursive = fault.chain.get(reporter + 1).is_some_and(|it| it.function.ends_with(RECURSION));
                 Finding::new(Problem::StackOverflow { limit: None, is_recursive }, event(reporter + 1, Action::Call))
@@ -68,8 +72,12 @@ impl Checker {
         })
     }
 
-    fn nearest_area(&self, address: u64) -> Option<&Area> {
-        let distances = self.areas.all().filter_map(|area| Some((area.nearest(address)?.distance(address), area)));
+    pub(crate) fn nearest_area(&self, address: u64) -> Option<&Area> {
+        let distances = self
+            .areas
+            .all()
+            .filter(|area| !area.is_unified)
+            .filter_map(|area| Some((area.nearest(address)?.distance(address), area)));
         distances.filter(|&(distance, _)| distance < REACH).min_by_key(|&(distance, _)| distance).map(|(_, area)| area)
     }
 

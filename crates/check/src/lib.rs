@@ -10,11 +10,13 @@ mod describe;
 mod faults;
 mod gcc;
 mod heap;
+mod host;
 mod log;
 mod mappings;
 mod race;
 mod runs;
 mod stale;
+mod unified;
 mod unwritten;
 mod watch;
 
@@ -22,7 +24,6 @@ use std::collections::VecDeque;
 use std::env;
 use std::fs::OpenOptions;
 use std::io::{self, Write};
-use std::ops::Range;
 use std::sync::Arc;
 use std::thread::{self, ThreadId};
 
@@ -47,7 +48,6 @@ pub struct Checker {
     /// What each host thread is doing. Only Heddle's runtime says.
     directives: FxHashMap<ThreadId, Arc<Directive>>,
     allocations: FxHashMap<u64, Arc<Allocation>>,
-    pinned: Vec<Range<u64>>,
     areas: Areas,
     ended: Ended,
     heap_notes: Vec<u64>,
@@ -57,6 +57,10 @@ pub struct Checker {
     hosts: HostIndex,
     losses: Losses,
     host_is_instrumented: bool,
+    /// The process's page tables, if code that knows nothing of the GPU can reach its memory.
+    page_map: Option<std::fs::File>,
+    /// What the host could not read for the coming kernel, which traps if it needs one of them.
+    unreadable: Vec<(u64, Event)>,
 }
 
 /// One end of a copy.
@@ -75,7 +79,6 @@ impl Checker {
             seed,
             directives: FxHashMap::default(),
             allocations: FxHashMap::default(),
-            pinned: Vec::new(),
             areas: Areas::default(),
             ended: Ended::default(),
             heap_notes: Vec::new(),
@@ -84,6 +87,8 @@ impl Checker {
             hosts: HostIndex::default(),
             losses: Losses::default(),
             host_is_instrumented: false,
+            page_map: None,
+            unreadable: Vec::new(),
         }
     }
 
@@ -123,6 +128,7 @@ impl Checker {
     }
 
     pub fn launch(&mut self, queue: Handle, launch: &Launch) -> Result<(), Fault> {
+        self.note_outside_accesses();
         self.operate(queue, Some(launch.kernel.clone()), |checker| {
             // An odd step with mixed bits, so that neighbouring seeds share no schedules.
             checker.seed = checker.seed.wrapping_add(0x9e37_79b9_7f4a_7c15);
@@ -133,12 +139,14 @@ impl Checker {
                 checker.explain(fault).into_iter().for_each(|finding| checker.log.report(finding));
                 checker.flush();
             }
+            checker.unreadable.clear();
             outcome
         })
     }
 
     /// A copy or a fill, whether or not the driver will accept it.
     pub fn copy(&mut self, queue: Handle, to: End, from: End, bytes: u64) {
+        self.note_outside_accesses();
         self.operate(queue, None, |checker| {
             let mut holes = Vec::new();
             if let End::Device(address) = from
@@ -185,6 +193,12 @@ impl Checker {
             let finding =
                 Finding::new(Problem::QueueRace, event(action)).after(Some(self.races.event(race.earlier, race.lane)));
             self.log.report(finding.within(area.locate(area.base + race.offset as u64)));
+        }
+        if let (Some(mirror), End::Host(host), Action::Read) = (&area.mirror, other, action)
+            && let Some(offset) = mirror.overwritten(offsets.clone(), host)
+        {
+            let finding = Finding::new(Problem::OverwrittenOnHost, event(Action::Copy));
+            self.log.report(finding.after(mirror.last_on_host(offset)).within(area.locate(area.base + offset as u64)));
         }
         if let Some(mirror) = &mut area.mirror {
             let agrees =

@@ -46,6 +46,10 @@ impl Log {
         self.count(index);
     }
 
+    pub fn has(&self, problem: &heddle_findings::Problem) -> bool {
+        self.entries.iter().any(|entry| entry.finding.problem == *problem)
+    }
+
     #[cold]
     pub fn report_with(&mut self, signature: Signature, describe: impl FnOnce() -> Finding) {
         let index = self.by_signature.get(&signature).copied().unwrap_or_else(|| {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use heddle_findings::{Action, Actor, Event, Finding, Place, Problem, Storage, Usage, Variable};
 use heddle_vgpu::listener::Site;
-use heddle_vgpu::memory::{Allocation, Owner};
+use heddle_vgpu::memory::{Allocation, DEVICE_ADDRESSES, Kind, Owner};
 
 use crate::area::{Area, Extent};
 use crate::log::Signature;
@@ -36,9 +36,9 @@ impl HostIndex {
 impl Checker {
     /// Pinned host memory is not checked.
     pub fn allocated(&mut self, allocation: &Arc<Allocation>) {
-        if allocation.owner == Owner::Host {
-            self.pinned.push(allocation.address..allocation.address + allocation.bytes);
-        } else {
+        if allocation.kind != Kind::Plain {
+            self.areas.insert(Area::of_host_memory(allocation));
+        } else if allocation.owner != Owner::Host {
             self.areas.insert(Area::new(Extent::new(
                 allocation.address,
                 Variable::unnamed(Storage::Allocated, allocation.bytes),
@@ -62,8 +62,10 @@ impl Checker {
     }
 
     pub fn freed(&mut self, address: u64) {
-        self.pinned.retain(|addresses| addresses.start != address);
         let Some(area) = self.areas.holding(address) else { return };
+        if area.is_unified {
+            return drop(self.areas.remove(address));
+        }
         let starts: Vec<u64> =
             area.parts.keys().copied().chain(area.whole.iter().map(|it| it.addresses.start)).collect();
         starts.into_iter().for_each(|start| self.forget(start));
@@ -74,6 +76,9 @@ impl Checker {
     /// `variable` is at `address`, and stands for the memory at `host` unless that is 0. With no bytes, it is a
     /// pointer to unmapped data that the device gets as `address`.
     pub fn describe(&mut self, address: u64, host: usize, mut variable: Variable) {
+        if variable.bytes > 0 {
+            self.taken_for_host_address(host as u64);
+        }
         let Some(area) = self.areas.holding(address).filter(|_| variable.bytes > 0) else {
             self.unmapped_pointers.truncate(POINTERS_KEPT);
             return self.unmapped_pointers.push_front((address, variable));
@@ -112,15 +117,26 @@ impl Checker {
         self.ended.add(extent, end);
     }
 
+    fn device_read(&self, place: Option<Place>) -> Event {
+        let at = Event { actor: Actor::Device, ..Event::of_directive(self.directive().as_deref(), Action::Read) };
+        Event { place: place.unwrap_or(at.place.clone()), ..at }
+    }
+
+    /// The runtime cannot read this for the coming kernel, which would: for certain, or if it traps there.
+    pub fn unreadable(&mut self, address: u64, place: Option<Place>, is_certain: bool) {
+        let at = self.device_read(place);
+        if is_certain { self.log.report(self.wild_access(at, address)) } else { self.unreadable.push((address, at)) }
+    }
+
     /// The runtime reads these bytes for a kernel, whose source does so at `place`: for certain, or on a condition.
     pub fn argument(&mut self, address: u64, bytes: u64, place: Option<Place>, is_certain: bool) {
-        let mut at = Event { actor: Actor::Device, ..Event::of_directive(self.directive().as_deref(), Action::Read) };
-        at.place = place.unwrap_or(at.place);
+        let at = self.device_read(place);
         let area = self.areas.holding(address);
         let offset = |area: &Area| (address - area.base) as usize;
         let Some(area) = area.and_then(|area| area.allows(offset(area)..offset(area) + bytes as usize).then_some(area))
         else {
-            if is_certain && !self.pinned.iter().any(|addresses| addresses.contains(&address)) {
+            // An address in no allocation is reported once it is known that the kernel would have got there.
+            if is_certain && self.areas.base_of(address).is_some() {
                 self.log.report(self.wild_access(at, address));
             }
             return;
@@ -147,6 +163,10 @@ impl Checker {
                 self.losses.forget(address..address + 1)
             };
         }
+        if DEVICE_ADDRESSES.contains(&(address as u64)) {
+            return self.host_used(address as u64, line.event(if writes { Action::Write } else { Action::Read }));
+        }
+        self.host_shares(address as u64, bytes as u64, writes, &line);
         let site = Site { function: file.as_ptr() as u32, pc: line.line };
         let signature = |memory| Signature { check: "host", sites: [site; 2], memory };
         let stale = |is_unmapped| Finding::new(Problem::StaleOnHost { is_unmapped }, line.event(Action::Read));

@@ -128,6 +128,16 @@ impl Mirror {
         true
     }
 
+    /// The first of these bytes that the host has changed, if they are about to be copied to their original.
+    pub fn overwritten(&self, offsets: Range<usize>, address: usize) -> Option<usize> {
+        let original = self.original_at(offsets.start).filter(|it| it.host_address(offsets.start) == address)?;
+        let mut first = None;
+        self.compare(original, overlap(&offsets, &original.offsets), &self.older, None, |offset, _| {
+            first = first.or(Some(offset))
+        });
+        first
+    }
+
     /// They now hold something that is neither side's news, such as a translated pointer.
     pub fn part_ways(&mut self, offsets: Range<usize>) {
         self.older.set(offsets.clone(), false);

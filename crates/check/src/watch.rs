@@ -17,6 +17,7 @@ use crate::heap::HeapNotes;
 use crate::log::Signature;
 use crate::race::{self, Race};
 use crate::runs::{Run, is_uniform, runs};
+use crate::unified::Neighbours;
 use crate::{Checker, unwritten};
 
 /// How the symbol of the kernel that constructs C++ globals starts.
@@ -40,6 +41,7 @@ pub struct Watch<'a> {
     /// By block and warp, the latest read of a mapping that has never held anything.
     blank_reads: FxHashMap<(u64, u32), UndefinedRead>,
     heap_notes: HeapNotes,
+    neighbours: Neighbours,
     runs: Vec<Run>,
     races: Vec<Race>,
 }
@@ -62,6 +64,7 @@ impl<'a> Watch<'a> {
             blocks: Vec::new(),
             blank_reads: FxHashMap::default(),
             heap_notes: HeapNotes::default(),
+            neighbours: Neighbours::default(),
             runs: Vec::new(),
             races: Vec::new(),
         }
@@ -125,6 +128,19 @@ impl<'a> Watch<'a> {
                 let (at, address) = (|| event(detector, run.first_lane), access.addresses[run.first_lane]);
                 log.report_with(signature("bounds", lanes.site, area), || {
                     stray_access(at(), address, Some(area), ended)
+                });
+            }
+        }
+
+        if area.is_unified && area.whole.is_some() && !area.parts.is_empty() {
+            let directive = detector.queues.last().directive.as_deref();
+            for &run in &self.runs {
+                let Some((lane, variable)) = self.neighbours.overrun(area, lanes.site, run, directive) else {
+                    continue;
+                };
+                log.report_with(signature("bounds", lanes.site, area), || {
+                    Finding::new(Problem::OutOfBounds, event(detector, lane))
+                        .within(variable.locate(access.addresses[lane]))
                 });
             }
         }

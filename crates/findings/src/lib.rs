@@ -91,6 +91,8 @@ pub enum Storage {
     Static,
     Team,
     Thread,
+    /// The host's own, which unified memory lets the device reach.
+    Unified,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -161,6 +163,14 @@ pub enum Problem {
     StaleOnHost {
         is_unmapped: bool,
     },
+    /// A copy to the host undoes the host's write.
+    OverwrittenOnHost,
+    /// The host uses a device address as its own.
+    DevicePointer,
+    /// The host reads a variable of which a region has written only a private copy.
+    LostWrite,
+    /// The host touches unified memory that a region on a queue may still be using.
+    HostRace,
     DivergedWarp {
         how: Divergence,
     },

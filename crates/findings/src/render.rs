@@ -23,6 +23,7 @@ pub fn text(findings: &[Finding], seed: u64) -> String {
         lines.push(format!("help: {help}"));
         lines.push(String::new());
     }
+    lines.extend((!findings.is_empty()).then(|| words::OPTIMIZER_HINT.to_owned()));
     lines.push(words::summary(findings.len(), seed));
     lines.join("\n") + "\n"
 }

@@ -29,6 +29,7 @@ fn name(variable: Option<&Variable>) -> String {
         (None, Storage::Mapped) => "mapped data".into(),
         (None, Storage::Allocated | Storage::Static) => "device memory".into(),
         (None, Storage::Heap) => "memory allocated on the device".into(),
+        (None, Storage::Unified) => "unified memory".into(),
         (None, Storage::Team) => "a variable that the team shares".into(),
         (None, Storage::Thread) => "a private variable".into(),
     }
@@ -36,7 +37,7 @@ fn name(variable: Option<&Variable>) -> String {
 
 fn short_name(variable: &Variable) -> String {
     match (&variable.name, variable.storage) {
-        (None, Storage::Allocated | Storage::Heap) => "the allocation".into(),
+        (None, Storage::Allocated | Storage::Heap | Storage::Unified) => "the allocation".into(),
         _ => name(Some(variable)),
     }
 }
@@ -86,6 +87,10 @@ fn message(finding: &Finding) -> String {
         Problem::QueueRace => format!("unordered {} {name} on two queues", conflict(finding)),
         Problem::StaleOnDevice => format!("the device reads {name}, which the host has changed since it was copied"),
         Problem::StaleOnHost { .. } => format!("the host reads {name}, which the device has changed"),
+        Problem::OverwrittenOnHost => format!("a copy from the device overwrites what the host wrote to {name}"),
+        Problem::DevicePointer => format!("the host uses the device's address of {name} as its own"),
+        Problem::LostWrite => format!("the host reads {name}, but a region's write to it is lost: it is not mapped"),
+        Problem::HostRace => format!("the host's {access} of {name} does not wait for a region that uses it"),
         Problem::DivergedWarp { how } => match how {
             Divergence::ReadsAbsentLane => "a shuffle in a diverged warp reads a lane that takes no part",
             Divergence::OutsideMask => "a lane runs a shuffle or vote whose mask leaves it out",
@@ -145,7 +150,11 @@ fn position_within(finding: &Finding, variable: &Variable, offset: i64) -> Strin
 
 fn origin(variable: &Variable) -> Option<String> {
     let (name, directive) = (short_name(variable), variable.origin.as_ref());
-    let verb = if variable.storage == Storage::Mapped { "mapped" } else { "made" };
+    let verb = match variable.storage {
+        Storage::Mapped => "mapped",
+        Storage::Unified => "named",
+        _ => "made",
+    };
     let size = if variable.bytes == 1 { "1 byte".into() } else { format!("{} bytes", variable.bytes) };
     match (variable.bytes, directive) {
         (0, _) => None,
@@ -216,6 +225,23 @@ fn help(finding: &Finding) -> String {
         Problem::StaleOnHost { .. } => {
             format!("add `{}({list})` before this read", say("omp target update from", "acc update self"))
         }
+        Problem::OverwrittenOnHost => format!(
+            "add `{}({list})` after the host's change, or do not copy it back",
+            say("omp target update to", "acc update device")
+        ),
+        Problem::DevicePointer if finding.at.actor == Actor::Runtime => format!(
+            "name it in `{}` on this directive, or move the directive out of `{}`",
+            say("is_device_ptr` or `has_device_addr", "deviceptr"),
+            say("use_device_addr", "host_data")
+        ),
+        Problem::DevicePointer => {
+            "only device code, and libraries that know of the GPU, can use such an address".into()
+        }
+        Problem::LostWrite => format!(
+            "a scalar that no clause names is private to the region; use `{}{list})` or a reduction",
+            say("map(tofrom: ", "copy(")
+        ),
+        Problem::HostRace => format!("add a `{}` before this access", say("taskwait", "wait")),
         Problem::DivergedWarp { .. } => "name exactly the lanes that get here in the mask, and read only those".into(),
         Problem::MissedBarrier => "move the barrier, or the construct that ends in one, out of the condition".into(),
         Problem::Deadlock => "look for a lock that is never unset, or a flag that no running thread sets".into(),
@@ -278,6 +304,8 @@ pub fn recursion(calls: usize, repeats: usize) -> String {
         _ => format!("(these {calls} calls repeat {repeats} more times)"),
     }
 }
+
+pub const OPTIMIZER_HINT: &str = "help: to rule out Heddle's optimizer, link again with HEDDLE_DISABLE=all";
 
 pub fn summary(findings: usize, seed: u64) -> String {
     match findings {

@@ -9,7 +9,8 @@ use libloading::Library;
 use crate::message::{Fields, text_words};
 use crate::stop::{Stop, StopCode};
 
-/// The same since GCC 8. Opening it finds the program's own copy.
+/// The same since GCC 8. Opening it finds the copy of a library that was loaded later. An executable with
+/// `-static-libgfortran` exports its own functions instead.
 const LIBRARY: &str = "libgfortran.so.5";
 
 const OUTCOME: i32 = 3;
@@ -73,7 +74,8 @@ pub struct Libgfortran {
     stop_text: [unsafe extern "C" fn(*const u8, usize, bool) -> !; 2],
     error: unsafe extern "C" fn(*const c_char, ...) -> !,
     error_at: Failure,
-    system_error_at: Failure,
+    /// Since libgfortran 10.
+    system_error_at: Option<Failure>,
     _library: Library,
 }
 
@@ -88,7 +90,9 @@ impl Libgfortran {
     fn load() -> Result<Libgfortran, libloading::Error> {
         // SAFETY: the fields have the types of these functions, and keep the library loaded.
         unsafe {
-            let library = Library::new(LIBRARY)?;
+            let process = Library::from(libloading::os::unix::Library::this());
+            let is_linked = process.get::<*const c_void>(b"_gfortran_st_write").is_ok();
+            let library = if is_linked { process } else { Library::new(LIBRARY)? };
             Ok(Libgfortran {
                 begin_write: *library.get(b"_gfortran_st_write")?,
                 end_write: *library.get(b"_gfortran_st_write_done")?,
@@ -102,7 +106,7 @@ impl Libgfortran {
                 stop_text: [*library.get(b"_gfortran_stop_string")?, *library.get(b"_gfortran_error_stop_string")?],
                 error: *library.get(b"_gfortran_runtime_error")?,
                 error_at: *library.get(b"_gfortran_runtime_error_at")?,
-                system_error_at: *library.get(b"_gfortran_os_error_at")?,
+                system_error_at: library.get(b"_gfortran_os_error_at").ok().map(|it| *it),
                 _library: library,
             })
         }
@@ -132,7 +136,7 @@ impl Libgfortran {
             if from_system {
                 // Allocation is all that a device asks of its system.
                 *libc::__errno_location() = libc::ENOMEM;
-                (self.system_error_at)(source.as_ptr(), format, text)
+                self.system_error_at.unwrap_or(self.error_at)(source.as_ptr(), format, text)
             } else if source.is_empty() {
                 (self.error)(format, text)
             } else {

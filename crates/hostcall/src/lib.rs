@@ -11,7 +11,7 @@ mod service;
 mod stop;
 
 use std::ptr::NonNull;
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, Mutex, RwLock};
 
 pub use heap::parse_size;
 use ring::Ring;
@@ -19,6 +19,7 @@ use service::Service;
 pub use stop::{Stop, StopCode};
 
 const IDENTITY_SYMBOL: &str = "__heddle_identity_v1";
+const TEAMS_SYMBOL: &str = "__heddle_teams_v1";
 const CHANNEL_SYMBOL: &str = "__heddle_channel_v1";
 const HEAP_SYMBOL: &str = "__heddle_heap_v1";
 const TICKETS_BYTES: u64 = 16;
@@ -56,8 +57,10 @@ pub enum AttachError<E> {
 /// What one device's modules share. Each part is made when the first module needs it.
 pub struct Services {
     identity: [i32; 2],
+    /// The default number of teams, and of threads in each.
+    teams: [u32; 2],
     variables: Mutex<Variables>,
-    service: OnceLock<Arc<Service>>,
+    service: RwLock<Option<Arc<Service>>>,
 }
 
 /// The values of the device library's variables.
@@ -68,8 +71,13 @@ struct Variables {
 }
 
 impl Services {
-    pub fn new(device_num: i32, num_devices: i32) -> Services {
-        Services { identity: [device_num, num_devices], variables: Mutex::default(), service: OnceLock::new() }
+    pub fn new(device_num: i32, num_devices: i32, teams: [u32; 2]) -> Services {
+        Services { identity: [device_num, num_devices], teams, variables: Mutex::default(), service: RwLock::default() }
+    }
+
+    /// The device has lost its memory, and the next module gets new parts.
+    pub fn reset(&self) {
+        *self.variables.lock().expect("no panic while attaching") = Variables::default();
     }
 
     /// Fills in the device library's variables. Call it before any kernel of the module runs.
@@ -78,6 +86,9 @@ impl Services {
         let mut variables = self.variables.lock().expect("no panic while attaching");
         if module.has(IDENTITY_SYMBOL) {
             write(IDENTITY_SYMBOL, self.identity.map(i32::to_le_bytes).as_flattened())?;
+        }
+        if self.teams != [0; 2] && module.has(TEAMS_SYMBOL) {
+            write(TEAMS_SYMBOL, self.teams.map(u32::to_le_bytes).as_flattened())?;
         }
         if module.has(CHANNEL_SYMBOL) {
             let channel = variables.channel.map_or_else(|| self.open_channel(module), Ok)?;
@@ -99,17 +110,17 @@ impl Services {
             memory.cast::<Ring>().as_ref()
         };
         let service = Service::start(ring).map_err(AttachError::Thread)?;
-        self.service.get_or_init(|| service);
+        *self.service.write().expect("no panic while draining") = Some(service);
         Ok([address, tickets])
     }
 
     /// Prints all that finished kernels have written. Call it after each wait, so that output keeps its order.
     pub fn drain(&self) -> Option<Stop> {
-        self.service.get()?.drain()
+        self.service.read().ok()?.as_ref()?.drain()
     }
 
     /// The same once the device has failed. `None` means that the program did not ask to end.
     pub fn drain_after_fault(&self) -> Option<Stop> {
-        self.service.get()?.drain_after_fault()
+        self.service.read().ok()?.as_ref()?.drain_after_fault()
     }
 }

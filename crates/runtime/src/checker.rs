@@ -30,11 +30,25 @@ unsafe extern "C" fn __heddle_host_access(address: usize, bytes: usize, writes: 
     }
 }
 
+/// `-fsanitize=offload` calls this before the host reads a scalar of which a region assigns a private copy. `written`
+/// is the line of that assignment if the region has run since the host's last one, else 0.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn __heddle_lost_write(name: Text, file: Text, written: u32, read: u32) {
+    if let Some(checker) = crate::device::in_use().find_map(|context| context.gpu.checker()).filter(|_| written != 0) {
+        // SAFETY: the plugin passes string literals.
+        unsafe { (checker.lost_write)(name, file, written, read) }
+    }
+}
+
 pub struct Checker {
     describe: unsafe extern "C" fn(u64, u64, usize, Text, Text, Text, u32),
     forget: extern "C" fn(u64),
     argument: unsafe extern "C" fn(u64, u64, Text, u32, i32),
+    unreadable: unsafe extern "C" fn(u64, Text, u32, i32),
     directive: unsafe extern "C" fn(Text, Text, u32),
+    heap_block: extern "C" fn(usize, usize, i32),
+    shared: unsafe extern "C" fn(usize, usize, Text),
+    lost_write: unsafe extern "C" fn(Text, Text, u32, u32),
 }
 
 impl Checker {
@@ -58,6 +72,10 @@ impl Checker {
                 describe: *library.get(b"heddleCheckDescribe").ok()?,
                 forget: *library.get(b"heddleCheckForget").ok()?,
                 argument: *library.get(b"heddleCheckArgument").ok()?,
+                unreadable: *library.get(b"heddleCheckUnreadable").ok()?,
+                heap_block: *library.get(b"heddleCheckHeapBlock").ok()?,
+                shared: *library.get(b"heddleCheckShared").ok()?,
+                lost_write: *library.get(b"heddleCheckLostWrite").ok()?,
                 directive: *library.get(b"heddleCheckDirective").ok()?,
             })
         }
@@ -81,6 +99,24 @@ impl Checker {
             place.map_or(("", 0, false), |place| (&place.file, place.line, place.is_certain));
         // SAFETY: the string outlives the call.
         unsafe { (self.argument)(device, bytes.into(), text(file).as_ptr(), line, is_certain.into()) }
+    }
+
+    /// The runtime cannot read this for a kernel, which would: for certain, or if it traps at `place`.
+    pub fn unreadable(&self, device: u64, place: Option<&LoadPlace>, is_certain: bool) {
+        let (file, line) = place.map_or(("", 0), |place| (&place.file, place.line));
+        // SAFETY: the string outlives the call.
+        unsafe { (self.unreadable)(device, text(file).as_ptr(), line, is_certain.into()) }
+    }
+
+    /// A block of the unified heap has been allocated, or is about to be freed.
+    pub fn heap_block(&self, block: HostRange, is_new: bool) {
+        (self.heap_block)(block.start, block.len(), is_new.into());
+    }
+
+    /// Kernels use this variable in place.
+    pub fn shared(&self, host: HostRange, origin: &Origin) {
+        // SAFETY: the string outlives the call.
+        unsafe { (self.shared)(host.start, host.len(), text(origin.name().unwrap_or_default()).as_ptr()) }
     }
 
     /// The calling thread's next copies and launches belong to `source`.

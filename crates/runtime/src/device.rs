@@ -14,10 +14,12 @@ use crate::mapping::Allocatable;
 use crate::mapping::table::Table;
 use crate::memory::Memory;
 use crate::module::Modules;
+use crate::openmp::DeviceDefaults;
 use crate::profile::Timers;
-use crate::queue::Queues;
+use crate::queue::{QueueName, Queues};
 use crate::registry;
 use crate::settings::{DeviceChoice, Offload, SETTINGS};
+use crate::unified::Residency;
 
 const NVIDIA_DRIVER: &str = "libcuda.so.1";
 
@@ -26,6 +28,8 @@ pub struct Device {
     driver: &'static Driver,
     ordinal: usize,
     context: OnceLock<Result<Context>>,
+    /// The names of the device and of its driver, which must last.
+    names: OnceLock<[CString; 2]>,
 }
 
 /// A device that is in use.
@@ -33,6 +37,7 @@ pub struct Context {
     pub number: usize,
     pub gpu: Gpu,
     pub services: Services,
+    pub defaults: DeviceDefaults,
     pub state: Mutex<State>,
     /// Answers of routines, which must last.
     driver_name: OnceLock<CString>,
@@ -49,6 +54,11 @@ pub struct State {
     pub modules: Modules,
     pub queues: Queues,
     pub timers: Timers,
+    pub residency: Residency,
+    /// The queue with work that no directive has waited for. It is the next that its name gives.
+    pub deferred: Option<QueueName>,
+    /// See [`Gpu::incarnation`].
+    pub incarnation: Option<u64>,
 }
 
 static DEVICES: OnceLock<Result<Vec<Device>>> = OnceLock::new();
@@ -61,7 +71,13 @@ pub fn all() -> Result<&'static [Device]> {
         Some(choices) => chosen_gpus(choices),
         None => Ok(installed_gpus()),
     };
-    let device = |(number, (driver, ordinal))| Device { number, driver, ordinal, context: OnceLock::new() };
+    let device = |(number, (driver, ordinal))| Device {
+        number,
+        driver,
+        ordinal,
+        context: OnceLock::new(),
+        names: OnceLock::new(),
+    };
     let devices = DEVICES.get_or_init(|| Ok(find()?.into_iter().enumerate().map(device).collect()));
     devices.as_deref().map_err(Clone::clone)
 }
@@ -124,14 +140,39 @@ impl Device {
         let open = || Ok(Context::new(self.number, all()?.len(), Gpu::open(self.driver, self.ordinal)?));
         self.context.get_or_init(open).as_ref().map_err(Clone::clone)
     }
+
+    /// By the numbers of `CUdevice_attribute`.
+    pub fn has(&self, feature: i32) -> bool {
+        self.driver.attribute(self.ordinal, feature).is_ok_and(|value| value != 0)
+    }
+
+    /// Its own and its driver's. As with `total_bytes`, asking does not start the device.
+    pub fn names(&self) -> Result<[&CStr; 2]> {
+        let driver = CString::new(format!("CUDA Driver {}", self.driver.version()?)).unwrap_or_default();
+        let own = self.driver.name(self.ordinal)?;
+        Ok(self.names.get_or_init(|| [own, driver]).each_ref().map(CString::as_c_str))
+    }
+
+    pub fn total_bytes(&self) -> Result<u64> {
+        self.driver.total_bytes(self.ordinal)
+    }
+
+    /// Counts what the pool would give back. It loads no code, and leaves CUDA's current context as it is.
+    pub fn free_bytes(&self) -> Result<u64> {
+        let context = self.context()?;
+        let state = context.state.lock().unwrap();
+        Ok(context.gpu.visit(Gpu::free_and_total_bytes)?.0 + state.memory.pool.cached_bytes())
+    }
 }
 
 impl Context {
     pub fn new(number: usize, devices: usize, gpu: Gpu) -> Context {
+        let defaults = DeviceDefaults::read(number);
         Context {
             number,
             gpu,
-            services: Services::new(number as i32, devices as i32),
+            services: Services::new(number as i32, devices as i32, [defaults.teams, defaults.teams_thread_limit]),
+            defaults,
             state: Mutex::default(),
             driver_name: OnceLock::new(),
             unique_name: OnceLock::new(),

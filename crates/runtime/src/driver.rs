@@ -5,19 +5,27 @@ use std::mem::ManuallyDrop;
 
 use libloading::Library;
 
+pub use self::kernels::Launch;
 use crate::checker::Checker;
 use crate::error::{Error, Result, error};
 use crate::host::HostRange;
 
 pub const OUT_OF_MEMORY: i32 = 2;
+pub const NOT_INITIALIZED: i32 = 3;
 /// The process is exiting, and the driver has already shut down.
 pub const DEINITIALIZED: i32 = 4;
 pub const STUB_LIBRARY: i32 = 34;
 pub const NO_DEVICE: i32 = 100;
 pub const UNSUPPORTED_PTX_VERSION: i32 = 222;
 const NOT_READY: i32 = 600;
+const ALREADY_REGISTERED: i32 = 712;
 /// The codes with which a kernel's fault poisons the context.
 pub const FAULTS: [i32; 10] = [214, 700, 702, 710, 714, 715, 716, 717, 718, 719];
+
+/// Whether the device is of no more use after this code.
+pub fn is_final(code: i32) -> bool {
+    code == DEINITIALIZED || FAULTS.contains(&code)
+}
 
 const LOG_BYTES: usize = 16 << 10;
 
@@ -27,12 +35,11 @@ const LOG_BYTES: usize = 16 << 10;
 pub struct Handle(pub usize);
 
 macro_rules! driver_calls {
-    ($($name:ident($($parameter:ty),*);)*) => {
+    ($($name:ident($($parameter:ty),*);)* [optional] $($newer:ident($($newer_parameter:ty),*);)*) => {
         #[allow(non_snake_case)]
         pub struct Driver {
             $($name: unsafe extern "C" fn($($parameter),*) -> i32,)*
-            /// Drivers before CUDA 11.7 lack it.
-            cuStreamWriteValue32_v2: Option<unsafe extern "C" fn(Handle, u64, u32, u32) -> i32>,
+            $($newer: Option<unsafe extern "C" fn($($newer_parameter),*) -> i32>,)*
             pub checker: Option<Checker>,
         }
 
@@ -45,7 +52,7 @@ macro_rules! driver_calls {
                     let checker = Checker::bind(library);
                     Ok(Driver {
                         $($name: *library.get(stringify!($name).as_bytes())?,)*
-                        cuStreamWriteValue32_v2: library.get(b"cuStreamWriteValue32_v2").ok().map(|call| *call),
+                        $($newer: library.get(stringify!($newer).as_bytes()).ok().map(|call| *call),)*
                         checker,
                     })
                 }
@@ -64,7 +71,16 @@ driver_calls! {
     cuDeviceGetUuid(*mut [u8; 16], i32);
     cuDeviceGetAttribute(*mut i32, i32, i32);
     cuDevicePrimaryCtxRetain(*mut Handle, i32);
+    cuDeviceTotalMem_v2(*mut u64, i32);
     cuCtxSetCurrent(Handle);
+    cuCtxPushCurrent_v2(Handle);
+    cuCtxPopCurrent_v2(*mut Handle);
+    cuMemAllocManaged(*mut usize, usize, u32);
+    cuMemPrefetchAsync(usize, usize, i32, Handle);
+    cuMemHostRegister_v2(usize, usize, u32);
+    cuMemHostUnregister(usize);
+    cuPointerGetAttributes(u32, *const i32, *const *mut u32, u64);
+    cuMemcpy2DAsync_v2(*const memory::RowCopy, Handle);
     cuMemGetInfo_v2(*mut u64, *mut u64);
     cuMemAlloc_v2(*mut u64, u64);
     cuMemFree_v2(u64);
@@ -90,6 +106,17 @@ driver_calls! {
     cuEventRecord(Handle, Handle);
     cuEventSynchronize(Handle);
     cuEventElapsedTime(*mut f32, Handle, Handle);
+    cuGraphCreate(*mut Handle, u32);
+    cuGraphAddKernelNode(*mut Handle, Handle, *const Handle, usize, *const kernels::KernelNode);
+    cuGraphDestroy(Handle);
+    cuGraphLaunch(Handle, Handle);
+    cuGraphExecDestroy(Handle);
+    // These came with CUDA 11.4 to 12.0.
+    [optional]
+    cuDeviceGetUuid_v2(*mut [u8; 16], i32);
+    cuGraphInstantiateWithFlags(*mut Handle, Handle, u64);
+    cuStreamWriteValue32_v2(Handle, u64, u32, u32);
+    cuCtxGetId(Handle, *mut u64);
 }
 
 macro_rules! call {
@@ -109,6 +136,10 @@ macro_rules! get {
     }};
 }
 
+// After the macros, which they use.
+mod kernels;
+mod memory;
+
 impl Driver {
     pub fn load(path: &OsStr) -> Result<&'static Driver> {
         // SAFETY: the path names a CUDA driver, which is never unloaded.
@@ -120,6 +151,22 @@ impl Driver {
     pub fn count_devices(&self) -> Result<usize> {
         call!(self, cuInit(0))?;
         get!(self, cuDeviceGetCount()).map(|count: i32| count as usize)
+    }
+
+    pub fn attribute(&self, ordinal: usize, which: i32) -> Result<u32> {
+        let device = get!(self, cuDeviceGet(ordinal as i32))?;
+        get!(self, cuDeviceGetAttribute(which, device)).map(|value: i32| value as u32)
+    }
+
+    pub fn name(&self, ordinal: usize) -> Result<CString> {
+        let (mut name, device) = ([0; 256], get!(self, cuDeviceGet(ordinal as i32))?);
+        call!(self, cuDeviceGetName(name.as_mut_ptr(), 255, device))?;
+        Ok(CStr::from_bytes_until_nul(&name).unwrap_or_default().to_owned())
+    }
+
+    pub fn total_bytes(&self, ordinal: usize) -> Result<u64> {
+        let device = get!(self, cuDeviceGet(ordinal as i32))?;
+        get!(self, cuDeviceTotalMem_v2(device))
     }
 
     /// Such as "12.4".
@@ -172,14 +219,12 @@ impl Gpu {
         const MAJOR: i32 = 75;
         const MINOR: i32 = 76;
         let device = get!(driver, cuDeviceGet(ordinal as i32))?;
-        let attribute = |which| get!(driver, cuDeviceGetAttribute(which, device)).map(|value: i32| value as u32);
-        let mut name = [0; 256];
-        call!(driver, cuDeviceGetName(name.as_mut_ptr(), 255, device))?;
+        let attribute = |which| driver.attribute(ordinal, which);
         Ok(Gpu {
             driver,
             device,
             context: get!(driver, cuDevicePrimaryCtxRetain(device))?,
-            name: CStr::from_bytes_until_nul(&name).unwrap_or_default().to_owned(),
+            name: driver.name(ordinal)?,
             isa: attribute(MAJOR)? * 10 + attribute(MINOR)?,
             multiprocessors: attribute(MULTIPROCESSORS)?,
         })
@@ -194,8 +239,35 @@ impl Gpu {
         call!(self.driver, cuCtxSetCurrent(self.context))
     }
 
+    /// Makes calls without changing which context is current afterwards.
+    pub fn visit<T>(&self, calls: impl FnOnce(&Gpu) -> Result<T>) -> Result<T> {
+        call!(self.driver, cuCtxPushCurrent_v2(self.context))?;
+        let outcome = calls(self);
+        get!(self.driver, cuCtxPopCurrent_v2()).and_then(|_: Handle| outcome)
+    }
+
+    /// A number that changes when the program resets the device: 0 if the driver has none, and `None` until the
+    /// device is started again.
+    pub fn live_incarnation(&self) -> Option<u64> {
+        let mut id = 0;
+        // SAFETY: the primary context keeps its handle through a reset.
+        self.driver.cuCtxGetId.is_none_or(|get| unsafe { get(self.context, &mut id) } == 0).then_some(id)
+    }
+
+    /// The same, starting the device if need be.
+    pub fn incarnation(&self) -> Result<Option<u64>> {
+        match self.live_incarnation() {
+            None => get!(self.driver, cuDevicePrimaryCtxRetain(self.device)).map(|_: Handle| self.live_incarnation()),
+            id => Ok(id),
+        }
+    }
+
+    /// The older call gives a MIG instance its parent's.
     pub fn uuid(&self) -> Result<[u8; 16]> {
-        get!(self.driver, cuDeviceGetUuid(self.device))
+        let mut uuid = [0; 16];
+        // SAFETY: it writes 16 bytes.
+        let is_known = self.driver.cuDeviceGetUuid_v2.is_some_and(|get| unsafe { get(&mut uuid, self.device) } == 0);
+        if is_known { Ok(uuid) } else { get!(self.driver, cuDeviceGetUuid(self.device)) }
     }
 
     pub fn free_and_total_bytes(&self) -> Result<(u64, u64)> {
@@ -217,6 +289,15 @@ impl Gpu {
         let start = get!(self.driver, cuMemHostAlloc(bytes, PORTABLE_AND_MAPPED))?;
         let device = get!(self.driver, cuMemHostGetDevicePointer_v2(start, 0))?;
         Ok(Pinned { host: HostRange::new(start, bytes), device })
+    }
+
+    /// The same for memory that outlasts a reset of the device.
+    pub fn allocate_lasting(&self, bytes: usize) -> Result<Pinned> {
+        let page = crate::host::page_bytes();
+        let memory = vec![0u8; bytes.next_multiple_of(page) + page].leak();
+        let pages = HostRange::new((memory.as_ptr() as usize).next_multiple_of(page), memory.len() - page);
+        self.register(pages, false)?;
+        Ok(Pinned { host: pages, device: get!(self.driver, cuMemHostGetDevicePointer_v2(pages.start, 0))? })
     }
 
     /// The driver's allocation around an address, if it has one.
@@ -246,10 +327,12 @@ impl Gpu {
         const ERROR_LOG: i32 = 5;
         const ERROR_LOG_BYTES: i32 = 6;
         const OPTIMIZATION_LEVEL: i32 = 7;
+        const LINE_TABLES: i32 = 13;
         let (ptx, mut log) = (c_string(ptx)?, vec![0u8; LOG_BYTES]);
-        let options = [ERROR_LOG, ERROR_LOG_BYTES, OPTIMIZATION_LEVEL];
-        let mut values = [log.as_mut_ptr() as usize, LOG_BYTES - 1, level.unwrap_or_default()];
-        let count = if level.is_some() { 3 } else { 2 };
+        let options = [ERROR_LOG, ERROR_LOG_BYTES, LINE_TABLES, OPTIMIZATION_LEVEL];
+        let wants_lines = crate::profile::nvtx::has_tool();
+        let mut values = [log.as_mut_ptr() as usize, LOG_BYTES - 1, wants_lines.into(), level.unwrap_or_default()];
+        let count = if level.is_some() { 4 } else { 3 };
         get!(self.driver, cuModuleLoadDataEx(ptx.as_ptr(), count, options.as_ptr(), values.as_mut_ptr())).map_err(
             |error| match CStr::from_bytes_until_nul(&log).unwrap_or_default().to_string_lossy().trim_end() {
                 "" => error,
@@ -281,12 +364,6 @@ impl Gpu {
         let each: i32 =
             get!(self.driver, cuOccupancyMaxActiveBlocksPerMultiprocessor(function.handle, threads as i32, 0))?;
         Ok(each.max(1) as u32 * self.multiprocessors)
-    }
-
-    pub fn launch(&self, function: Function, blocks: u32, threads: u32, words: &[u64], stream: Handle) -> Result<()> {
-        let parameters: Vec<*const u64> = words.iter().map(std::ptr::from_ref).collect();
-        let (parameters, extra) = (parameters.as_ptr(), std::ptr::null());
-        call!(self.driver, cuLaunchKernel(function.handle, blocks, 1, 1, threads, 1, 1, 0, stream, parameters, extra))
     }
 
     /// Work on the stream is ordered with that on the default stream, where CUDA libraries put theirs. The

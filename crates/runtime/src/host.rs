@@ -61,6 +61,14 @@ impl HostRange {
         unsafe { std::slice::from_raw_parts(self.start as *const u8, self.len()) }
     }
 
+    /// For an address that may be anything. `to` has the range's length.
+    pub fn try_read(self, to: &mut [u8]) -> bool {
+        let local = libc::iovec { iov_base: to.as_mut_ptr().cast(), iov_len: to.len() };
+        let remote = libc::iovec { iov_base: self.start as _, iov_len: self.len() };
+        // SAFETY: this writes only to `to`, and fails on a bad source.
+        unsafe { libc::process_vm_readv(libc::getpid(), &local, 1, &remote, 1, 0) == self.len() as isize }
+    }
+
     /// `bytes` may overlap this range.
     pub fn store(self, bytes: &[u8]) {
         assert_eq!(bytes.len(), self.len());
@@ -132,10 +140,19 @@ pub unsafe fn array<'a, T>(start: *const T, length: usize) -> &'a [T] {
     if length == 0 { &[] } else { unsafe { std::slice::from_raw_parts(start, length) } }
 }
 
-/// Whether `address` is on the calling thread's stack.
-pub fn is_on_stack(address: usize) -> bool {
+pub fn page_bytes() -> usize {
+    // SAFETY: it has no preconditions.
+    unsafe { libc::sysconf(libc::_SC_PAGESIZE) as usize }
+}
+
+/// The calling thread's.
+pub fn stack() -> HostRange {
     thread_local!(static STACK: HostRange = own_stack());
-    STACK.with(|stack| stack.contains(HostRange::new(address, 1)))
+    STACK.with(|stack| *stack)
+}
+
+pub fn is_on_stack(address: usize) -> bool {
+    stack().contains(HostRange::new(address, 1))
 }
 
 fn own_stack() -> HostRange {

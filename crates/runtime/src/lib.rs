@@ -7,6 +7,7 @@
 //! - each opens a [`session::Session`] on a [`device`]: its lock and one [`queue`];
 //! - [`mapping`] decides what is present, and [`launch`] runs the regions of the images in the [`registry`];
 //! - [`memory`] moves bytes, and avoids doing so where it can prove that no kernel sees them;
+//! - [`unified`] lets kernels use the host's memory instead, and [`waits`] lets the host run ahead of them;
 //! - [`driver`] calls NVIDIA's library or the virtual GPU.
 //!
 //! The exported routines have the contracts that the OpenMP and OpenACC specifications give them.
@@ -29,3 +30,5 @@ mod registry;
 mod session;
 mod settings;
 mod source;
+mod unified;
+mod waits;

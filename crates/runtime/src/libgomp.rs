@@ -18,6 +18,9 @@ macro_rules! functions {
     ($($field:ident = $symbol:literal: $type:ty;)*) => {
         pub struct Libgomp {
             $(pub $field: $type,)*
+            /// These two give 0 if nothing is set, as with a libgomp before 12, which lacks them.
+            pub max_teams: extern "C" fn() -> i32,
+            pub teams_thread_limit: extern "C" fn() -> i32,
             library: Library,
         }
 
@@ -25,10 +28,17 @@ macro_rules! functions {
             // SAFETY: the program links libgomp already, and these are the types of its functions.
             unsafe {
                 let library = Library::new("libgomp.so.1")?;
-                Ok(Libgomp { $($field: *library.get($symbol.as_bytes())?,)* library })
+                let setting = |name: &str| library.get(name.as_bytes()).map_or(unset as _, |function| *function);
+                let (max_teams, teams_thread_limit) =
+                    (setting("omp_get_max_teams"), setting("omp_get_teams_thread_limit"));
+                Ok(Libgomp { $($field: *library.get($symbol.as_bytes())?,)* max_teams, teams_thread_limit, library })
             }
         }
     };
+}
+
+extern "C" fn unset() -> i32 {
+    0
 }
 
 functions! {
@@ -41,8 +51,6 @@ functions! {
     default_device = "omp_get_default_device": extern "C" fn() -> i32;
     in_parallel = "omp_in_parallel": extern "C" fn() -> i32;
     level = "omp_get_level": extern "C" fn() -> i32;
-    max_teams = "omp_get_max_teams": extern "C" fn() -> i32;
-    teams_thread_limit = "omp_get_teams_thread_limit": extern "C" fn() -> i32;
     pause_host = "omp_pause_resource_all": extern "C" fn(i32) -> i32;
 }
 

@@ -2,24 +2,31 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::atomic::{AtomicU32, Ordering, fence};
 use std::time::{Duration, Instant};
 
-use crate::driver::{Gpu, Handle, Pinned};
-use crate::error::Result;
+use crate::driver::{Gpu, Handle, Launch, Pinned};
+use crate::error::{Error, Result};
 use crate::host::HostRange;
+use crate::launch::Replay;
 use crate::memory::pool::{Allocation, Pool};
 use crate::module::LoadedRegion;
+use crate::profile::nvtx;
+use crate::unified::{Pins, Writes};
 
 /// The start of a queue's pinned memory holds the results of kernels, the next part stages copies, and a flag
 /// ends it.
 pub const RESULT_BYTES: usize = 8 << 10;
 pub const STAGING_BYTES: usize = 256 << 10;
 const FLAG_OFFSET: usize = RESULT_BYTES + STAGING_BYTES;
-/// After this the driver does the waiting, since a fault leaves the flag unset for ever.
-const LONGEST_SPIN: Duration = Duration::from_millis(5);
+/// The host spins for the first, then asks the driver, which on WSL holds work back until then. After the second the
+/// driver does the waiting, since a fault leaves the flag unset for ever.
+const SPINS: [Duration; 2] = [Duration::from_micros(20), Duration::from_micros(200)];
 /// A fault is blamed on at most this many of the latest regions.
-const SUSPECTS: usize = 8;
+const SUSPECTS: usize = 32;
+/// The host runs no further ahead than this, and leaves no more freed memory waiting.
+const MOST_DEFERRED: u64 = 4096;
+const MOST_DEFERRED_GARBAGE: u64 = 1 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum QueueName {
@@ -56,6 +63,14 @@ pub struct Queue {
     /// The latest regions that may still be running.
     pub running: Vec<Arc<LoadedRegion>>,
     event: Option<Handle>,
+    /// Whether the host could tell, without a directive, that some of the work is not done.
+    is_observable: bool,
+    replay: Replay,
+    /// From a launch that was held back, for the next wait.
+    failure: Option<Error>,
+    /// These two are for the work with unified memory that may still be running.
+    pub writes: Writes,
+    pub pins: Vec<Pins>,
 }
 
 impl Queue {
@@ -65,12 +80,44 @@ impl Queue {
 
     /// The stream, for one more operation.
     pub fn enqueue(&mut self) -> Handle {
+        self.is_observable = true;
+        self.enqueue_hidden()
+    }
+
+    /// The same for one that touches only the device's memory and the queue's own.
+    pub fn enqueue_hidden(&mut self) -> Handle {
         self.issued += 1;
+        self.send_held_launches();
         self.stream
     }
 
+    fn send_held_launches(&mut self) {
+        if let Err(error) = self.replay.end_run(self.stream) {
+            self.failure.get_or_insert(error);
+        }
+    }
+
+    /// For a kernel that touches only the device's memory, and that the host is unlikely to wait for.
+    pub fn launch_hidden(&mut self, gpu: &Gpu, region: &Arc<LoadedRegion>, launch: Launch) -> Result<()> {
+        // A launch that was held back would show up in another directive's range.
+        if nvtx::has_tool() {
+            return gpu.driver.launch(&launch, self.enqueue_hidden());
+        }
+        self.issued += 1;
+        self.replay.launch(gpu.driver, region, launch, self.stream)
+    }
+
+    pub fn can_run_unobserved(&self) -> bool {
+        !self.is_observable
+            && self.issued - self.completed < MOST_DEFERRED
+            && self.garbage_bytes < MOST_DEFERRED_GARBAGE
+            && self.running.len() < SUSPECTS
+    }
+
     pub fn note_launch(&mut self, region: &Arc<LoadedRegion>) {
-        self.running.retain(|earlier| !Arc::ptr_eq(earlier, region));
+        if let Some(position) = self.running.iter().position(|earlier| Arc::ptr_eq(earlier, region)) {
+            return self.running[position..].rotate_left(1);
+        }
         if self.running.len() == SUSPECTS {
             self.running.remove(0);
         }
@@ -96,15 +143,24 @@ impl Queue {
 
     /// Waits for a busy stream. Watching a flag that the stream sets ends a microsecond sooner than asking the driver.
     pub fn await_stream(&mut self, gpu: &Gpu, stream: Handle) -> Result<()> {
+        self.send_held_launches();
+        self.failure.take().map_or(Ok(()), Err)?;
         if gpu.can_signal() {
             let pinned = self.pinned(gpu)?;
             // SAFETY: these bytes are aligned, never freed, and used for nothing else.
             let flag = unsafe { AtomicU32::from_ptr((pinned.host.start + FLAG_OFFSET) as *mut u32) };
-            flag.store(0, Ordering::Relaxed);
+            // The device must not see the request before the flag is clear, also on a host with weak ordering.
+            flag.store(0, Ordering::SeqCst);
+            fence(Ordering::SeqCst);
             if gpu.signal(stream, pinned.device + FLAG_OFFSET as u64) {
                 let start = Instant::now();
-                while start.elapsed() < LONGEST_SPIN {
-                    if (0..256).any(|_| flag.load(Ordering::Acquire) != 0) {
+                for limit in SPINS {
+                    while start.elapsed() < limit {
+                        if (0..256).any(|_| flag.load(Ordering::Acquire) != 0) {
+                            return Ok(());
+                        }
+                    }
+                    if gpu.is_idle(stream)? {
                         return Ok(());
                     }
                 }
@@ -132,6 +188,9 @@ impl Queue {
         self.completed = self.issued;
         self.staged_bytes = 0;
         self.running.clear();
+        self.is_observable = false;
+        self.writes = Writes::default();
+        self.pins.clear();
     }
 
     pub fn collect_garbage(&mut self, gpu: &Gpu, pool: &mut Pool) -> Result<()> {
@@ -145,6 +204,7 @@ impl Queue {
             Some(event) => event,
             None => *self.event.insert(gpu.create_event(false)?),
         };
+        self.writes.anything = true;
         gpu.record(event, other)?;
         gpu.order_after(self.enqueue(), event)
     }

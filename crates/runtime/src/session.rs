@@ -3,17 +3,22 @@
 //! While one host thread uses the device, a region keeps the lock from its first upload to its last download, and
 //! waits once. When threads share the device, a region gives up the lock while its kernel runs. It then waits for
 //! its uploads first, since others will find its data present, and unmaps only after the kernel has ended.
+//!
+//! A lone thread's session may leave even its one wait to a later session: see [`waits`].
 
-use std::sync::MutexGuard;
+use std::sync::{Arc, MutexGuard};
 use std::time::Instant;
 
 use crate::device::{Context, State};
 use crate::driver::{self, Gpu};
 use crate::error::{Error, Result};
 use crate::memory::Traffic;
-use crate::profile;
+use crate::module::LoadedRegion;
+use crate::profile::{self, nvtx};
 use crate::queue::{Queue, QueueName};
+use crate::settings::SETTINGS;
 use crate::source::Source;
+use crate::{unified, waits};
 
 /// An asynchronous queue is drained when this much freed memory waits for it.
 const GARBAGE_LIMIT: u64 = 256 << 20;
@@ -28,13 +33,26 @@ pub struct Session<'a> {
     pub traffic: Traffic,
     /// Whether the lock will be given up while a kernel runs.
     pub overlaps: bool,
+    /// Whether it may end without waiting for work that cannot be observed.
+    pub may_defer: bool,
     /// What the queue had been given before the uploads for the next kernel.
     pub issued_before: u64,
     /// Set only while profiling.
     pub began: Option<Instant>,
+    _range: Option<nvtx::Range>,
 }
 
 impl Context {
+    /// `cudaDeviceReset` has ended all that the runtime had on the device, so the next use starts afresh.
+    fn recover_from_reset(&self, state: &mut State) -> Result<()> {
+        let incarnation = self.gpu.incarnation()?;
+        if incarnation.is_some() && state.incarnation != incarnation {
+            *state = State { incarnation, ..State::default() };
+            self.services.reset();
+        }
+        Ok(())
+    }
+
     /// Runs `work`, and then waits for it unless the queue is asynchronous.
     pub fn session<T>(
         &self,
@@ -64,25 +82,64 @@ impl Context {
 
 impl<'a> Session<'a> {
     pub fn open(context: &'a Context, source: &'a Source, queue_name: QueueName) -> Result<Session<'a>> {
-        Session::open_on(context, source, queue_name, None)
+        let may_defer = waits::is_permitted()
+            && !matches!(queue_name, QueueName::Async(_))
+            && SETTINGS.defers_waits
+            && !SETTINGS.profile.is_on()
+            && context.gpu.checker().is_none()
+            && !unified::is_on();
+        Session::start(context, source, queue_name, None, may_defer)
     }
 
-    /// The same, with the queue of a suspended session if there is one.
+    /// For a session that may be suspended, with the queue of one that was if there is one.
     pub fn open_on(
         context: &'a Context,
         source: &'a Source,
         queue_name: QueueName,
         queue: Option<Box<Queue>>,
     ) -> Result<Session<'a>> {
-        let gpu = &context.gpu;
-        let overlaps = context.is_shared() && !matches!(queue_name, QueueName::Async(_));
-        gpu.make_current()?;
+        Session::start(context, source, queue_name, queue, false)
+    }
+
+    fn start(
+        context: &'a Context,
+        source: &'a Source,
+        queue_name: QueueName,
+        queue: Option<Box<Queue>>,
+        may_defer: bool,
+    ) -> Result<Session<'a>> {
+        waits::before_session(context.number);
+        let (gpu, is_shared) = (&context.gpu, context.is_shared());
+        let (overlaps, may_defer) = (is_shared && !matches!(queue_name, QueueName::Async(_)), may_defer && !is_shared);
         let mut state = context.state.lock().unwrap();
-        let queue = queue.map_or_else(|| state.queues.take(gpu, queue_name), Ok)?;
-        let issued_before = queue.issued;
+        context.recover_from_reset(&mut state).and_then(|()| gpu.make_current()).map_err(explain_start)?;
+        let deferred = state.deferred.take().filter(|&name| !may_defer || name != queue_name);
+        let (first, queue) = match (deferred, queue) {
+            (None, Some(queue)) => (queue, None),
+            (_, queue) => (state.queues.take(gpu, deferred.unwrap_or(queue_name))?, queue),
+        };
         let traffic = Traffic::new(state.table.begin_directive());
-        let mut session =
-            Session { context, gpu, state, queue, queue_name, source, traffic, overlaps, issued_before, began: None };
+        let mut session = Session {
+            context,
+            gpu,
+            state,
+            queue: first,
+            queue_name,
+            source,
+            traffic,
+            overlaps,
+            may_defer,
+            issued_before: 0,
+            began: None,
+            _range: nvtx::Range::begin(source),
+        };
+        if let Some(name) = deferred {
+            session.step(Session::wait_and_collect)?;
+            let finished = std::mem::take(&mut session.queue);
+            session.state.queues.put_back(name, finished);
+            session.queue = queue.map_or_else(|| session.state.queues.take(gpu, queue_name), Ok)?;
+        }
+        session.issued_before = session.queue.issued;
         session.step(Session::catch_up_with_registry)?;
         session.step(Session::forget_deallocated_arrays)?;
         gpu.checker().inspect(|checker| checker.begin(source));
@@ -98,6 +155,10 @@ impl<'a> Session<'a> {
     pub fn close(mut self) -> Result<()> {
         self.step(Session::finish)?;
         self.observe_end();
+        if self.queue.is_busy() && !self.traffic.pins.is_empty() {
+            self.queue.pins.push(self.traffic.pins);
+        }
+        self.state.memory.pool.watch_if_large(self.context.number);
         self.state.queues.put_back(self.queue_name, self.queue);
         Ok(())
     }
@@ -115,9 +176,18 @@ impl<'a> Session<'a> {
     fn finish(&mut self) -> Result<()> {
         self.collect_results()?;
         self.complete_downloads()?;
-        if self.is_asynchronous() && self.queue.garbage_bytes() < GARBAGE_LIMIT {
+        if self.is_asynchronous() && self.queue.garbage_bytes() < GARBAGE_LIMIT && !self.traffic.uses_stack {
             return Ok(());
         }
+        if self.may_defer && self.queue.is_busy() && self.queue.can_run_unobserved() {
+            self.state.deferred = Some(self.queue_name);
+            waits::owe(self.context.number);
+            return Ok(());
+        }
+        self.wait_and_collect()
+    }
+
+    fn wait_and_collect(&mut self) -> Result<()> {
         self.wait()?;
         if self.queue.garbage_bytes() > 0 {
             // Programs end a data region before they wait for the kernels in it, and `cuMemFree` lets them.
@@ -183,6 +253,8 @@ impl<'a> Session<'a> {
     fn explain(&self, mut error: Error) -> Error {
         let is_fault = error.driver_code().is_some_and(|code| driver::FAULTS.contains(&code));
         if is_fault {
+            let unreadable = self.state.memory.unreadable.iter();
+            error = unreadable.fold(error, |error, load| error.note(format_args!("the cause may be the {load}")));
             error = match self.context.services.drain_after_fault() {
                 Some(stop) => Error::from_stop(stop),
                 None if self.gpu.checker().is_some() => error,
@@ -192,7 +264,28 @@ impl<'a> Session<'a> {
             return error;
         }
         let queues = self.state.queues.asynchronous.values().chain([&self.queue]);
-        let suspects: Vec<_> = queues.flat_map(|queue| &queue.running).map(|region| region.place()).collect();
+        let mut suspects: Vec<_> = queues.flat_map(|queue| &queue.running).collect();
+        // A kernel that can stop the program follows pointers, and so is the last that a directive has left running.
+        let follows_pointers = |region: &&Arc<LoadedRegion>| {
+            region.code.stages.iter().flat_map(|stage| &stage.kernels).any(|kernel| kernel.pointers.is_none())
+        };
+        if error.is_stop() && suspects.iter().any(follows_pointers) {
+            suspects.retain(follows_pointers);
+        }
+        let suspects: Vec<_> = suspects.into_iter().map(|region| region.place()).collect();
+        if self.queue.running.len() > 1 && suspects.len() > 1 && !self.is_asynchronous() {
+            error = error.help("HEDDLE_DEFER_WAITS=0 waits for each region in turn, and so tells which one it is");
+        }
         if suspects.is_empty() { error } else { error.at(format_args!("the region at {}", suspects.join(" or "))) }
+    }
+}
+
+#[cold]
+fn explain_start(error: Error) -> Error {
+    match error.driver_code() {
+        Some(driver::NOT_INITIALIZED) => {
+            error.note("a child of `fork` cannot use a device once its parent has used one")
+        }
+        _ => error,
     }
 }

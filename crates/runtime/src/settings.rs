@@ -23,7 +23,12 @@ pub struct Settings {
     pub devices: Option<Vec<DeviceChoice>>,
     pub offload: Offload,
     pub names_default_device: bool,
+    /// The device that the environment names for either model.
+    pub likely_device: usize,
     pub stack_bytes: Option<u64>,
+    /// The most freed device memory to keep.
+    pub pool_bytes: Option<u64>,
+    pub defers_waits: bool,
     pub jit_level: Option<usize>,
     /// Gangs, workers and vector length; 0 leaves one open.
     pub acc_dimensions: [u32; 3],
@@ -38,6 +43,8 @@ pub struct ProfileSettings {
     pub table: bool,
     pub json: Option<PathBuf>,
     pub trace: Option<PathBuf>,
+    /// The folder where the programs of one `heddle profile` sign in.
+    pub roll: Option<PathBuf>,
 }
 
 impl ProfileSettings {
@@ -48,6 +55,7 @@ impl ProfileSettings {
             table: is_set("HEDDLE_PROFILE"),
             json: path("HEDDLE_PROFILE_JSON"),
             trace: path("HEDDLE_PROFILE_TRACE"),
+            roll: path("HEDDLE_PROFILE_ROLL"),
         }
     }
 
@@ -57,7 +65,17 @@ impl ProfileSettings {
 }
 
 fn is_set(name: &str) -> bool {
-    std::env::var_os(name).is_some_and(|value| !value.is_empty() && value != "0")
+    std::env::var_os(name).is_some_and(|value| !value.is_empty() && switch(&value.to_string_lossy()) != Some(false))
+}
+
+const SWITCH: &str = "1, yes, true or on, or 0, no, false or off";
+
+fn switch(text: &str) -> Option<bool> {
+    match text.trim().to_lowercase().as_str() {
+        "1" | "yes" | "true" | "on" => Some(true),
+        "0" | "no" | "false" | "off" => Some(false),
+        _ => None,
+    }
 }
 
 pub static SETTINGS: LazyLock<Settings> = LazyLock::new(|| Settings {
@@ -65,6 +83,12 @@ pub static SETTINGS: LazyLock<Settings> = LazyLock::new(|| Settings {
     offload: read("OMP_TARGET_OFFLOAD", "default, mandatory or disabled", offload).unwrap_or(Offload::Default),
     names_default_device: std::env::var_os("OMP_DEFAULT_DEVICE").is_some(),
     stack_bytes: read("HEDDLE_STACK_SIZE", "a size such as 512K or 64M", stack_bytes),
+    likely_device: ["ACC_DEVICE_NUM", "OMP_DEFAULT_DEVICE"]
+        .iter()
+        .find_map(|name| std::env::var(name).ok()?.trim().parse().ok())
+        .unwrap_or(0),
+    pool_bytes: read("HEDDLE_POOL_SIZE", "a size such as 0 or 2G", heddle_hostcall::parse_size),
+    defers_waits: read("HEDDLE_DEFER_WAITS", SWITCH, switch).unwrap_or(true),
     jit_level: read("GOMP_NVPTX_JIT", "-O0 to -O4", jit_level),
     acc_dimensions: read("GOMP_OPENACC_DIM", "gangs:workers:vector_length", dimensions).unwrap_or_default(),
     acc_device_type: read("ACC_DEVICE_TYPE", "a name", |text| Some(text.to_lowercase())),
@@ -73,7 +97,7 @@ pub static SETTINGS: LazyLock<Settings> = LazyLock::new(|| Settings {
     profile: ProfileSettings::read(),
 });
 
-fn read<T>(name: &str, expected: &str, parse: fn(&str) -> Option<T>) -> Option<T> {
+pub fn read<T>(name: &str, expected: &str, parse: fn(&str) -> Option<T>) -> Option<T> {
     let value = std::env::var_os(name)?;
     let text = value.to_string_lossy();
     let text = Some(text.trim()).filter(|text| !text.is_empty())?;

@@ -3,11 +3,14 @@
 //! Addresses are reused only after the whole range has gone by, and a wide gap follows each allocation, so that
 //! a stale or stray pointer hits nothing. Pages are committed when first touched.
 
+mod backing;
+
 use std::collections::BTreeMap;
-use std::ptr::{self, NonNull};
+use std::ptr;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+pub use self::backing::Backing;
 use crate::chip;
 
 /// Generic addresses of a block's, a thread's and a launch's own memory, and of code. Each window is 4 GiB.
@@ -21,15 +24,13 @@ pub const DEVICE_ADDRESSES: std::ops::Range<u64> = 0x2000_0000_0000..0x5000_0000
 pub(crate) const SPACING: u64 = 1 << 20;
 /// A real GPU lets kernels reach this far past the end of an allocation.
 const GRANULE: u64 = 512;
-/// Smaller blocks come from the C heap, which needs no system call.
-const MAPPED_BYTES: usize = 64 << 10;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Owner {
     Device(u32),
     /// From `malloc` in a kernel.
     Heap(u32),
-    /// Pinned host memory, which has the same address on every device.
+    /// Memory that has the same address on the host and on every device.
     Host,
 }
 
@@ -42,45 +43,14 @@ impl Owner {
     }
 }
 
-/// Zeroed host memory.
-struct Backing {
-    start: NonNull<u8>,
-    bytes: usize,
-    is_mapped: bool,
-}
-
-// SAFETY: the bytes are reached only through raw pointers, as the simulated program directs.
-unsafe impl Send for Backing {}
-// SAFETY: as above.
-unsafe impl Sync for Backing {}
-
-impl Backing {
-    fn new(bytes: usize, is_mapped: bool) -> Option<Backing> {
-        let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE;
-        // SAFETY: both calls make new memory and touch no other.
-        let start = unsafe {
-            if is_mapped {
-                libc::mmap(ptr::null_mut(), bytes, libc::PROT_READ | libc::PROT_WRITE, flags, -1, 0)
-            } else {
-                libc::calloc(1, bytes)
-            }
-        };
-        let start = NonNull::new(start).filter(|start| start.as_ptr() != libc::MAP_FAILED)?.cast();
-        Some(Backing { start, bytes, is_mapped })
-    }
-}
-
-impl Drop for Backing {
-    fn drop(&mut self) {
-        // SAFETY: `new` got this memory by the matching call.
-        unsafe {
-            if self.is_mapped {
-                libc::munmap(self.start.as_ptr().cast(), self.bytes);
-            } else {
-                libc::free(self.start.as_ptr().cast());
-            }
-        }
-    }
+/// How an allocation came about.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    /// The device's own, or pinned.
+    Plain,
+    Managed,
+    /// The program's own memory.
+    Registered,
 }
 
 /// Its host memory lasts as long as anyone holds it, even after it is freed.
@@ -88,7 +58,8 @@ pub struct Allocation {
     pub address: u64,
     pub bytes: u64,
     pub owner: Owner,
-    backing: Backing,
+    pub kind: Kind,
+    pub backing: Backing,
     freed: AtomicBool,
 }
 
@@ -132,6 +103,7 @@ struct Table {
     allocations: BTreeMap<u64, Arc<Allocation>>,
     next_address: u64,
     used: Vec<(Owner, u64)>,
+    is_open_to_host: bool,
 }
 
 impl Table {
@@ -141,6 +113,19 @@ impl Table {
             self.used.len() - 1
         });
         &mut self.used[index].1
+    }
+
+    /// `None` if the owner has no room for so many bytes.
+    fn reach_for(&mut self, owner: Owner, bytes: u64) -> Option<usize> {
+        let room = chip::MEMORY_BYTES.saturating_sub(*self.used(owner));
+        (bytes <= room).then(|| bytes.max(1).next_multiple_of(GRANULE) as usize)
+    }
+
+    fn insert(&mut self, address: u64, bytes: u64, owner: Owner, kind: Kind, backing: Backing) -> Arc<Allocation> {
+        let allocation = Arc::new(Allocation { address, bytes, owner, kind, backing, freed: AtomicBool::new(false) });
+        *self.used(owner) += bytes;
+        self.allocations.insert(address, allocation.clone());
+        allocation
     }
 
     fn unused_address(&mut self, bytes: u64) -> u64 {
@@ -170,19 +155,46 @@ impl Memory {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
+    /// From now on the host can reach new device memory at its device address, as a GPU-aware MPI seems to.
+    pub fn open_to_host(&self) {
+        self.table().is_open_to_host = true;
+    }
+
     /// `None` when the device, or the host under it, is out of memory.
     pub fn allocate(&self, owner: Owner, bytes: u64) -> Option<Arc<Allocation>> {
         let mut table = self.table();
-        if bytes > chip::MEMORY_BYTES - *table.used(owner) {
-            return None;
+        let reach = table.reach_for(owner, bytes)?;
+        if owner == Owner::Host {
+            let backing = Backing::new(reach, true)?;
+            return Some(table.insert(backing.host_view(), bytes, owner, Kind::Plain, backing));
         }
-        let reach = bytes.max(1).next_multiple_of(GRANULE);
-        let backing = Backing::new(reach as usize, owner == Owner::Host || reach as usize >= MAPPED_BYTES)?;
-        let address = if owner == Owner::Host { backing.start.as_ptr() as u64 } else { table.unused_address(reach) };
-        let allocation = Arc::new(Allocation { address, bytes, owner, backing, freed: AtomicBool::new(false) });
-        *table.used(owner) += bytes;
-        table.allocations.insert(address, allocation.clone());
-        Some(allocation)
+        let address = table.unused_address(reach as u64);
+        let is_open = table.is_open_to_host && matches!(owner, Owner::Device(_));
+        let backing = if is_open { Backing::with_host_view(reach, address) } else { Backing::new(reach, false) }?;
+        Some(table.insert(address, bytes, owner, Kind::Plain, backing))
+    }
+
+    pub fn allocate_managed(&self, bytes: u64) -> Option<Arc<Allocation>> {
+        let mut table = self.table();
+        let backing = Backing::with_host_view(table.reach_for(Owner::Host, bytes)?, 0)?;
+        Some(table.insert(backing.host_view(), bytes, Owner::Host, Kind::Managed, backing))
+    }
+
+    /// Lets kernels reach the program's own memory. `None` if they can reach some of it already.
+    ///
+    /// # Safety
+    /// The memory must stay readable and writable for as long as kernels use it.
+    pub unsafe fn register(&self, address: u64, bytes: u64) -> Option<Arc<Allocation>> {
+        let mut table = self.table();
+        let below = table.allocations.range(..address.checked_add(bytes)?).next_back();
+        below.is_none_or(|(start, other)| start + other.bytes <= address).then_some(())?;
+        // SAFETY: the caller's promise.
+        let backing = unsafe { Backing::borrowed(address, bytes as usize) }?;
+        Some(table.insert(address, bytes, Owner::Host, Kind::Registered, backing))
+    }
+
+    pub fn all_of(&self, owner: Owner) -> Vec<Arc<Allocation>> {
+        self.table().allocations.values().filter(|allocation| allocation.owner == owner).cloned().collect()
     }
 
     /// Frees the allocation that starts at `address`, if it has that owner.

@@ -18,6 +18,7 @@ static CHECKER: LazyLock<Option<Mutex<Checker>>> = LazyLock::new(|| {
         eprintln!("heddle: cannot open the log of findings: {error}");
         std::process::abort()
     });
+    crate::crash::watch();
     Some(Mutex::new(checker))
 });
 
@@ -60,6 +61,20 @@ pub fn loaded(program: &Arc<Program>) {
 
 pub fn unloaded(program: &Arc<Program>) {
     tell(|checker| program.variables().for_each(|(_, variable)| checker.freed(variable.address)));
+}
+
+pub fn opened_to_host() {
+    tell(Checker::expect_outside_accesses);
+}
+
+/// A copy was given this as its address on the host.
+pub fn taken_for_host_address(address: u64) {
+    tell(|checker| checker.taken_for_host_address(address));
+}
+
+/// The host has crashed at this address. The checker is left alone if the crash may be its own.
+pub fn crashed_at(address: u64) {
+    CHECKER.iter().filter_map(|checker| checker.try_lock().ok()).for_each(|mut checker| checker.host_crashed(address));
 }
 
 fn end(end: &End) -> heddle_check::End {
@@ -166,4 +181,30 @@ unsafe extern "C" fn heddleCheckArgument(device: u64, bytes: u64, file: *const c
 unsafe extern "C" fn heddleCheckHostAccess(address: usize, bytes: usize, writes: i32, file: *const c_char, line: u32) {
     // SAFETY: the plugin passes a string literal.
     tell(|checker| checker.host_access(address, bytes, writes != 0, unsafe { CStr::from_ptr(file) }, line));
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn heddleCheckHeapBlock(address: u64, bytes: u64, is_new: i32) {
+    tell(|checker| if is_new != 0 { checker.host_allocated(address, bytes) } else { checker.host_freed(address) });
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn heddleCheckShared(address: u64, bytes: u64, name: *const c_char) {
+    // SAFETY: the runtime passes a C string.
+    tell(|checker| checker.name_shared(address, bytes, unsafe { text(name) }));
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn heddleCheckUnreadable(address: u64, file: *const c_char, line: u32, is_certain: i32) {
+    // SAFETY: the runtime passes a C string.
+    let place = unsafe { text(file) }.map(|file| Place { file: Some(file), line, function: None });
+    tell(|checker| checker.unreadable(address, place, is_certain != 0));
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn heddleCheckLostWrite(name: *const c_char, file: *const c_char, written: u32, read: u32) {
+    // SAFETY: the plugin passes string literals.
+    let (name, file) = unsafe { (text(name), text(file)) };
+    let place = |line| Place { file: file.clone(), line, function: None };
+    tell(|checker| checker.lost_write(name, place(written), place(read)));
 }

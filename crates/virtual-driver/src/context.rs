@@ -28,6 +28,8 @@ thread_local! {
 
 pub(crate) struct Context {
     pub device: u32,
+    /// Differs from every other's, even if that had the same handle.
+    id: Handle,
     pub limits: Mutex<Limits>,
     /// The first fault, which every later call reports.
     pub poison: Arc<OnceLock<Status>>,
@@ -37,14 +39,18 @@ pub(crate) struct Context {
 }
 
 impl Context {
-    fn create(device: u32) -> Handle {
+    fn create(device: u32, handle: Handle) -> Handle {
         let poison = Arc::<OnceLock<Status>>::default();
-        let default_queue = Queue::new(poison.clone(), true);
-        CONTEXTS.add(Context { device, limits: Mutex::default(), poison, default_queue, queues: Mutex::default() })
+        let (id, default_queue) = (Handle::new(), Queue::new(poison.clone(), true));
+        let context = Context { device, id, limits: Mutex::default(), poison, default_queue, queues: Mutex::default() };
+        CONTEXTS.insert(handle, context)
     }
 
     fn get(handle: Handle) -> Result<Arc<Context>> {
-        CONTEXTS.get(handle).or(Err(Status::INVALID_CONTEXT))
+        let is_reset = || lock(&PRIMARY).values().any(|&primary| primary == handle);
+        CONTEXTS
+            .get(handle)
+            .map_err(|_| if is_reset() { Status::CONTEXT_IS_DESTROYED } else { Status::INVALID_CONTEXT })
     }
 
     /// The calling thread's, even if it has faulted.
@@ -79,7 +85,7 @@ fn current_handle() -> Handle {
 
 api! {
     fn cuCtxCreate_v2(context: Out<Handle>, _flags: u32, device: i32) {
-        let handle = Context::create(valid_device(device)?);
+        let handle = Context::create(valid_device(device)?, Handle::new());
         with_stack(|stack| stack.push(handle));
         context.set(handle)
     }
@@ -93,10 +99,28 @@ api! {
 
     fn cuDevicePrimaryCtxRetain(context: Out<Handle>, device: i32) {
         let device = valid_device(device)?;
-        context.set(*lock(&PRIMARY).entry(device).or_insert_with(|| Context::create(device)))
+        let mut primary = lock(&PRIMARY);
+        let handle = *primary.entry(device).or_insert_with(Handle::new);
+        context.set(if CONTEXTS.get(handle).is_ok() { handle } else { Context::create(device, handle) })
     }
 
-    /// The primary context lasts as long as the process.
+    /// Frees the device's memory and ends its streams. The context keeps its handle when it is retained again.
+    fn cuDevicePrimaryCtxReset_v2(device: i32) {
+        let device = valid_device(device)?;
+        let handle = lock(&PRIMARY).get(&device).copied();
+        let Some(context) = handle.and_then(|handle| CONTEXTS.remove(handle).ok()) else { return Ok(()) };
+        _ = context.synchronize();
+        context.poison.get_or_init(|| Status::CONTEXT_IS_DESTROYED);
+        context.all_queues().iter().for_each(|queue| queue.close());
+        crate::memory::free_all(device);
+        Ok(())
+    }
+
+    fn cuCtxGetId(context: Handle, id: Out<u64>) {
+        id.set(Context::get(if context == Handle::NULL { current_handle() } else { context })?.id.0 as u64)
+    }
+
+    /// The primary context lasts until it is reset.
     fn cuDevicePrimaryCtxRelease_v2(device: i32) {
         valid_device(device).map(drop)
     }

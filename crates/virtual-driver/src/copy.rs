@@ -3,6 +3,7 @@
 //! As with NVIDIA's driver, a call is done with pageable host memory when it returns, even if it is asynchronous.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering};
 
 use heddle_vgpu::memory::{Allocation, DEVICE_ADDRESSES, Owner};
 
@@ -30,6 +31,7 @@ impl End {
 
     fn host(address: u64, bytes: u64) -> Result<End> {
         if address == 0 || DEVICE_ADDRESSES.contains(&address) {
+            check::taken_for_host_address(address);
             return Err(Status::INVALID_VALUE);
         }
         let pinned = End::device(address, bytes).ok().and_then(|end| end.allocation);
@@ -125,7 +127,55 @@ copies! {
     cuMemcpyDtoD_v2, cuMemcpyDtoDAsync_v2: device to device;
 }
 
+/// One side of a `CUDA_MEMCPY2D`.
+#[repr(C)]
+struct Side {
+    first_byte: u64,
+    first_row: u64,
+    memory: u32,
+    host: u64,
+    device: u64,
+    array: usize,
+    pitch: u64,
+}
+
+#[repr(C)]
+pub struct RowCopy {
+    from: Side,
+    to: Side,
+    width: u64,
+    rows: u64,
+}
+
+impl Side {
+    fn row(&self, row: u64) -> Result<(Locate, u64)> {
+        let (locate, start): (Locate, _) = match self.memory {
+            1 => (End::host, self.host),
+            2 => (End::device, self.device),
+            4 => (End::either, self.device),
+            _ => return Err(Status::NOT_SUPPORTED),
+        };
+        Ok((locate, start + (self.first_row + row) * self.pitch + self.first_byte))
+    }
+}
+
 api! {
+    fn cuMemcpy2DAsync_v2(rows: Option<&RowCopy>, stream: Handle) {
+        let it = rows.filter(|it| it.width <= it.from.pitch.min(it.to.pitch)).ok_or(Status::INVALID_VALUE)?;
+        // SAFETY: the caller's promise.
+        (0..it.rows).try_for_each(|row| unsafe { copy(it.to.row(row)?, it.from.row(row)?, it.width, Some(stream)) })
+    }
+
+    fn cuStreamWriteValue32_v2(stream: Handle, address: u64, value: u32, _flags: u32) {
+        let to = End::device(address, 4).ok().filter(|_| address.is_multiple_of(4)).ok_or(Status::INVALID_VALUE)?;
+        let job = move |health: Result| {
+            // SAFETY: the allocation was checked to hold the aligned word.
+            health.map(|()| unsafe { AtomicU32::from_ptr(to.pointer().cast()) }.store(value, Ordering::Release))
+        };
+        Stream::get(stream)?.submit(None, true, Box::new(job));
+        Ok(())
+    }
+
     fn cuMemsetD8_v2(address: u64, value: u8, count: u64) {
         fill(address, [value], count, Handle::NULL)
     }

@@ -38,6 +38,8 @@ fn attribute(which: i32) -> Option<u64> {
         16 => chip::MULTIPROCESSORS.into(),
         // Overlapping copies, mapped host memory, concurrent kernels, copy engines and unified addresses.
         15 | 19 | 31 | 40 | 41 => 1,
+        // Managed memory, also while kernels run, and registered memory at the host's own addresses.
+        83 | 89 | 91 | 99 => 1,
         39 => chip::THREADS_PER_MULTIPROCESSOR.into(),
         75 => chip::COMPUTE_CAPABILITY.0.into(),
         76 => chip::COMPUTE_CAPABILITY.1.into(),
@@ -50,6 +52,7 @@ fn attribute(which: i32) -> Option<u64> {
 
 api! {
     fn cuInit(flags: u32) {
+        crate::process::start();
         if flags == 0 { Ok(()) } else { Err(Status::INVALID_VALUE) }
     }
 

@@ -1,7 +1,10 @@
 //! Kernels: their properties, and launching them.
 
+use std::sync::Arc;
+
 use heddle_vgpu::{Kernel, Launch, Refusal, chip};
 
+use crate::context::Context;
 use crate::foreign::Out;
 use crate::handle::{Handle, Table};
 use crate::status::{Result, Status};
@@ -51,6 +54,50 @@ unsafe fn arguments(kernel: &Kernel, parameters: *const *const u8, extra: *const
     Ok(bytes)
 }
 
+/// `CUDA_KERNEL_NODE_PARAMS`, in its first version.
+#[repr(C)]
+pub struct KernelCall {
+    function: Handle,
+    grid: [u32; 3],
+    block: [u32; 3],
+    shared_bytes: u32,
+    parameters: *const *const u8,
+    extra: *const [usize; 2],
+}
+
+impl KernelCall {
+    /// # Safety
+    /// `parameters` or `extra` is as `cuLaunchKernel` asks.
+    pub(crate) unsafe fn prepare(&self, context: &Context) -> Result<Launch> {
+        let kernel = FUNCTIONS.get(self.function)?;
+        if kernel.device() != context.device {
+            return Err(Status::INVALID_HANDLE);
+        }
+        let launch = Launch {
+            // SAFETY: the caller's promise.
+            arguments: unsafe { arguments(&kernel, self.parameters, self.extra) }?,
+            kernel,
+            grid: self.grid,
+            block: self.block,
+            dynamic_shared_bytes: self.shared_bytes.into(),
+            limits: *lock(&context.limits),
+        };
+        launch.validate().map(|()| launch).map_err(|refusal| match refusal {
+            Refusal::Dimensions | Refusal::SharedMemory => Status::INVALID_VALUE,
+            Refusal::Threads => Status::LAUNCH_OUT_OF_RESOURCES,
+        })
+    }
+}
+
+pub(crate) fn submit(stream: &Stream, launch: Arc<Launch>) {
+    let id = stream.queue.id;
+    let job = move |health: Result| {
+        health?;
+        check::run(id, &launch).map_err(|fault| Status::of_fault(&fault))
+    };
+    stream.submit(None, false, Box::new(job));
+}
+
 api! {
     fn cuFuncGetAttribute(value: Out<i32>, which: i32, function: Handle) {
         value.set(attribute(&*FUNCTIONS.get(function)?, which).ok_or(Status::INVALID_VALUE)? as i32)
@@ -91,29 +138,10 @@ api! {
         parameters: *const *const u8,
         extra: *const [usize; 2],
     ) {
-        let (kernel, stream) = (FUNCTIONS.get(function)?, Stream::get(stream)?);
-        if kernel.device() != stream.context.device {
-            return Err(Status::INVALID_HANDLE);
-        }
-        let launch = Launch {
-            // SAFETY: the caller's promise.
-            arguments: unsafe { arguments(&kernel, parameters, extra) }?,
-            kernel,
-            grid: [grid_x, grid_y, grid_z],
-            block: [block_x, block_y, block_z],
-            dynamic_shared_bytes: shared_bytes.into(),
-            limits: *lock(&stream.context.limits),
-        };
-        launch.validate().map_err(|refusal| match refusal {
-            Refusal::Dimensions | Refusal::SharedMemory => Status::INVALID_VALUE,
-            Refusal::Threads => Status::LAUNCH_OUT_OF_RESOURCES,
-        })?;
-        let id = stream.queue.id;
-        let job = move |health: Result| {
-            health?;
-            check::run(id, &launch).map_err(|fault| Status::of_fault(&fault))
-        };
-        stream.submit(None, false, Box::new(job));
+        let (grid, block, stream) = ([grid_x, grid_y, grid_z], [block_x, block_y, block_z], Stream::get(stream)?);
+        let call = KernelCall { function, grid, block, shared_bytes, parameters, extra };
+        // SAFETY: the caller's promise.
+        submit(&stream, Arc::new(unsafe { call.prepare(&stream.context) }?));
         Ok(())
     }
 }

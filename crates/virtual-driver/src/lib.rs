@@ -13,7 +13,7 @@ macro_rules! api {
         #[unsafe(no_mangle)]
         pub unsafe extern "C" fn $name($($parameter: $ty),*) -> $crate::Status {
             let body = || -> $crate::status::Result { $body };
-            body().err().unwrap_or($crate::Status::SUCCESS)
+            $crate::process::refuse_child().and_then(|()| body()).err().unwrap_or($crate::Status::SUCCESS)
         }
     )*};
 }
@@ -21,13 +21,16 @@ macro_rules! api {
 mod check;
 mod context;
 mod copy;
+mod crash;
 mod device;
 mod event;
 mod foreign;
+mod graph;
 mod handle;
 mod launch;
 mod memory;
 mod module;
+mod process;
 mod queue;
 mod status;
 mod stream;
@@ -37,6 +40,7 @@ pub use copy::*;
 pub use device::*;
 pub use event::*;
 pub use foreign::Out;
+pub use graph::*;
 pub use handle::Handle;
 pub use launch::*;
 pub use memory::*;

@@ -36,6 +36,7 @@ macro_rules! statuses {
 statuses! {
     INVALID_VALUE = 1, "invalid argument";
     OUT_OF_MEMORY = 2, "out of memory";
+    NOT_INITIALIZED = 3, "initialization error";
     NO_DEVICE = 100, "no CUDA-capable device is detected";
     INVALID_DEVICE = 101, "invalid device ordinal";
     INVALID_IMAGE = 200, "device kernel image is invalid";
@@ -49,7 +50,10 @@ statuses! {
     ILLEGAL_ADDRESS = 700, "an illegal memory access was encountered";
     LAUNCH_OUT_OF_RESOURCES = 701, "too many resources requested for launch";
     LAUNCH_TIMEOUT = 702, "the launch timed out and was terminated";
+    CONTEXT_IS_DESTROYED = 709, "context is destroyed";
     ASSERT = 710, "device-side assert triggered";
+    HOST_MEMORY_ALREADY_REGISTERED = 712, "part or all of the requested memory range is already mapped";
+    HOST_MEMORY_NOT_REGISTERED = 713, "pointer does not correspond to a registered memory region";
     HARDWARE_STACK_ERROR = 714, "hardware stack error";
     ILLEGAL_INSTRUCTION = 715, "an illegal instruction was encountered";
     MISALIGNED_ADDRESS = 716, "misaligned address";
@@ -93,17 +97,19 @@ impl Status {
     }
 }
 
-api! {
-    fn cuGetErrorString(status: Status, text: Out<*const c_char>) {
-        let story = lock(&STORIES).iter().find(|(known, _)| *known == status).map(|(_, story)| story.as_ptr());
-        let found = story.or(status.name_and_text().map(|(_, text)| text.as_ptr().cast()));
-        text.set(found.unwrap_or(std::ptr::null()))?;
-        found.map(drop).ok_or(Status::INVALID_VALUE)
-    }
+/// These two work even where nothing else does.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cuGetErrorString(status: Status, text: Out<*const c_char>) -> Status {
+    let story = lock(&STORIES).iter().find(|(known, _)| *known == status).map(|(_, story)| story.as_ptr());
+    answer(text, story.or(status.name_and_text().map(|(_, text)| text.as_ptr().cast())))
+}
 
-    fn cuGetErrorName(status: Status, name: Out<*const c_char>) {
-        let found = status.name_and_text().map(|(name, _)| name.as_ptr().cast());
-        name.set(found.unwrap_or(std::ptr::null()))?;
-        found.map(drop).ok_or(Status::INVALID_VALUE)
-    }
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cuGetErrorName(status: Status, name: Out<*const c_char>) -> Status {
+    answer(name, status.name_and_text().map(|(name, _)| name.as_ptr().cast()))
+}
+
+fn answer(place: Out<*const c_char>, text: Option<*const c_char>) -> Status {
+    let is_given = place.set(text.unwrap_or(std::ptr::null())).is_ok() && text.is_some();
+    if is_given { Status::SUCCESS } else { Status::INVALID_VALUE }
 }

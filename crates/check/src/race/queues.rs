@@ -78,6 +78,11 @@ impl Queues {
         time < self.current.get(self.operation_at(time).queue)
     }
 
+    /// Whether the host has waited for everything.
+    pub fn are_idle(&self) -> bool {
+        self.busy.is_empty()
+    }
+
     pub fn record(&mut self, event: Handle, queue: Handle) {
         self.events.insert(event, self.busy.get(&queue).cloned().unwrap_or_default());
     }

@@ -36,13 +36,13 @@ impl Session<'_> {
         let Some(allocation) = self.allocate(bytes.max(LEAST_BUFFER_BYTES))? else { return Ok(None) };
         self.queue.buffers[buffer as usize] = Some(allocation);
         if matches!(buffer, Buffer::Scratch) {
-            self.fill(allocation.address, 0, SCRATCH_ZEROED_BYTES as usize)?;
+            self.gpu.fill(allocation.address, 0, SCRATCH_ZEROED_BYTES as usize, self.queue.enqueue_hidden())?;
         }
         Ok(Some(allocation.address))
     }
 
-    /// Stacks for as many of these blocks as memory allows.
-    pub(super) fn stacks(&mut self, least_bytes: u64, blocks: u32, threads: u32) -> Result<Stacks> {
+    /// Stacks for as many of these blocks as memory allows. Each block needs `extra_bytes` more.
+    pub(super) fn stacks(&mut self, least_bytes: u64, extra_bytes: u64, blocks: u32, threads: u32) -> Result<Stacks> {
         let budget = match self.queue.stack_budget {
             Some(budget) => budget,
             None => *self.queue.stack_budget.insert(self.gpu.free_and_total_bytes()?.0 / STACK_SHARE),
@@ -50,14 +50,15 @@ impl Session<'_> {
         let threads = u64::from(threads);
         let generous = (GENEROUS_TOTAL_BYTES.min(budget) / (u64::from(blocks) * threads)).min(GENEROUS_STACK_BYTES);
         let bytes_each = SETTINGS.stack_bytes.unwrap_or(least_bytes.next_multiple_of(16).max(generous / 16 * 16));
-        let block_bytes = bytes_each.saturating_mul(threads);
+        let block_bytes = bytes_each.saturating_mul(threads).saturating_add(extra_bytes);
         let mut blocks = (budget / block_bytes).clamp(1, blocks.into());
         loop {
             if let Some(address) = self.try_buffer(Buffer::Stack, blocks * block_bytes)? {
                 return Ok(Stacks { address, bytes_each, blocks: blocks as u32 });
             }
             if blocks == 1 {
-                let error = self.out_of_memory(format!("the stacks of {threads} threads, of {bytes_each} bytes each"));
+                let error =
+                    self.out_of_memory(format!("the stacks of {threads} threads, of {block_bytes} bytes in all"));
                 return Err(error.help("HEDDLE_STACK_SIZE sets their size"));
             }
             blocks /= 2;

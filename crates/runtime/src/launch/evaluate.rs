@@ -19,11 +19,13 @@ pub struct Evaluation<'a, 's> {
     load_places: &'a [LoadPlace],
     slots: &'a [Word],
     known: Vec<Option<Word>>,
+    /// The address and the place of each load that was found to be unreadable.
+    pub unreadable: Vec<(u64, Option<&'a LoadPlace>)>,
     /// The rest are set as the shape is decided.
     function: Option<Function>,
     threads: u32,
     blocks: u32,
-    scratch_bytes: u64,
+    pub scratch_bytes: u64,
     stack: u64,
     stack_bytes: u64,
 }
@@ -45,6 +47,7 @@ impl<'a, 's> Evaluation<'a, 's> {
             load_places: &stage.load_places,
             slots,
             known: vec![None; stage.steps.len()],
+            unreadable: vec![],
             function: None,
             threads: 0,
             blocks: 0,
@@ -61,7 +64,8 @@ impl<'a, 's> Evaluation<'a, 's> {
         self.blocks = self.count(kernel.blocks, "blocks", i32::MAX as u32)?;
         if kernel.stack_bytes != 0 {
             let blocks = self.blocks.min(self.resident_blocks()?);
-            let stacks = self.session.stacks(kernel.stack_bytes, blocks, self.threads)?;
+            let extra = kernel.extra_stack_bytes.map_or(Ok(0), |bytes| self.integer(bytes))? as u64;
+            let stacks = self.session.stacks(kernel.stack_bytes, extra, blocks, self.threads)?;
             (self.blocks, self.stack, self.stack_bytes) = (stacks.blocks, stacks.address, stacks.bytes_each);
         }
         self.scratch_bytes = self.word(kernel.scratch_bytes)?.value;
@@ -106,6 +110,20 @@ impl<'a, 's> Evaluation<'a, 's> {
             Step::IsDistant { address, offset, bytes } => {
                 let address = self.word(address)?.plus(offset as usize);
                 plain(self.session.is_distant(address, bytes.into()).into())
+            }
+            Step::IsUnreadable(load) => {
+                let Step::Load { address, offset, bytes } = self.steps[load.0 as usize] else {
+                    return Err(error!("the device code is damaged"));
+                };
+                let address = self.word(address)?.plus(offset as usize);
+                let is_unreadable = self.session.is_unreadable(address, usize::from(bytes.min(8)))?;
+                let place = || self.load_places.iter().find(|place| place.load == load);
+                self.unreadable.extend(is_unreadable.then(|| (address.value, place())));
+                plain(is_unreadable.into())
+            }
+            Step::Mapping { address, end } => {
+                let address = self.word(address)?;
+                Word::plain(self.session.extent_of(address).map_or(0, |it| if end { it.end } else { it.start }))
             }
             Step::Query(query) => Word::plain(self.answer(query)?),
             Step::Binary(operator, a, b) => plain(operator.apply(self.integer(a)?, self.integer(b)?)),

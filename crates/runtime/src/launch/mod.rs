@@ -3,17 +3,19 @@
 mod buffers;
 mod chain;
 mod evaluate;
+mod notices;
+mod replay;
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 
-use heddle_abi::launch::{Fitted, MAX_DIRECT_ARGUMENTS};
+use heddle_abi::launch::{MAX_DIRECT_ARGUMENTS, TRAP};
 
 pub use self::chain::Chain;
 use self::evaluate::Evaluation;
+pub use self::replay::Replay;
 use crate::device::Context;
-use crate::driver::Function;
-use crate::error::{Result, error, say};
+use crate::driver::Launch;
+use crate::error::{Result, error};
 use crate::host::HostRange;
 use crate::mapping::Model;
 use crate::mapping::enter::Construct;
@@ -23,6 +25,7 @@ use crate::module::LoadedRegion;
 use crate::queue::{Buffer, QueueName};
 use crate::session::Session;
 use crate::source::Source;
+use crate::unified;
 
 /// The sizes that the host asks for; 0 leaves one open.
 #[derive(Clone, Copy, Default)]
@@ -38,15 +41,6 @@ pub struct Call {
     pub items: Vec<Item>,
     pub model: Model,
     pub request: Request,
-}
-
-/// A kernel that is ready to start.
-pub struct Launch {
-    pub stage: usize,
-    pub function: Function,
-    pub blocks: u32,
-    pub threads: u32,
-    parameters: Vec<u64>,
 }
 
 impl Context {
@@ -70,17 +64,22 @@ impl Session<'_> {
         let mut index = 0;
         while let Some(stage) = region.code.stages.get(index) {
             if let Some(next) = stage.next {
-                index = Evaluation::new(self, region, stage, slots, request).word(next)?.value as usize;
+                let mut evaluation = Evaluation::new(self, region, stage, slots, request);
+                notices::before_stage(&mut evaluation, stage)?;
+                index = match evaluation.word(next)?.value as i64 {
+                    TRAP => return Err(notices::fault(&evaluation)),
+                    next => next as usize,
+                };
                 continue;
             }
-            let launch = self.prepare(region, index, slots, request)?;
+            let (launch, is_hidden) = self.prepare(region, index, slots, request)?;
             if self.overlaps && self.queue.issued != self.issued_before {
                 self.wait()?;
             }
             self.queue.note_launch(region);
-            self.observe_launch(region, &launch, |session| {
-                let stream = session.queue.enqueue();
-                session.gpu.launch(launch.function, launch.blocks, launch.threads, &launch.parameters, stream)
+            self.observe_launch(region, index, launch, |session, launch| match is_hidden && !stage.branches {
+                true => session.queue.launch_hidden(session.gpu, region, launch),
+                false => session.gpu.driver.launch(&launch, session.queue.enqueue()),
             })?;
             self.issued_before = self.queue.issued;
             index += 1;
@@ -94,9 +93,17 @@ impl Session<'_> {
         Ok(())
     }
 
-    fn prepare(&mut self, region: &LoadedRegion, index: usize, slots: &[Word], request: Request) -> Result<Launch> {
+    /// Also says whether the launch may go on unobserved after the directive.
+    fn prepare(
+        &mut self,
+        region: &LoadedRegion,
+        index: usize,
+        slots: &[Word],
+        request: Request,
+    ) -> Result<(Launch, bool)> {
         let stage = &region.code.stages[index];
         let mut evaluation = Evaluation::new(self, region, stage, slots, request);
+        notices::before_stage(&mut evaluation, stage)?;
         let mut chosen = stage.kernels.len().checked_sub(1).ok_or_else(|| error!("the device code is damaged"))?;
         for (position, kernel) in stage.kernels[..chosen].iter().enumerate() {
             if evaluation.word(kernel.condition)?.value != 0 {
@@ -110,7 +117,21 @@ impl Session<'_> {
         for argument in &kernel.arguments {
             arguments.push((evaluation.word(argument.value)?, argument.access));
         }
-        kernel.fitted.map_or(Ok(()), |fitted| report_fit(&mut evaluation, fitted))?;
+        kernel.fitted.map_or(Ok(()), |fitted| notices::report_fit(&mut evaluation, fitted))?;
+        notices::remember_unreadable(&mut evaluation);
+        let mut is_hidden = evaluation.session.may_defer && kernel.pointers.is_some();
+        for &pointer in kernel.pointers.iter().flatten() {
+            let (word, session) = (evaluation.word(pointer)?, &mut *evaluation.session);
+            is_hidden = is_hidden
+                && (word.value == 0 || session.extent_of(word).is_some() || session.gpu.is_device_memory(word.value));
+        }
+        if let bytes @ 1.. = evaluation.scratch_bytes * u64::from(stage.clears_scratch) {
+            let scratch = self.buffer(Buffer::Scratch, bytes)?;
+            self.gpu.fill(scratch, 0, bytes as usize, self.queue.enqueue_hidden())?;
+        }
+        if unified::is_on() {
+            self.share_arguments(&arguments, kernel.pointers.is_none())?;
+        }
         let mut parameters = self.publish_arguments(&arguments)?;
         if parameters.len() > MAX_DIRECT_ARGUMENTS {
             let rest: Vec<u8> = parameters.drain(MAX_DIRECT_ARGUMENTS..).flat_map(u64::to_le_bytes).collect();
@@ -118,37 +139,6 @@ impl Session<'_> {
             self.upload(address, HostRange::of(&rest))?;
             parameters.push(address);
         }
-        Ok(Launch { stage: index, function, blocks, threads, parameters })
+        Ok((Launch { function, blocks, threads, parameters }, is_hidden))
     }
-}
-
-fn report_fit(evaluation: &mut Evaluation, fitted: Fitted) -> Result<()> {
-    let mut value = |value| evaluation.word(value).map(|word| word.value);
-    let (asked_workers, asked_length) = (value(fitted.asked_workers)?, value(fitted.asked_vector_length)?);
-    let (workers, length) = (value(fitted.workers)?, value(fitted.vector_length)?);
-    let falls_short = |used, asked| used != 0 && used < asked;
-    let region = evaluation.region;
-    if (falls_short(workers, asked_workers) || falls_short(length, asked_length))
-        && !region.reported_fit.swap(true, Ordering::Relaxed)
-    {
-        let clauses = |workers, length| {
-            let clause = |(name, size): (&str, u64)| (size != 0).then(|| format!("{name}({size})"));
-            [("num_workers", workers), ("vector_length", length)]
-                .into_iter()
-                .filter_map(clause)
-                .collect::<Vec<_>>()
-                .join(" ")
-        };
-        let (asked, used) = (clauses(asked_workers, asked_length), clauses(workers, length));
-        say(format_args!(
-            "warning: the region at {} asks for {asked}, and runs with {used}\n\
-             note: a gang of this kernel holds at most {} threads on this GPU\n\
-             help: ask for {used}, or drop the clauses and use -fopenacc-dim=:{}:{}",
-            region.place(),
-            evaluation.max_threads,
-            workers.max(1),
-            length.max(1),
-        ));
-    }
-    Ok(())
 }

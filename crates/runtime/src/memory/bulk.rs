@@ -8,11 +8,14 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use crate::driver::{Gpu, Handle};
 use crate::error::Result;
 use crate::host::HostRange;
+use crate::unified;
 
 const CHUNK_BYTES: usize = 2 << 20;
 /// Each thread must have this much to do, to repay starting it.
 const BYTES_PER_THREAD: usize = 2 * CHUNK_BYTES;
 const MAX_THREADS: usize = 12;
+/// MPI and `OMP_PROC_BIND` bind the calling thread to a core. Its few helpers then go wherever there is room.
+const THREADS_OF_BOUND_PROCESS: usize = 4;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Direction {
@@ -48,11 +51,28 @@ impl Job {
 /// How many threads to copy with, if that beats the driver.
 pub fn threads_for(gpu: &Gpu, host: HostRange) -> Option<usize> {
     let useful = (host.len() / BYTES_PER_THREAD).min(MAX_THREADS);
+    // The driver refuses a range that is only partly pinned, and copies pinned memory after it has returned.
+    if unified::is_on() && gpu.checker().is_none() {
+        return Some(useful.clamp(1, THREADS_OF_BOUND_PROCESS));
+    }
     // Memory that the driver knows is pinned already.
     if useful < 2 || gpu.checker().is_some() || gpu.allocation_at(host.start as u64).is_some() {
         return None;
     }
-    Some(useful.min(std::thread::available_parallelism().ok()?.get())).filter(|&threads| threads > 1)
+    // SAFETY: it has no preconditions.
+    let online = unsafe { libc::sysconf(libc::_SC_NPROCESSORS_ONLN) } as usize;
+    Some(useful.min(own_cores().max(THREADS_OF_BOUND_PROCESS.min(online)))).filter(|&threads| threads > 1)
+}
+
+fn own_cores() -> usize {
+    std::thread::available_parallelism().map_or(1, usize::from)
+}
+
+/// Lets the calling thread run on any core that the process's control group allows.
+fn unbind() {
+    let all = [u64::MAX; 64];
+    // SAFETY: the mask has that size.
+    unsafe { libc::sched_setaffinity(0, size_of_val(&all), all.as_ptr().cast()) };
 }
 
 impl Bulk {
@@ -76,10 +96,21 @@ impl Bulk {
             if direction == Direction::ToDevice { lane.upload(gpu, &job) } else { lane.download(gpu, &job) }
         };
         let (own, others) = self.lanes[..threads].split_at_mut(1);
+        let is_bound = threads > 1 && own_cores() < threads;
+        let help = |lane| {
+            if is_bound {
+                unbind();
+            }
+            work(lane)
+        };
         std::thread::scope(|scope| {
             // The rest take over the share of a thread that cannot be started.
-            let start = |lane| std::thread::Builder::new().spawn_scoped(scope, || work(lane)).ok();
+            let start = |lane| std::thread::Builder::new().spawn_scoped(scope, || help(lane)).ok();
             let helpers: Vec<_> = others.iter_mut().filter_map(start).collect();
+            if is_bound {
+                // They start on this thread's core.
+                helpers.iter().for_each(|_| std::thread::yield_now());
+            }
             let outcome = work(&mut own[0]);
             helpers.into_iter().fold(outcome, |outcome, helper| outcome.and(helper.join().unwrap()))
         })

@@ -10,8 +10,10 @@ pub mod pool;
 mod publish;
 pub mod raw;
 mod transfer;
+mod trim;
 
 use std::collections::BTreeMap;
+use std::time::Instant;
 
 use slotmap::SlotMap;
 use smallvec::{SmallVec, smallvec};
@@ -20,6 +22,7 @@ use self::pool::{Allocation, Pool};
 use crate::error::{Error, Result, error};
 use crate::host::{HostRange, POINTER_BYTES};
 use crate::session::Session;
+use crate::unified::Pins;
 
 /// Enough for a derived type full of array descriptors.
 const SHADOW_BYTES: usize = 16 << 10;
@@ -73,7 +76,7 @@ struct Block {
     /// Whether the shadow holds anything defined.
     written: bool,
     /// The addresses of the pointers that the runtime has put here, and their targets.
-    pointers: SmallVec<[(u64, BlockId); 1]>,
+    pointers: BTreeMap<u64, BlockId>,
     /// The directive that made it.
     directive: u64,
     users: usize,
@@ -82,6 +85,12 @@ struct Block {
 impl Block {
     fn page(&self) -> Option<u64> {
         self.allocation?.page()
+    }
+
+    /// The pointers that overlap these device bytes, and their targets.
+    fn pointers_in(&self, address: u64, bytes: usize) -> impl Iterator<Item = (u64, BlockId)> {
+        let starts = address.saturating_sub(POINTER_BYTES as u64 - 1)..address + bytes as u64;
+        self.pointers.range(starts).map(|(&pointer, &target)| (pointer, target))
     }
 
     /// Where these device bytes are within the block, if they all are.
@@ -105,9 +114,12 @@ pub struct Memory {
     bulk: bulk::Bulk,
     /// What the program allocated for itself, and the sizes that it asked for.
     owned: BTreeMap<u64, (Allocation, usize)>,
+    /// The latest loads that the host could not make for kernels, which trap if they get to one.
+    pub unreadable: Vec<String>,
 }
 
 /// A session's unfinished business with memory.
+#[derive(Default)]
 pub struct Traffic {
     pub directive: u64,
     downloads: Vec<transfer::Download>,
@@ -117,6 +129,9 @@ pub struct Traffic {
     published_packed: bool,
     /// Device memory read back for the coming launch.
     windows: Vec<(u64, Vec<u8>)>,
+    /// With unified memory: the host's memory that is pinned for kernels, and whether they use the caller's stack.
+    pub pins: Pins,
+    pub uses_stack: bool,
 }
 
 impl Traffic {
@@ -125,12 +140,8 @@ impl Traffic {
     }
 
     pub fn new(directive: u64) -> Traffic {
-        Traffic { directive, downloads: vec![], loans: vec![], published_packed: false, windows: vec![] }
+        Traffic { directive, ..Traffic::default() }
     }
-}
-
-fn touches(pointer: u64, address: u64, bytes: usize) -> bool {
-    pointer < address + bytes as u64 && address < pointer + POINTER_BYTES as u64
 }
 
 impl Session<'_> {
@@ -140,7 +151,7 @@ impl Session<'_> {
         // Wide loads want 16, and an empty block still needs an address of its own.
         let (alignment, size) = (alignment.max(16) as u64, bytes.max(1) as u64);
         let allocation = if has_shadow && lifetime == Lifetime::Region && alignment <= pool::ALIGNMENT {
-            self.allocate_with(|pool, gpu| pool.allocate_packed(gpu, size, alignment))?
+            self.allocate_with(size, |pool, gpu| pool.allocate_packed(gpu, size, alignment))?
         } else {
             self.allocate(size.saturating_add(alignment.saturating_sub(pool::ALIGNMENT)))?
         };
@@ -167,7 +178,7 @@ impl Session<'_> {
             visibility: Visibility::Exposed,
             shadow: None,
             written: false,
-            pointers: SmallVec::new(),
+            pointers: BTreeMap::new(),
             directive: self.traffic.directive,
             users: 1,
         }
@@ -175,6 +186,12 @@ impl Session<'_> {
 
     fn block_of(&mut self, word: Word) -> Option<&mut Block> {
         self.state.memory.blocks.get_mut(word.block?)
+    }
+
+    /// The device addresses of the word's block, if it is known to overlap no other.
+    pub fn extent_of(&mut self, word: Word) -> Option<std::ops::Range<u64>> {
+        let block = self.block_of(word).filter(|block| block.allocation.is_some())?;
+        Some(block.address..block.address + block.bytes as u64)
     }
 
     pub fn retain_block(&mut self, word: Word) {
@@ -200,9 +217,8 @@ impl Session<'_> {
     pub fn write(&mut self, to: Word, from: HostRange) -> Result<()> {
         self.complete_downloads()?;
         let Some(block) = self.block_of(to) else { return self.upload(to.value, from) };
-        block.pointers.retain(|&mut (pointer, _)| {
-            !HostRange::new(to.value as usize, from.len()).contains(HostRange::pointer(pointer as usize))
-        });
+        let overwritten = to.value..to.value + (from.len() + 1).saturating_sub(POINTER_BYTES) as u64;
+        block.pointers.extract_if(overwritten, |_, _| true).for_each(drop);
         if let (Some(span), Some(shadow)) = (block.span(to.value, from.len()), &mut block.shadow) {
             let is_news = block.visibility == Visibility::Read && shadow[span.clone()] != *from.bytes();
             shadow[span].copy_from_slice(from.bytes());
@@ -224,7 +240,7 @@ impl Session<'_> {
     pub fn note_pointer(&mut self, at: Word, pointer: Word) -> Result<()> {
         let Some(target) = pointer.block else { return Ok(()) };
         match self.block_of(at) {
-            Some(block) if block.visibility != Visibility::Exposed => block.pointers.push((at.value, target)),
+            Some(block) if block.visibility != Visibility::Exposed => _ = block.pointers.insert(at.value, target),
             _ => self.expose(vec![target])?,
         }
         Ok(())
@@ -233,8 +249,7 @@ impl Session<'_> {
     /// Copies to the host's memory, by the time that the session closes.
     pub fn read(&mut self, to: HostRange, from: Word) -> Result<()> {
         let Some(block) = self.block_of(from) else { return self.download(to, from.value, None) };
-        let leaked = block.pointers.iter().filter(|&&(pointer, _)| touches(pointer, from.value, to.len()));
-        let leaked: Vec<_> = leaked.map(|&(_, target)| target).collect();
+        let leaked: Vec<_> = block.pointers_in(from.value, to.len()).map(|(_, target)| target).collect();
         let page = block.page();
         match (block.span(from.value, to.len()), &block.shadow) {
             (Some(span), Some(shadow)) => to.update(&shadow[span]),
@@ -245,18 +260,28 @@ impl Session<'_> {
 
     /// `None` if the device is full.
     pub fn allocate(&mut self, bytes: u64) -> Result<Option<Allocation>> {
-        self.allocate_with(|pool, gpu| pool.allocate(gpu, bytes))
+        self.allocate_with(bytes, |pool, gpu| pool.allocate(gpu, bytes))
     }
 
     fn allocate_with(
         &mut self,
+        bytes: u64,
         attempt: impl Fn(&mut Pool, &crate::driver::Gpu) -> Result<Option<Allocation>>,
     ) -> Result<Option<Allocation>> {
         if let Some(allocation) = attempt(&mut self.state.memory.pool, self.gpu)? {
             return Ok(Some(allocation));
         }
         self.give_back_memory()?;
-        attempt(&mut self.state.memory.pool, self.gpu)
+        // Other processes may hold the memory only in their pools, which they soon empty.
+        let (start, total) = (Instant::now(), self.gpu.free_and_total_bytes()?.1);
+        let could_fit = bytes.saturating_add(self.state.memory.pool.held_bytes()) <= total / 16 * 15;
+        loop {
+            let allocation = attempt(&mut self.state.memory.pool, self.gpu)?;
+            if allocation.is_some() || !could_fit || start.elapsed() > 4 * pool::TICK {
+                return Ok(allocation);
+            }
+            std::thread::sleep(pool::TICK / 16);
+        }
     }
 
     /// Returns to the driver all memory that holds nothing of the program's.

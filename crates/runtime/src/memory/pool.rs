@@ -5,9 +5,11 @@
 //! into a page instead, which costs an addition and lets one copy carry it all.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::time::Duration;
 
 use crate::driver::Gpu;
 use crate::error::Result;
+use crate::settings::SETTINGS;
 
 /// What the driver's allocations, and so the pool's, are aligned to.
 pub const ALIGNMENT: u64 = 256;
@@ -16,6 +18,9 @@ const SIZE_CLASSES: usize = (SLAB_BYTES / ALIGNMENT).ilog2() as usize;
 pub const PAGE_BYTES: u64 = 256 << 10;
 /// The cache holds at most one part in this many of the device's memory, since others may want it.
 const CACHE_SHARE: u64 = 4;
+/// What has lain in the cache from one tick to the next goes back to the driver, but for this much.
+pub const TICK: Duration = Duration::from_millis(400);
+pub const ALWAYS_KEPT_BYTES: u64 = 64 << 20;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Allocation {
@@ -59,6 +64,11 @@ pub struct Pool {
     cache: BTreeSet<(u64, u64)>,
     cached_bytes: u64,
     cache_limit: Option<u64>,
+    /// The part of the cache that has been there since the last tick.
+    unused: BTreeSet<(u64, u64)>,
+    /// All that it has of the driver's, cached or not.
+    held_bytes: u64,
+    is_watched: bool,
     slabs: BTreeMap<u64, Slab>,
     slabs_with_room: [BTreeSet<u64>; SIZE_CLASSES],
     page: Option<Page>,
@@ -119,6 +129,7 @@ impl Pool {
         let close_enough = (bytes, 0)..=(bytes.saturating_add(bytes / 8), u64::MAX);
         if let Some(&(bytes, address)) = self.cache.range(close_enough).next() {
             self.cache.remove(&(bytes, address));
+            self.unused.remove(&(bytes, address));
             self.cached_bytes -= bytes;
             return Ok(Some(Allocation { address, bytes, home: Home::Cache }));
         }
@@ -127,6 +138,7 @@ impl Pool {
             self.give_back(gpu)?;
             address = gpu.allocate(bytes)?;
         }
+        self.held_bytes += address.map_or(0, |_| bytes);
         Ok(address.map(|address| Allocation { address, bytes, home: Home::Cache }))
     }
 
@@ -173,11 +185,12 @@ impl Pool {
     }
 
     fn keep(&mut self, gpu: &Gpu, address: u64, bytes: u64) -> Result<()> {
-        let limit = match self.cache_limit {
+        let limit = match self.cache_limit.or(SETTINGS.pool_bytes) {
             Some(limit) => limit,
             None => *self.cache_limit.insert(gpu.free_and_total_bytes()?.1 / CACHE_SHARE),
         };
         if bytes > limit {
+            self.held_bytes -= bytes;
             return gpu.free(address);
         }
         self.shrink_cache(gpu, limit - bytes)?;
@@ -195,10 +208,38 @@ impl Pool {
         while self.cached_bytes > limit
             && let Some((bytes, address)) = self.cache.pop_last()
         {
+            self.unused.remove(&(bytes, address));
             self.cached_bytes -= bytes;
+            self.held_bytes -= bytes;
             gpu.free(address)?;
         }
         Ok(())
+    }
+
+    /// Takes out what has lain unused since the last tick, for the caller to free.
+    pub fn tick(&mut self) -> Vec<u64> {
+        let mut expired = vec![];
+        while self.cached_bytes > ALWAYS_KEPT_BYTES
+            && let Some((bytes, address)) = self.unused.pop_last()
+        {
+            self.cache.remove(&(bytes, address));
+            self.cached_bytes -= bytes;
+            self.held_bytes -= bytes;
+            expired.push(address);
+        }
+        self.unused.clone_from(&self.cache);
+        expired
+    }
+
+    /// Starts the ticks once the pool has enough memory to matter to others.
+    pub fn watch_if_large(&mut self, device: usize) {
+        if self.held_bytes > ALWAYS_KEPT_BYTES && !std::mem::replace(&mut self.is_watched, true) {
+            super::trim::start(device);
+        }
+    }
+
+    pub fn held_bytes(&self) -> u64 {
+        self.held_bytes
     }
 
     pub fn cached_bytes(&self) -> u64 {

@@ -5,11 +5,12 @@ use heddle_abi::launch::Access;
 use smallvec::SmallVec;
 
 use super::transfer::leading_run;
-use super::{BlockId, Bytes, Visibility, Word, touches};
+use super::{BlockId, Bytes, Visibility, Word};
 use crate::error::Result;
 use crate::host::{HostRange, POINTER_BYTES};
 use crate::queue::RESULT_BYTES;
 use crate::session::Session;
+use crate::unified;
 
 const LOAN_BYTES: usize = 256;
 const MAX_LOANS: usize = RESULT_BYTES / LOAN_BYTES;
@@ -118,7 +119,7 @@ impl Session<'_> {
         while let Some((id, visibility)) = wanted.pop() {
             self.collect_if_lent(id)?;
             let Some(block) = self.state.memory.blocks.get_mut(id) else { continue };
-            wanted.extend(block.pointers.drain(..).map(|(_, target)| (target, Visibility::Exposed)));
+            wanted.extend(std::mem::take(&mut block.pointers).into_values().map(|it| (it, Visibility::Exposed)));
             if block.shadow.is_some() && block.visibility < visibility {
                 // A shadow that stays must match the device even where it is undefined, or a write could be skipped.
                 if block.visibility == Visibility::Hidden && (block.written || visibility == Visibility::Read) {
@@ -160,7 +161,7 @@ impl Session<'_> {
                     .store(block.shadow.as_deref().unwrap_or_default());
             }
             if bytes > 0 {
-                self.gpu.upload(start, staged, self.queue.enqueue())?;
+                self.gpu.upload(start, staged, self.queue.enqueue_hidden())?;
             }
             rest = &rest[count..];
         }
@@ -178,14 +179,17 @@ impl Session<'_> {
             && let Some(span) = block.span(address.value, bytes)
         {
             extent = Some(block.address..block.address + block.bytes as u64);
-            targets
-                .extend(block.pointers.iter().copied().filter(|&(pointer, _)| touches(pointer, address.value, bytes)));
+            targets.extend(block.pointers_in(address.value, bytes));
             if let Some(shadow) = &block.shadow {
                 value[..bytes].copy_from_slice(&shadow[span]);
                 known = true;
             }
         }
-        if !known {
+        if !known
+            && (extent.is_some()
+                || !unified::is_on()
+                || !self.read_in_place(address.value as usize, &mut value[..bytes])?)
+        {
             self.read_through_window(address.value, extent, &mut value[..bytes])?;
         }
         let value = u64::from_le_bytes(value);
@@ -200,10 +204,23 @@ impl Session<'_> {
 
     /// Whether [`load`](Self::load) would have to fetch these bytes, which are valid.
     pub fn is_distant(&mut self, address: Word, bytes: usize) -> bool {
-        match self.block_of(address) {
-            Some(block) => block.shadow.is_none() && block.span(address.value, bytes).is_some(),
-            None => self.gpu.allocation_at(address.value).is_some_and(|it| it.end - address.value >= bytes as u64),
+        if let Some(block) = self.block_of(address) {
+            return block.shadow.is_none() && block.span(address.value, bytes).is_some();
         }
+        if unified::is_on() && !self.gpu.is_device_memory(address.value) {
+            return address.value >= WINDOW_BYTES
+                && self.is_in_use_on_device(HostRange::new(address.value as usize, bytes));
+        }
+        self.gpu.allocation_at(address.value).is_some_and(|it| it.end - address.value >= bytes as u64)
+    }
+
+    /// Whether a kernel would fault on these bytes.
+    pub fn is_unreadable(&mut self, address: Word, bytes: usize) -> Result<bool> {
+        if self.block_of(address).is_some_and(|block| block.span(address.value, bytes).is_some()) {
+            return Ok(false);
+        }
+        let is_shared = unified::is_on() && self.is_shared(HostRange::new(address.value as usize, bytes))?;
+        Ok(!is_shared && (address.value < WINDOW_BYTES || self.gpu.allocation_at(address.value).is_none()))
     }
 
     fn read_through_window(&mut self, address: u64, extent: Option<std::ops::Range<u64>>, to: &mut [u8]) -> Result<()> {

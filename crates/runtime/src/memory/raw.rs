@@ -4,6 +4,7 @@ use super::bulk::Direction;
 use crate::error::{Result, error};
 use crate::host::HostRange;
 use crate::session::Session;
+use crate::unified;
 
 impl Session<'_> {
     /// 0 if the device is full.
@@ -38,7 +39,16 @@ impl Session<'_> {
         let owned = self.state.memory.owned.range(..=address).next_back();
         let extent = match owned.filter(|&(start, (allocation, _))| address - start < allocation.bytes) {
             Some((&start, &(_, length))) => Some(start..start + length as u64),
-            None => self.gpu.allocation_at(address),
+            None if unified::is_on() && !self.gpu.is_device_memory(address) => return Ok(()),
+            None => self.gpu.allocation_at(address).map(|mut extent| {
+                // `cuMemMap` makes one buffer of several allocations.
+                while extent.end - address < bytes as u64
+                    && let Some(next) = self.gpu.allocation_at(extent.end)
+                {
+                    extent.end = next.end;
+                }
+                extent
+            }),
         };
         let extent =
             extent.ok_or_else(|| error!("{address:#x} is not an address on device {}", self.context.number))?;
@@ -62,23 +72,52 @@ impl Session<'_> {
 
     pub fn upload_for_program(&mut self, to: u64, from: HostRange) -> Result<()> {
         self.check_host_range(from)?;
+        if let Some(to) = self.as_shared(to, from.len())? {
+            to.store(from.bytes());
+            return Ok(());
+        }
         self.check_device_range(to, from.len())?;
         self.observe_copy(0, from, Direction::ToDevice, false, |session| session.upload(to, from))
     }
 
     pub fn download_for_program(&mut self, to: HostRange, from: u64) -> Result<()> {
         self.check_host_range(to)?;
+        if let Some(from) = self.as_shared(from, to.len())? {
+            to.store(from.bytes());
+            return Ok(());
+        }
         self.check_device_range(from, to.len())?;
         self.observe_copy(0, to, Direction::ToHost, false, |session| session.download(to, from, None))
     }
 
     pub fn copy_for_program(&mut self, to: u64, from: u64, bytes: usize) -> Result<()> {
+        if let Some(to) = self.as_shared(to, bytes)? {
+            return self.download_for_program(to, from);
+        } else if let Some(from) = self.as_shared(from, bytes)? {
+            return self.upload_for_program(to, from);
+        }
         self.check_device_range(to, bytes)?;
         self.check_device_range(from, bytes)?;
         self.gpu.copy(to, from, bytes, self.queue.enqueue())
     }
 
     pub fn fill(&mut self, to: u64, byte: u8, bytes: usize) -> Result<()> {
-        self.gpu.fill(to, byte, bytes, self.queue.enqueue())
+        match self.as_shared(to, bytes)? {
+            Some(to) => to.fill(byte),
+            None => self.gpu.fill(to, byte, bytes, self.queue.enqueue())?,
+        }
+        Ok(())
+    }
+
+    /// With unified memory, a device address may be the host's. The host can use it once this returns.
+    fn as_shared(&mut self, address: u64, bytes: usize) -> Result<Option<HostRange>> {
+        if !unified::is_on() || address == 0 || self.gpu.is_device_memory(address) {
+            return Ok(None);
+        }
+        if !self.is_asynchronous() {
+            self.wait_for_async_queues()?;
+        }
+        self.complete_downloads()?;
+        self.wait().map(|()| Some(HostRange::new(address as usize, bytes)))
     }
 }

@@ -31,7 +31,7 @@ impl Session<'_> {
         if host.len() <= SMALL_BYTES && self.gpu.checker().is_none() {
             let staged = self.stage(host.len())?;
             staged.store(host.bytes());
-            self.gpu.upload(device, staged, self.queue.enqueue())
+            self.gpu.upload(device, staged, self.queue.enqueue_hidden())
         } else if let Some(threads) = bulk::threads_for(self.gpu, host) {
             self.copy_in_bulk(Direction::ToDevice, host, device, threads)
         } else {

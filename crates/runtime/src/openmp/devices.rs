@@ -27,6 +27,14 @@ pub enum Place {
 
 /// Where a directive runs.
 pub fn for_directive(number: i32) -> Result<Place> {
+    let place = place_of_directive(number)?;
+    if let Place::Host = place {
+        crate::waits::forbid();
+    }
+    Ok(place)
+}
+
+fn place_of_directive(number: i32) -> Result<Place> {
     let number = match number {
         NO_DEVICE_CLAUSE => DEFAULT_DEVICE,
         HOST_FALLBACK => return Ok(Place::Host),

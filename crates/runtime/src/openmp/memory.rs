@@ -10,6 +10,7 @@ use crate::mapping::table::Tenure;
 use crate::queue::QueueName;
 use crate::session::Session;
 use crate::source::Source;
+use crate::unified;
 
 /// Copies between two devices go through a host buffer of this size.
 const RELAY_BYTES: usize = 32 << 20;
@@ -56,13 +57,16 @@ extern "C" fn omp_target_free(address: u64, number: i32) {
 
 #[unsafe(no_mangle)]
 extern "C" fn omp_target_is_present(address: usize, number: i32) -> i32 {
-    let is_mapped = |session: &mut Session| Ok(session.state.table.holding(address).is_some());
+    let is_mapped = |session: &mut Session| Ok(unified::is_on() || session.state.table.holding(address).is_some());
     (address == 0 || routine("omp_target_is_present", number, false, || true, is_mapped)).into()
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn omp_target_is_accessible(address: usize, _bytes: usize, number: i32) -> i32 {
-    let is_known = |session: &mut Session| Ok(session.gpu.allocation_at(address as u64).is_some());
+extern "C" fn omp_target_is_accessible(address: usize, bytes: usize, number: i32) -> i32 {
+    let is_known = |session: &mut Session| {
+        let is_hosts = unified::reaches_all_memory()? && address != 0;
+        Ok(is_hosts || session.check_device_range(address as u64, bytes).is_ok())
+    };
     routine("omp_target_is_accessible", number, false, || true, is_known).into()
 }
 

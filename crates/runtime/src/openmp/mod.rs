@@ -1,10 +1,13 @@
 //! OpenMP's entry points.
 
+mod allocators;
 mod devices;
 mod directives;
+mod environment;
 mod interop;
 mod memory;
 mod overlap;
 mod tasks;
 
+pub use environment::DeviceDefaults;
 pub use overlap::complete_all;

@@ -9,6 +9,7 @@ use super::overlap;
 use crate::host::{self, HostRange};
 use crate::libgomp::{Dependences, LIBGOMP, TASK_HAS_DEPENDENCES};
 use crate::mapping::item::{Item, Kind};
+use crate::waits;
 
 type Work = Box<dyn FnOnce()>;
 
@@ -32,6 +33,7 @@ pub fn are_unknown(dependences: Dependences) -> bool {
 pub fn wait_for_unknown(dependences: Dependences) {
     overlap::complete_predecessors(dependences);
     if HAS_DEPENDENT_TASKS.load(Ordering::Relaxed) {
+        waits::forbid();
         (LIBGOMP.wait_for_children)();
     }
 }
@@ -41,6 +43,9 @@ pub fn schedule(nowait: bool, dependences: Dependences, work: impl FnOnce() + 's
     unsafe extern "C" fn start(data: *mut c_void) {
         // SAFETY: libgomp passes its copy of the pointer below, once.
         unsafe { Box::from_raw(data.cast::<*mut Work>().read())() }
+    }
+    if nowait || !dependences.is_null() {
+        waits::forbid();
     }
     if !nowait {
         overlap::complete_predecessors(dependences);

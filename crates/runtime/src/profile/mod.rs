@@ -3,6 +3,7 @@
 //! Bytes are counted as the program's directives ask for them, whether or not a shadow spares the copy. The
 //! descriptors and pointers that the compiler adds are left out.
 
+pub mod nvtx;
 mod output;
 mod record;
 mod report;
@@ -16,9 +17,9 @@ use rustc_hash::FxBuildHasher;
 
 use self::record::{Profile, Shape};
 pub use self::timing::Timers;
+use crate::driver::Launch;
 use crate::error::{Result, say};
 use crate::host::HostRange;
-use crate::launch::Launch;
 use crate::mapping::Direction;
 use crate::mapping::table::{Mapping, Tenure};
 use crate::module::LoadedRegion;
@@ -58,7 +59,7 @@ impl Session<'_> {
     }
 
     /// Leaves the profiler's own work out of the directive's time.
-    fn uncharged<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
+    pub fn uncharged<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
         let start = Instant::now();
         let value = work(self);
         self.began = self.began.map(|began| began + start.elapsed());
@@ -75,8 +76,9 @@ impl Session<'_> {
     pub fn observe_launch(
         &mut self,
         region: &LoadedRegion,
-        launch: &Launch,
-        start: impl FnOnce(&mut Self) -> Result<()>,
+        stage: usize,
+        launch: Launch,
+        start: impl FnOnce(&mut Self, Launch) -> Result<()>,
     ) -> Result<()> {
         let shape = Shape { blocks: launch.blocks, threads: launch.threads, registers: launch.function.registers };
         if SETTINGS.log {
@@ -88,10 +90,30 @@ impl Session<'_> {
             ));
         }
         if self.began.is_none() {
-            return start(self);
+            return start(self, launch);
         }
-        let activity = profile().add_launch(self.source, launch.stage, shape);
-        self.time(activity, start)
+        let activity = profile().add_launch(self.source, stage, shape);
+        self.time(activity, |session| start(session, launch))
+    }
+
+    /// These bytes of unified memory are on the host, and `prefetch` sends them to the device. `has_returned` says
+    /// that they have been there before.
+    pub fn observe_migration(
+        &mut self,
+        slot: Option<usize>,
+        bytes: usize,
+        has_returned: bool,
+        prefetch: impl FnOnce(&mut Self) -> Result<()>,
+    ) -> Result<()> {
+        let activity = profile().add_migration(&self.source.slot(slot.unwrap_or(usize::MAX)), bytes, has_returned);
+        self.time(activity, prefetch)
+    }
+
+    /// Kernels reach this unified memory over the link.
+    pub fn observe_pinned(&self, slot: usize, host: HostRange) {
+        if self.began.is_some() && !host.is_empty() {
+            profile().add_pinned(&self.source.slot(slot), host.len());
+        }
     }
 
     /// `is_fresh` says that the device's copy was made for this directive.

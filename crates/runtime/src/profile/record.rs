@@ -49,6 +49,11 @@ pub struct Variable {
     pub to_host: Copies,
     /// Copies to the device that filled a new mapping.
     pub times_mapped: u64,
+    /// With unified memory: what moved to the device for the directive, and how much of it the host had taken back.
+    pub migrated_to_device: Copies,
+    pub migrated_to_host: Copies,
+    /// With unified memory: its size each time that it was used where it lies, in the host's memory.
+    pub in_host_memory: Copies,
 }
 
 #[derive(Default, Serialize)]
@@ -67,6 +72,7 @@ pub enum Activity {
     Host(usize),
     Kernel(usize, usize),
     Copy(usize, usize, Direction),
+    Migration(usize, usize),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -90,6 +96,13 @@ pub struct Profile {
     /// A digest of what the host held after the last copy of each range.
     contents: FxHashMap<(usize, usize), u64>,
     pub spans: Option<Vec<Span>>,
+}
+
+impl Copies {
+    fn add(&mut self, bytes: usize) {
+        self.count += 1;
+        self.bytes += bytes as u64;
+    }
 }
 
 impl Variable {
@@ -140,6 +153,9 @@ impl Profile {
             Activity::Copy(directive, variable, direction) => {
                 &mut self.directives[directive].variables[variable].copies(direction).seconds
             }
+            Activity::Migration(directive, variable) => {
+                &mut self.directives[directive].variables[variable].migrated_to_device.seconds
+            }
         } += length.as_secs_f64();
         if let Some(spans) = self.spans.as_mut().filter(|spans| spans.len() < MAX_SPANS) {
             spans.push(Span { activity, track, start: start.saturating_duration_since(self.began), length });
@@ -156,17 +172,33 @@ impl Profile {
         Activity::Kernel(position, stage)
     }
 
-    pub fn add_copy(&mut self, origin: &Origin, direction: Direction, bytes: usize) -> Activity {
+    fn variable(&mut self, origin: &Origin) -> (usize, usize, &mut Variable) {
         let (position, name) = (self.position(&origin.source), origin.name().unwrap_or_default());
         let variables = &mut self.directives[position].variables;
         let variable = variables.iter().position(|variable| variable.name == name).unwrap_or_else(|| {
             variables.push(Variable { name: name.into(), ..Variable::default() });
             variables.len() - 1
         });
-        let copies = variables[variable].copies(direction);
-        copies.count += 1;
-        copies.bytes += bytes as u64;
-        Activity::Copy(position, variable, direction)
+        (position, variable, &mut variables[variable])
+    }
+
+    pub fn add_copy(&mut self, origin: &Origin, direction: Direction, bytes: usize) -> Activity {
+        let (directive, position, variable) = self.variable(origin);
+        variable.copies(direction).add(bytes);
+        Activity::Copy(directive, position, direction)
+    }
+
+    pub fn add_migration(&mut self, origin: &Origin, bytes: usize, has_returned: bool) -> Activity {
+        let (directive, position, variable) = self.variable(origin);
+        variable.migrated_to_device.add(bytes);
+        if has_returned {
+            variable.migrated_to_host.add(bytes);
+        }
+        Activity::Migration(directive, position)
+    }
+
+    pub fn add_pinned(&mut self, origin: &Origin, bytes: usize) {
+        self.variable(origin).2.in_host_memory.add(bytes);
     }
 
     pub fn note_upload(&mut self, copy: Activity, host: HostRange, digest: u64, is_fresh: bool) {

@@ -14,6 +14,7 @@ use crate::mapping::Direction;
 
 /// Smaller copies cost about as much as a launch, and get no advice.
 const LEAST_WASTEFUL_COPY: u64 = 4 << 10;
+const LEAST_DISTANT_ARRAY: u64 = 256 << 10;
 const SCALAR_BYTES: u64 = 16;
 const LEAST_REPEATS: u64 = 3;
 
@@ -33,8 +34,10 @@ pub fn waste(profile: &Profile) -> Vec<Waste> {
     let mut found = vec![];
     for directive in &profile.directives {
         for variable in &directive.variables {
-            found.extend(repeated_upload(directive, variable).into_iter().chain(idle_download(directive, variable)));
+            let checks = [repeated_upload, idle_download, repeated_migration, distant_array];
+            found.extend(checks.into_iter().filter_map(|check| check(directive, variable)));
         }
+        found.extend(copied_for_loop(directive));
     }
     found.sort_by_key(|waste| std::cmp::Reverse(waste.bytes));
     found
@@ -42,7 +45,7 @@ pub fn waste(profile: &Profile) -> Vec<Waste> {
 
 impl Directive {
     fn is_openacc(&self) -> bool {
-        self.directive.starts_with("acc")
+        !self.directive.starts_with("omp")
     }
 
     fn waste(&self, kind: &'static str, variable: &Variable, bytes: u64, what: String, help: String) -> Waste {
@@ -94,6 +97,39 @@ fn idle_download(directive: &Directive, variable: &Variable) -> Option<Waste> {
         .then(|| directive.waste("copied-back-unchanged", variable, copies.bytes, what, help))
 }
 
+fn repeated_migration(directive: &Directive, variable: &Variable) -> Option<Waste> {
+    let returns = &variable.migrated_to_host;
+    let what = format!("moved back to the device {} times, after the host had used it", returns.count);
+    let help = "offload the host's loops over it too, or make them rarer".into();
+    (is_large(returns) && returns.count >= LEAST_REPEATS)
+        .then(|| directive.waste("migrated-again", variable, returns.bytes, what, help))
+}
+
+fn distant_array(directive: &Directive, variable: &Variable) -> Option<Waste> {
+    let uses = &variable.in_host_memory;
+    let what = format!("cannot move to this GPU, so {} regions reached it in the host's memory", uses.count);
+    let help = "only what the program allocates can move: make it allocatable, or get it from `malloc`".into();
+    (!directive.kernels.is_empty() && uses.count >= LEAST_REPEATS && uses.bytes / uses.count >= LEAST_DISTANT_ARRAY)
+        .then(|| directive.waste("stays-on-host", variable, uses.bytes, what, help))
+}
+
+/// A `do concurrent` has no clauses, so nothing in the source shows what it copies.
+fn copied_for_loop(directive: &Directive) -> Option<Waste> {
+    let bytes = |it: &&Variable| it.to_device.bytes + it.to_host.bytes;
+    let largest =
+        directive.variables.iter().filter(|it| is_large(&it.to_device) || is_large(&it.to_host)).max_by_key(bytes)?;
+    let copied: u64 = directive.variables.iter().map(|it| bytes(&it)).sum();
+    let what = format!(
+        "and the loop's other data were copied for each of its runs, which took {} beside {} in its kernels",
+        time(directive.variables.iter().map(|it| it.to_device.seconds + it.to_host.seconds).sum()),
+        time(directive.kernels.iter().map(|kernel| kernel.seconds).sum())
+    );
+    let help = "keep the arrays on the device with `acc enter data`, or build with -foffload-memory=unified".into();
+    let is_repeated = largest.to_device.count.max(largest.to_host.count) >= LEAST_REPEATS;
+    (directive.directive == "do concurrent" && is_repeated)
+        .then(|| directive.waste("copied-for-loop", largest, copied, what, help))
+}
+
 fn time(seconds: f64) -> String {
     format!("{:.1?}", Duration::from_secs_f64(seconds))
 }
@@ -116,32 +152,11 @@ pub fn tables(profile: &Profile, out: &mut impl Write) -> io::Result<()> {
             writeln!(out, "{start}\t-\t-\t-\t-")?;
         }
     }
-    let mut variables: Vec<_> =
-        directives.iter().flat_map(|it| it.variables.iter().map(move |variable| (it, variable))).collect();
-    variables.sort_by_key(|(_, variable)| std::cmp::Reverse(variable.to_device.bytes + variable.to_host.bytes));
-    let all = variables.len();
-    let is_listed = |copies: &Copies| copies.bytes > copies.count * SCALAR_BYTES;
-    variables.retain(|(_, variable)| is_listed(&variable.to_device) || is_listed(&variable.to_host));
-    let unlisted = all - variables.len();
-    if !variables.is_empty() {
-        writeln!(out, "\nwhere\tvariable\tto device\tcopies\tto host\tcopies\ttime")?;
-    }
-    for (directive, variable) in variables {
-        let columns = |copies: &Copies| match copies.count {
-            0 => "-\t-".into(),
-            count => format!("{}\t{count}", ByteSize(copies.bytes)),
-        };
-        let name = if variable.name.is_empty() { format!("({})", directive.directive) } else { variable.name.clone() };
-        let (to, from) = (&variable.to_device, &variable.to_host);
-        writeln!(
-            out,
-            "{}\t{name}\t{}\t{}\t{}",
-            directive.place(),
-            columns(to),
-            columns(from),
-            time(to.seconds + from.seconds)
-        )?;
-    }
+    let variables = || directives.iter().flat_map(|&it| it.variables.iter().map(move |variable| (it, variable)));
+    let copied = variables().map(|(it, variable)| (it, variable, [&variable.to_device, &variable.to_host]));
+    let unlisted = traffic_table(&mut out, "to device\tcopies\tto host\tcopies", copied)?;
+    let migrated = variables().map(|(it, data)| (it, data, [&data.migrated_to_device, &data.migrated_to_host]));
+    traffic_table(&mut out, "migrated to device\ttimes\tof which returning\ttimes", migrated)?;
     if unlisted > 0 {
         writeln!(
             out,
@@ -155,6 +170,28 @@ pub fn tables(profile: &Profile, out: &mut impl Write) -> io::Result<()> {
     out.flush()
 }
 
+/// Returns how many variables it leaves out for being scalars.
+fn traffic_table<'a>(
+    out: &mut impl Write,
+    headings: &str,
+    rows: impl Iterator<Item = (&'a Directive, &'a Variable, [&'a Copies; 2])>,
+) -> io::Result<usize> {
+    let (mut rows, scalars): (Vec<_>, _) = rows
+        .filter(|(.., sides)| sides.iter().any(|it| it.count > 0))
+        .partition(|(.., sides)| sides.iter().any(|it| it.bytes > it.count * SCALAR_BYTES));
+    rows.sort_by_key(|(.., [to, from])| std::cmp::Reverse(to.bytes + from.bytes));
+    if !rows.is_empty() {
+        writeln!(out, "\nwhere\tvariable\t{headings}\ttime")?;
+    }
+    for (directive, variable, sides) in rows {
+        let [to, from] =
+            sides.map(|it| if it.count == 0 { "-\t-".into() } else { format!("{}\t{}", ByteSize(it.bytes), it.count) });
+        let name = if variable.name.is_empty() { format!("({})", directive.directive) } else { variable.name.clone() };
+        writeln!(out, "{}\t{name}\t{to}\t{from}\t{}", directive.place(), time(sides[0].seconds + sides[1].seconds))?;
+    }
+    Ok(scalars.len())
+}
+
 pub fn summary(profile: &Profile, rank: Option<&str>) -> Value {
     const VERSION: u32 = 1;
     let variables = || profile.directives.iter().flat_map(|directive| &directive.variables);
@@ -166,6 +203,7 @@ pub fn summary(profile: &Profile, rank: Option<&str>) -> Value {
         "kernel_seconds": kernels().fold(0.0, |sum, kernel| sum + kernel.seconds),
         "bytes_to_device": variables().map(|variable| variable.to_device.bytes).sum::<u64>(),
         "bytes_to_host": variables().map(|variable| variable.to_host.bytes).sum::<u64>(),
+        "bytes_migrated": variables().map(|variable| variable.migrated_to_device.bytes).sum::<u64>(),
         "directives": profile.directives,
         "waste": waste(profile),
     })
@@ -191,11 +229,15 @@ pub fn timeline(profile: &Profile) -> impl Iterator<Item = Value> {
 }
 
 fn event(profile: &Profile, span: &Span, row: usize) -> Value {
-    let (Activity::Host(position) | Activity::Kernel(position, _) | Activity::Copy(position, ..)) = span.activity;
+    let (Activity::Host(position)
+    | Activity::Kernel(position, _)
+    | Activity::Copy(position, ..)
+    | Activity::Migration(position, _)) = span.activity;
     let directive = &profile.directives[position];
     let (category, name) = match span.activity {
         Activity::Host(_) => ("host", directive.directive.clone()),
         Activity::Kernel(..) => ("kernel", directive.place()),
+        Activity::Migration(_, variable) => ("copy", format!("{} migrates", directive.variables[variable].name)),
         Activity::Copy(_, variable, direction) => {
             let side = if direction == Direction::ToDevice { "device" } else { "host" };
             ("copy", format!("{} to {side}", directive.variables[variable].name))

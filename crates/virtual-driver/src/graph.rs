@@ -1,0 +1,46 @@
+//! Graphs of kernels. Nodes run in the order in which they were added, which respects their dependences.
+
+use std::sync::{Arc, Mutex};
+
+use heddle_vgpu::Launch;
+
+use crate::foreign::Out;
+use crate::handle::{Handle, Table};
+use crate::launch::{KernelCall, submit};
+use crate::lock;
+use crate::status::Status;
+use crate::stream::Stream;
+
+static GRAPHS: Table<Mutex<Vec<Arc<Launch>>>> = Table::new();
+static EXECUTABLES: Table<Vec<Arc<Launch>>> = Table::new();
+
+api! {
+    fn cuGraphCreate(graph: Out<Handle>, _flags: u32) {
+        graph.set(GRAPHS.add(Mutex::default()))
+    }
+
+    fn cuGraphDestroy(graph: Handle) {
+        GRAPHS.remove(graph).map(drop)
+    }
+
+    fn cuGraphAddKernelNode(node: Out<Handle>, graph: Handle, _after: *const Handle, _count: usize, call: Option<&KernelCall>) {
+        // SAFETY: the caller's promise.
+        let launch = unsafe { call.ok_or(Status::INVALID_VALUE)?.prepare(&*crate::context::Context::current()?) }?;
+        lock(&*GRAPHS.get(graph)?).push(Arc::new(launch));
+        node.set(Handle::new())
+    }
+
+    fn cuGraphInstantiateWithFlags(executable: Out<Handle>, graph: Handle, _flags: u64) {
+        executable.set(EXECUTABLES.add(lock(&*GRAPHS.get(graph)?).clone()))
+    }
+
+    fn cuGraphExecDestroy(executable: Handle) {
+        EXECUTABLES.remove(executable).map(drop)
+    }
+
+    fn cuGraphLaunch(executable: Handle, stream: Handle) {
+        let stream = Stream::get(stream)?;
+        EXECUTABLES.get(executable)?.iter().for_each(|launch| submit(&stream, launch.clone()));
+        Ok(())
+    }
+}
