@@ -5,6 +5,7 @@
 mod fortran;
 mod heap;
 mod message;
+mod no_device_code;
 mod print;
 mod ring;
 mod service;

@@ -3,6 +3,7 @@
 use std::ffi::CString;
 
 use crate::fortran::{self, Libgfortran};
+use crate::no_device_code;
 use crate::print::{self, Stream};
 use crate::stop::{Stop, StopCode};
 
@@ -18,6 +19,7 @@ const STACK_OVERFLOW: u64 = 20;
 const STOP_CODE: u64 = 21;
 const STOP_TEXT: u64 = 22;
 const FORTRAN_ERROR: u64 = 23;
+const NO_DEVICE_CODE: u64 = 24;
 
 /// What is left of a message. Reading past its end gives `None`.
 pub struct Fields<'a>(&'a [u8]);
@@ -160,6 +162,7 @@ fn read_stop(kind: u64, fields: &mut Fields) -> Option<Stop> {
             condition: fields.string()?,
         },
         FAULT => Stop::Fault(fields.string()?),
+        NO_DEVICE_CODE => Stop::Fault(no_device_code::explain(fields.word()?, &fields.string()?, fields.string()?)),
         STACK_OVERFLOW => Stop::StackOverflow { stack_bytes: fields.word()?, frame: fields.string()? },
         STOP_CODE | STOP_TEXT => Stop::Statement {
             is_error: fields.flag()?,

@@ -341,6 +341,11 @@ impl Gpu {
         )
     }
 
+    /// Loads what ptxas has made.
+    pub fn load_machine_code(&self, code: &[u8]) -> Result<Handle> {
+        get!(self.driver, cuModuleLoadDataEx(code.as_ptr().cast(), 0, std::ptr::null(), std::ptr::null_mut()))
+    }
+
     pub fn unload_module(&self, module: Handle) -> Result<()> {
         call!(self.driver, cuModuleUnload(module))
     }
