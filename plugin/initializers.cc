@@ -1,8 +1,8 @@
 // Finds the C++ code that constructs `declare target` variables, so that the device can run it too.
 //
 // From GCC 15 on it is a function of its own. Earlier ones put the code for all of a file's variables in one function,
-// where a statement has the location of its variable or assigns to it. The code is wrapped in a scope, by which it is
-// known after gimplification.
+// where a statement has the location of its variable, assigns to it or constructs it. The code is wrapped in a scope,
+// by which it is known after gimplification.
 
 #include "heddle.h"
 
@@ -17,18 +17,25 @@ static void wrap(tree *statement) {
   TREE_SIDE_EFFECTS(*statement) = 1;
 }
 
+static tree find_write_to_device_variable(tree *at, int *, void *) {
+  tree target = NULL_TREE;
+  if (TREE_CODE(*at) == MODIFY_EXPR || TREE_CODE(*at) == INIT_EXPR) target = TREE_OPERAND(*at, 0);
+  if (tree callee = TREE_CODE(*at) == CALL_EXPR ? get_callee_fndecl(*at) : NULL_TREE;
+      callee && DECL_CXX_CONSTRUCTOR_P(callee) && call_expr_nargs(*at)) {
+    tree object = tree_strip_nop_conversions(CALL_EXPR_ARG(*at, 0));
+    if (TREE_CODE(object) == ADDR_EXPR) target = TREE_OPERAND(object, 0);
+  }
+  if (target) target = get_base_address(target);
+  return target && VAR_P(target) && has_attribute(target, "omp declare target") ? target : NULL_TREE;
+}
+
 static bool initializes_device_variable(tree statement) {
   varpool_node *node;
   FOR_EACH_VARIABLE(node)
   if (has_attribute(node->decl, "omp declare target") &&
       get_pure_location(DECL_SOURCE_LOCATION(node->decl)) == get_pure_location(EXPR_LOCATION(statement)))
     return true;
-  tree action = TREE_OPERAND(statement, 0);
-  while (TREE_CODE(action) == CONVERT_EXPR || !strcmp(get_tree_code_name(TREE_CODE(action)), "expr_stmt"))
-    action = TREE_OPERAND(action, 0);
-  if (TREE_CODE(action) != MODIFY_EXPR && TREE_CODE(action) != INIT_EXPR) return false;
-  tree target = get_base_address(TREE_OPERAND(action, 0));
-  return target && VAR_P(target) && has_attribute(target, "omp declare target");
+  return walk_tree(&statement, find_write_to_device_variable, nullptr, nullptr);
 }
 
 void mark_initializers(tree function_decl) {

@@ -19,20 +19,20 @@ tree define_static(const char *prefix, tree type, tree initial) {
   return decl;
 }
 
-void emit_table(const std::vector<Entry> &entries) {
+void emit_table(const char *section, const std::vector<Entry> &entries) {
   if (entries.empty()) return;
   vec<constructor_elt, va_gc> *words = nullptr;
   auto add = [&](tree word) { CONSTRUCTOR_APPEND_ELT(words, NULL_TREE, fold_convert(ptr_type_node, word)); };
   for (const Entry &entry : entries) {
-    TREE_ADDRESSABLE(entry.decl) = 1;
+    if (entry.decl) TREE_ADDRESSABLE(entry.decl) = 1;
     add(size_int(table_version | (uint64_t)entry.kind << 32));
-    add(build_fold_addr_expr(entry.decl));
+    add(entry.decl ? build_fold_addr_expr(entry.decl) : size_zero_node);
     add(entry.kind == VARIABLE_ENTRY ? DECL_SIZE_UNIT(entry.decl) : size_zero_node);
     add(build_string_literal(entry.text.size() + 1, entry.text.c_str()));
   }
   tree type = build_array_type_nelts(ptr_type_node, words->length());
-  tree table = define_static("heddle_entries", type, build_constructor(type, words));
-  set_decl_section_name(table, "heddle_entries");
+  tree table = define_static(section, type, build_constructor(type, words));
+  set_decl_section_name(table, section);
   DECL_PRESERVE_P(table) = 1;
   if (SUPPORTS_SHF_GNU_RETAIN) DECL_ATTRIBUTES(table) = tree_cons(get_identifier("retain"), NULL_TREE, NULL_TREE);
   varpool_node *node = varpool_node::get(table);

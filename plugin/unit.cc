@@ -1,7 +1,7 @@
 // At the end of the file, gathers what the device can reach into one record.
 //
 // Reachability is followed here because GCC's own `declare target` marks miss constructors, virtual methods and the
-// callees of OpenACC regions.
+// callees of OpenACC regions. Constants and the tables of types need no mark, since any other file may use them.
 
 #include "heddle.h"
 
@@ -13,6 +13,57 @@ bool is_device_variable(tree decl) {
 
 static std::string assembler_name(tree decl) {
   return targetm.strip_name_encoding(IDENTIFIER_POINTER(DECL_ASSEMBLER_NAME(decl)));
+}
+
+static bool is_marked(symtab_node *node) {
+  return unit.is_library || has_attribute(node->decl, "omp declare target") ||
+         (unit.is_stdpar && is_a<cgraph_node *>(node) && assembler_name(node->decl) != "main");
+}
+
+// A virtual table, or gfortran's table of a type. crates/import knows them by the same names.
+static bool is_type_table(tree decl) {
+  if (!VAR_P(decl) || !DECL_NAME(decl)) return false;
+  const char *name = IDENTIFIER_POINTER(DECL_NAME(decl));
+  return startswith(name, "_ZTV") || startswith(name, "_ZTC") || startswith(name, "__vtab_");
+}
+
+// The device gets any other constant as a copy of the host's, which costs no room in the object.
+static bool is_worth_exporting(tree constant) {
+  const HOST_WIDE_INT most_bytes = 4096;
+  tree initial = DECL_INITIAL(constant);
+  if (!TREE_READONLY(constant) || DECL_ARTIFICIAL(constant) || !initial || initial == error_mark_node) return false;
+  return int_size_in_bytes(TREE_TYPE(constant)) <= most_bytes || symtab_node::get(constant)->num_references();
+}
+
+// The host's version of a construct's body.
+static bool is_outlined(tree decl) {
+  return DECL_NAME(decl) && strstr(IDENTIFIER_POINTER(DECL_NAME(decl)), "._omp_fn.");
+}
+
+// Whether a pointer to it may come to the device other than through the table of a type.
+static bool is_address_taken(symtab_node *function) {
+  ipa_ref *reference;
+  for (unsigned n = 0; function->iterate_referring(n, reference); n++)
+    if (reference->use == IPA_REF_ADDR && !is_type_table(reference->referring->decl)) return true;
+  return false;
+}
+
+// GCC may have forgotten a thunk's offsets by now, but they are in its name.
+static cgraph_node *target_of_thunk(cgraph_node *node) {
+  while (node && node->callees && startswith(assembler_name(node->decl).c_str(), "_ZT"))
+    node = node->callees->callee->ultimate_alias_target();
+  return node;
+}
+
+// Whether a function that only a table or a constant names is for the device too. No directive can mark what the
+// compiler writes: destructors, and gfortran's copying and finalizing.
+static bool is_for_device(tree function, bool file_has_device_code) {
+  cgraph_node *node = cgraph_node::get(function);
+  if (!node) return false;
+  node = target_of_thunk(node->ultimate_alias_target());
+  const char *name = DECL_NAME(node->decl) ? IDENTIFIER_POINTER(DECL_NAME(node->decl)) : "";
+  return is_marked(node) || startswith(name, "__copy_") ||
+         (file_has_device_code && (DECL_ARTIFICIAL(node->decl) || startswith(name, "__final_")));
 }
 
 class Gathering {
@@ -30,10 +81,7 @@ class Gathering {
 
   Json define_function(tree decl) {
     if (unit.functions.count(id_of(decl))) return tagged("function", use(unit.functions[id_of(decl)]));
-    // GCC may have forgotten a thunk's offsets by now, but they are in its name.
-    cgraph_node *target = cgraph_node::get(decl);
-    while (target && target->callees && startswith(assembler_name(target->decl).c_str(), "_ZT"))
-      target = target->callees->callee->ultimate_alias_target();
+    cgraph_node *target = target_of_thunk(cgraph_node::get(decl));
     if (target && target->decl != decl)
       return tagged("thunk", list({export_decl(target->decl), quote(assembler_name(decl))}));
     if (TREE_PUBLIC(decl) && public_functions.count(assembler_name(decl)))
@@ -61,9 +109,14 @@ class Gathering {
     return VAR_P(symbol.decl) ? define_variable(symbol) : define_function(symbol.decl);
   }
 
-  void follow_uses() {
+  // With `functions`, it stops at functions and collects them there.
+  void follow_uses(std::set<Id> *functions = nullptr) {
     while (!wanted.empty()) {
       Id id = wanted.extract(wanted.begin()).value();
+      if (functions && unit.symbols.count(id) && !VAR_P(unit.symbols[id].decl)) {
+        functions->insert(id);
+        continue;
+      }
       if (!done.insert(id).second) continue;
       if (unit.decls.count(id)) use(unit.decls[id]);
       if (unit.symbols.count(id)) definitions[id] = define(unit.symbols[id]);
@@ -92,6 +145,8 @@ class Gathering {
     json.add("name", quote(link_name(decl))).add("at", export_location(DECL_SOURCE_LOCATION(decl)));
     if (DECL_NAME(decl))
       json.add("source_name", quote(lang_hooks.decl_printable_name(decl, !VAR_P(decl) && lang_GNU_CXX())));
+    json.flag("constant", VAR_P(decl) && TREE_READONLY(decl) && !TREE_THIS_VOLATILE(decl));
+    json.flag("declared", VAR_P(decl) && has_attribute(decl, "omp declare target"));
     return json.flag("public", TREE_PUBLIC(decl)).flag("weak", is_weak(decl)).add("definition", definition);
   }
 
@@ -101,10 +156,49 @@ class Gathering {
     return list(items);
   }
 
-public:
-  std::vector<Entry> entries;
+  // Other code must agree with the device on which function, table or variable this is.
+  static bool needs_host_address(tree decl) {
+    symtab_node *node = symtab_node::get(decl);
+    if (!node || !node->definition || DECL_EXTERNAL(decl)) return false;
+    if (!VAR_P(decl)) return is_address_taken(node) || (TREE_PUBLIC(decl) && !DECL_COMDAT(decl) && is_marked(node));
+    return is_type_table(decl) || !(TREE_READONLY(decl) || DECL_THREAD_LOCAL_P(decl) || DECL_HARD_REGISTER(decl));
+  }
 
-  // Returns whether the file has any device code.
+  void gather_data_for_other_files() {
+    bool has_device_code = !done.empty() || !unit.regions.empty();
+    varpool_node *node;
+    FOR_EACH_DEFINED_VARIABLE(node) {
+      if (DECL_EXTERNAL(node->decl) || node->alias) continue;
+      bool is_constant = TREE_PUBLIC(node->decl) && !DECL_COMDAT(node->decl) && is_worth_exporting(node->decl);
+      if (is_constant || is_type_table(node->decl)) export_decl(node->decl);
+    }
+    std::set<Id> functions;
+    follow_uses(&functions);
+    for (Id id : functions)
+      if (is_for_device(unit.symbols[id].decl, has_device_code)) wanted.insert(id);
+    follow_uses();
+    for (Id id : functions) definitions.emplace(id, "");
+  }
+
+  std::vector<Json> addressed_functions() {
+    std::vector<Json> names;
+    cgraph_node *node;
+    FOR_EACH_FUNCTION(node) {
+      auto exported = definitions.find(id_of(node->decl));
+      bool is_here = exported != definitions.end() && !exported->second.empty();
+      bool is_elsewhere = !node->definition && TREE_PUBLIC(node->decl) && !DECL_ARTIFICIAL(node->decl) &&
+                          !startswith(assembler_name(node->decl).c_str(), "__cxa_");
+      bool is_indirect = has_attribute(node->decl, "omp declare target indirect");
+      if ((is_here || is_elsewhere) && (is_indirect || is_address_taken(node)))
+        names.push_back(quote(link_name(node->decl)));
+    }
+    return names;
+  }
+
+public:
+  std::vector<Entry> entries, host_symbols;
+
+  // Returns whether the file has anything for the device.
   bool gather() {
     symtab_node *node;
     FOR_EACH_DEFINED_SYMBOL(node) {
@@ -112,8 +206,9 @@ public:
       bool is_function = TREE_CODE(decl) == FUNCTION_DECL;
       if (is_function && TREE_PUBLIC(decl) && unit.functions.count(id_of(decl)))
         public_functions[assembler_name(decl)] = decl;
-      bool is_marked = unit.is_library || has_attribute(decl, "omp declare target");
-      if ((is_marked && TREE_PUBLIC(decl) && !DECL_EXTERNAL(decl)) || (!is_function && is_listed(decl)))
+      bool is_named_elsewhere = TREE_PUBLIC(decl) || (is_function && is_address_taken(node));
+      if ((is_marked(node) && is_named_elsewhere && !DECL_EXTERNAL(decl) && !is_outlined(decl)) ||
+          (!is_function && is_listed(decl)))
         export_decl(decl);
       // Another file may name a marked constructor by its alias.
       if (node->alias && node->analyzed && has_attribute(node->ultimate_alias_target()->decl, "omp declare target"))
@@ -122,12 +217,13 @@ public:
     for (const Region &region : unit.regions) use({"", region.uses});
     for (const Piece &initializer : unit.initializers) use(initializer);
     follow_uses();
+    if (!unit.is_library) gather_data_for_other_files();
     std::string contents = main_input_filename;
     for (auto &[id, definition] : definitions) contents += definition;
     for (const Region &region : unit.regions) contents += region.members;
     char hash[20];
     suffix.assign(hash, snprintf(hash, sizeof hash, ".%012" PRIx64, checksum(contents) >> 16));
-    return !done.empty() || !unit.regions.empty() || unit.is_library;
+    return !done.empty() || !unit.regions.empty() || unit.is_library || !addressed_functions().empty();
   }
 
   Json code() {
@@ -138,6 +234,8 @@ public:
       tree decl = unit.symbols[id].decl;
       symbols.add(number(id), export_symbol(decl, definition));
       if (VAR_P(decl) && is_listed(decl)) entries.push_back({VARIABLE_ENTRY, decl, link_name(decl)});
+      if (!definition.empty() && needs_host_address(decl))
+        host_symbols.push_back({SYMBOL_ENTRY, decl, link_name(decl)});
     }
     std::vector<Json> regions, initializers;
     for (Region &region : unit.regions) {
@@ -156,11 +254,19 @@ public:
   }
 
   Json index() {
-    std::vector<Json> names[2];
-    for (auto &[id, definition] : definitions)
-      if (tree decl = unit.symbols[id].decl; TREE_PUBLIC(decl) && !definition.empty())
-        names[is_weak(decl)].push_back(quote(link_name(decl)));
+    std::vector<Json> names[2], tables, routines;
+    for (auto &[id, definition] : definitions) {
+      tree decl = unit.symbols[id].decl;
+      if (definition.empty()) continue;
+      if (TREE_PUBLIC(decl)) names[is_weak(decl)].push_back(quote(link_name(decl)));
+      if (is_type_table(decl)) tables.push_back(quote(link_name(decl)));
+      if (!VAR_P(decl) && TREE_PUBLIC(decl) && !is_weak(decl) && has_attribute(decl, "omp declare target"))
+        routines.push_back(quote(link_name(decl)));
+    }
     Object json;
+    json.add("tables", list(tables)).add("routines", list(routines)).add("addressed", list(addressed_functions()));
+    json.flag("has_directives", !unit.sites.empty() || !unit.regions.empty());
+    json.flag("requires_unified", omp_requires_mask & OMP_REQUIRES_UNIFIED_SHARED_MEMORY);
     json.add("source", quote(main_input_filename)).add("defines", list(names[0])).add("defines_weakly", list(names[1]));
     return json.add("options", quote(unit.options)).flag("has_entries", !entries.empty());
   }
@@ -181,14 +287,19 @@ void restore_offload_flag() { flag_generate_offload = generated_offload; }
 
 void finish_unit() {
   if (seen_error()) return;
+  admit_to_routine(NULL_TREE);
   Gathering gathering;
   if (gathering.gather()) {
     Json code = gathering.code();
     emit_record(gathering.index(), code);
+    // Only a shared library lends its code to later links.
+    if (flag_shlib) gathering.host_symbols.push_back({UNIT_ENTRY, NULL_TREE, std::to_string(checksum(code))});
+    emit_table("heddle_symbols", gathering.host_symbols);
   }
   for (const Site &site : unit.sites)
     if (varpool_node::get(site.kinds)) gathering.entries.push_back({SITE_ENTRY, site.kinds, site.text});
-  emit_table(gathering.entries);
+  emit_table("heddle_entries", gathering.entries);
+  if (!unit.regions.empty()) emit_link_check();
   cancel_own_offloading();
 }
 

@@ -30,6 +30,8 @@ pub enum FormatError {
 pub struct Unit {
     pub version: u32,
     pub index: Index,
+    /// The checksum of the code.
+    pub digest: u64,
     code: String,
 }
 
@@ -47,6 +49,21 @@ pub struct Index {
     /// It has a region, or a variable that the runtime must find.
     #[serde(default)]
     pub has_entries: bool,
+    /// It has a region or a data directive.
+    #[serde(default)]
+    pub has_directives: bool,
+    /// It has `requires unified_shared_memory`.
+    #[serde(default)]
+    pub requires_unified: bool,
+    /// The virtual tables and Fortran's tables of types that it defines.
+    #[serde(default)]
+    pub tables: Vec<String>,
+    /// The public functions that it defines and marks for the device.
+    #[serde(default)]
+    pub routines: Vec<String>,
+    /// The functions, its own or another file's, whose addresses it takes outside those tables.
+    #[serde(default)]
+    pub addressed: Vec<String>,
 }
 
 impl Unit {
@@ -75,17 +92,18 @@ fn read_unit(bytes: &mut &[u8]) -> Result<Unit, FormatError> {
     if !(1..=VERSION).contains(&version) {
         return Err(FormatError::UnknownVersion(version));
     }
-    let index = serde_json::from_str(&take_part(bytes)?).map_err(damaged)?;
-    Ok(Unit { version, index, code: take_part(bytes)? })
+    let index = serde_json::from_str(&take_part(bytes)?.0).map_err(damaged)?;
+    let (code, digest) = take_part(bytes)?;
+    Ok(Unit { version, index, digest, code })
 }
 
-/// A file's name need not be UTF-8.
-fn take_part(bytes: &mut &[u8]) -> Result<String, FormatError> {
+/// With its checksum. A file's name need not be UTF-8.
+fn take_part(bytes: &mut &[u8]) -> Result<(String, u64), FormatError> {
     let length = u64::from_le_bytes(take_array(bytes)?);
     let expected = u64::from_le_bytes(take_array(bytes)?);
     let part = take(bytes, length as usize)?;
     if checksum(part) == expected {
-        Ok(String::from_utf8_lossy(part).into_owned())
+        Ok((String::from_utf8_lossy(part).into_owned(), expected))
     } else {
         Err(damaged("a checksum is wrong"))
     }
