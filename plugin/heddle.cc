@@ -7,7 +7,9 @@
 #include "bias.cc"
 #include "clauses.cc"
 #include "code_marks.cc"
+#include "constants.cc"
 #include "initializers.cc"
+#include "link_check.cc"
 #include "members.cc"
 #include "openacc.cc"
 #include "reductions.cc"
@@ -73,6 +75,7 @@ static int gimplify(tree *expr, gimple_seq *before, gimple_seq *after) {
   if (cfun && !(cfun->curr_properties & PROP_gimple_any)) {
     prepare_selectors(*expr);
     correct_biases(*expr);
+    admit_to_routine(*expr);
   }
   return front_end_gimplify(expr, before, after);
 }

@@ -165,9 +165,15 @@ struct Entry {
   std::string text;
 };
 tree define_static(const char *prefix, tree type, tree initial);
-void emit_table(const std::vector<Entry> &entries);
+void emit_table(const char *section, const std::vector<Entry> &entries);
 void emit_record(const Json &index, const Json &code);
 uint64_t checksum(const std::string &bytes);
+
+// constants.cc
+void admit_to_routine(tree expr);
+
+// link_check.cc
+void emit_link_check();
 
 // unit.cc
 bool is_device_variable(tree decl);
