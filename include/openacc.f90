@@ -124,14 +124,12 @@ module openacc_internal
       import
       type(c_ptr), value :: data_dev
     end function
-    type(c_ptr) function acc_get_cuda_stream(async) bind(c)
-      import
+    integer(8) function acc_get_cuda_stream(async) bind(c)
       integer(4), value :: async
     end function
     integer(4) function acc_set_cuda_stream(async, stream) bind(c)
-      import
       integer(4), value :: async
-      type(c_ptr), value :: stream
+      integer(8), value :: stream
     end function
   end interface
 

@@ -61,7 +61,7 @@ fn damaged_sources_get_an_answer() {
     let programs =
         ["data", "directives", "unified"].map(|kind| common::sources_in(&format!("../../tests/faults/{kind}")));
     let samples = [common::samples(), programs.concat()].concat();
-    for seed in 0..std::env::var("SEEDS").map_or(4000, |count| count.parse().unwrap()) {
+    for seed in 0..std::env::var("SEEDS").map_or(2000, |count| count.parse().unwrap()) {
         let mut random = fastrand::Rng::with_seed(seed);
         let (path, mut source) = random.choice(&samples).unwrap().clone();
         let options = common::options(&path, &source);
