@@ -20,6 +20,7 @@ mod unit;
 
 use std::path::PathBuf;
 
+pub use c::macros;
 pub use source::Position;
 
 use crate::source::Source;

@@ -62,7 +62,8 @@ int main(void)
   if (acc_get_device_type() != acc_device_host) return 5;
 #pragma acc set device_type(nvidia) device_num(0) if(gangs)
 #pragma acc shutdown device_type(nvidia) device_num(0)
-#pragma acc init device_num(0)
+#define FIRST(n) (n - 1)
+#pragma acc init device_num(FIRST(1))
   if (acc_get_device_type() != acc_device_nvidia) return 6;
   puts("ok");
 }

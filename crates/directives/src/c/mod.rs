@@ -1,6 +1,7 @@
 //! C and C++, as the preprocessor leaves them: each pragma has a line of its own.
 
 mod columns;
+pub mod macros;
 mod structure;
 mod tokens;
 mod write;

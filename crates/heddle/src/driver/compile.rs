@@ -9,19 +9,18 @@ use std::fs::File;
 use std::io::{self, Seek, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, ExitCode, Stdio};
+use std::process::{Command, ExitCode};
 
 use anyhow::{Context, Result};
-use heddle_directives::{Language, Needs, Options};
+use heddle_directives::{Language, Needs, Options, macros};
 
 use super::compiler_line::CompilerLine;
-use super::{Settings, messages};
+use super::{Settings, dependencies, messages};
 use crate::toolchain::Toolchain;
 use crate::{embedded, process, store};
 
 /// OpenACC 3.3.
 const OPENACC_VERSION: &str = "-D_OPENACC=202211";
-const DEPENDENCY_OPTIONS: &str = "-M -MM -MD -MMD -MF* -MG -MP -MQ* -MT*";
 
 pub struct Request {
     pub settings: Settings,
@@ -35,6 +34,13 @@ struct Compiler<'a> {
     line: CompilerLine,
     /// A copy of the standard input, if the source comes from there.
     stdin: Option<File>,
+}
+
+struct Preprocessed {
+    text: Vec<u8>,
+    warnings: Vec<u8>,
+    /// For Fortran, what `-M` or `-MD` has listed so far.
+    rules: Option<Vec<u8>>,
 }
 
 pub fn run(program: &[OsString], arguments: &[OsString], request: &Request) -> Result<ExitCode> {
@@ -55,22 +61,30 @@ pub fn run(program: &[OsString], arguments: &[OsString], request: &Request) -> R
         return Err(compiler.replace_process());
     };
     // If the file cannot be read or preprocessed, GCC says why.
-    let Some((preprocessed, warnings)) = compiler.preprocess(&input)? else { return Err(compiler.replace_process()) };
-    let rewritten = heddle_directives::rewrite(input.as_os_str().as_bytes(), &preprocessed, &options);
+    let Some(preprocessed) = compiler.preprocess(&input)? else { return Err(compiler.replace_process()) };
+    let rewritten = heddle_directives::rewrite(input.as_os_str().as_bytes(), &preprocessed.text, &options);
     if messages::show(&rewritten.diagnostics, &compiler.line) {
         return Ok(ExitCode::FAILURE);
     }
     compiler.meet(&rewritten.needs, request);
     let Some(text) = rewritten.text else { return Err(compiler.replace_process()) };
-    io::stderr().write_all(&warnings)?;
+    io::stderr().write_all(&preprocessed.warnings)?;
     if let Some((folder, name)) = env::var_os("HEDDLE_DUMP").zip(input.file_name()) {
         store::write(&Path::new(&folder).join(name).with_added_extension("rewritten"), &text)?;
     }
     compiler.read_instead(&text, &options)?;
-    match compiler.line.dependency_file().map(PathBuf::from) {
-        Some(file) => compiler.run_with_dependencies(&file, &rewritten.included),
-        None => Err(compiler.replace_process()),
+    let Some(rules) = preprocessed.rules else { return Err(compiler.replace_process()) };
+    let status = compiler.command(program, &compiler.line)?.status().context("cannot run the compiler")?;
+    if status.success() {
+        dependencies::append(&compiler.line, rules, &rewritten.included)?;
     }
+    Ok(process::exit_code(status))
+}
+
+fn unnamed_file(contents: &[u8]) -> Result<File> {
+    let file =
+        tempfile::tempfile().and_then(|mut file| file.write_all(contents).and_then(|()| file.rewind()).map(|()| file));
+    file.context("cannot write a temporary file")
 }
 
 fn driver() -> Result<OsString> {
@@ -138,13 +152,12 @@ impl Compiler<'_> {
         self.command(self.program, &self.line).map_or_else(|error| error, |mut it| process::replace_with(&mut it))
     }
 
-    /// The text, and the preprocessor's warnings.
-    fn preprocess(&mut self, input: &Path) -> Result<Option<(Vec<u8>, Vec<u8>)>> {
+    fn preprocess(&mut self, input: &Path) -> Result<Option<Preprocessed>> {
         let text = match input.to_str() {
             Some("-" | "/dev/stdin") => {
                 let mut text = Vec::new();
                 io::copy(&mut io::stdin(), &mut text)?;
-                self.set_stdin(&text)?;
+                self.stdin = Some(unnamed_file(&text)?);
                 Some(text)
             }
             // Reading a pipe would leave nothing for the compiler.
@@ -154,21 +167,48 @@ impl Compiler<'_> {
         let has_preprocessor =
             if self.is_fortran() { self.line.has("-cpp=*") } else { !self.line.has("-fpreprocessed") };
         if !has_preprocessor {
-            return Ok(text.or_else(|| store::read(input).ok()).map(|text| (text, Vec::new())));
+            return Ok(text.or_else(|| store::read(input).ok()).map(|text| Preprocessed {
+                text,
+                warnings: Vec::new(),
+                rules: None,
+            }));
         }
         let mut line = self.line.clone();
-        line.remove("-o -P -M -MM -fplugin* -version");
+        line.remove("-o -P -fplugin* -version");
         line.push("-E");
-        line.push("-fsyntax-only");
-        let mut command = self.command(&self.program[self.program.len() - 1..], &line)?;
-        let output = process::capture(command.stderr(Stdio::piped()))?;
-        Ok(output.status.success().then_some((output.stdout, output.stderr)))
+        // gfortran's rules are completed later. Those of C are whole after this run.
+        let rules =
+            (self.is_fortran() && line.has(dependencies::REQUESTS)).then(tempfile::NamedTempFile::new).transpose()?;
+        if let Some(file) = &rules {
+            let option = if line.has("-MM -MMD") { "-MMD" } else { "-MD" };
+            line.remove(dependencies::REQUESTS);
+            line.remove("-MF*");
+            line.put_first(option, file.path());
+        }
+        let output = process::capture(&mut self.command(self.own_program(), &line)?)?;
+        if !output.status.success() {
+            return Ok(None);
+        }
+        let text = if self.is_fortran() { output.stdout } else { self.expand_pragmas(line, output.stdout)? };
+        let rules = rules.map(|file| store::read(file.path())).transpose()?;
+        Ok(Some(Preprocessed { text, warnings: output.stderr, rules }))
     }
 
-    fn set_stdin(&mut self, text: &[u8]) -> Result<()> {
-        let file = tempfile::tempfile().and_then(|mut file| file.write_all(text).map(|()| file));
-        self.stdin = Some(file.context("cannot write a temporary file")?);
-        Ok(())
+    fn own_program(&self) -> &[OsString] {
+        &self.program[self.program.len() - 1..]
+    }
+
+    fn expand_pragmas(&self, mut line: CompilerLine, text: Vec<u8>) -> Result<Vec<u8>> {
+        if !macros::has_unexpanded_pragmas(&text) {
+            return Ok(text);
+        }
+        line.remove(dependencies::OPTIONS);
+        line.push("-dD");
+        let with_definitions = process::capture(&mut self.command(self.own_program(), &line)?)?.stdout;
+        let mut expand = Command::new(self.path());
+        expand.args(["-E", "-P", "-w", "-quiet", "-undef", "-nostdinc", "-"]);
+        expand.stdin(unnamed_file(&macros::pragmas_as_text(&with_definitions))?);
+        Ok(macros::with_expanded_pragmas(&text, &process::capture(&mut expand)?.stdout))
     }
 
     fn meet(&mut self, needs: &Needs, request: &Request) {
@@ -194,11 +234,11 @@ impl Compiler<'_> {
     }
 
     fn read_instead(&mut self, text: &[u8], options: &Options) -> Result<()> {
-        self.set_stdin(text)?;
+        self.stdin = Some(unnamed_file(text)?);
         self.line.set_input("/dev/stdin");
         self.line.push("-fpreprocessed");
         let Language::Fortran(form) = options.language else {
-            self.line.remove(DEPENDENCY_OPTIONS);
+            self.line.remove(dependencies::OPTIONS);
             // This warning depends on comments, which are gone.
             self.line.push("-Wno-implicit-fallthrough");
             return Ok(());
@@ -210,32 +250,9 @@ impl Compiler<'_> {
         }
         // gfortran lists the modules that it reads only while its preprocessor is on. That then reads the user's file
         // once more, but the parser still gets ours.
-        if !self.line.has("-M -MM -MD -MMD") {
+        if !self.line.has(dependencies::REQUESTS) {
             self.line.remove("-cpp=*");
         }
         Ok(())
-    }
-
-    /// The preprocessor's run has listed the headers, and this one lists the modules.
-    fn run_with_dependencies(&self, file: &Path, included: &[PathBuf]) -> Result<ExitCode> {
-        let mut rules = store::read(file)?;
-        let targets = rules.split_inclusive(|&byte| byte == b':').next().unwrap_or_default().to_vec();
-        for path in included {
-            let name = path.as_os_str().as_bytes().iter().flat_map(|byte| match byte {
-                b' ' | b'#' => vec![b'\\', *byte],
-                b'$' => b"$$".to_vec(),
-                _ => vec![*byte],
-            });
-            let name: Vec<u8> = name.collect();
-            rules.extend([&targets[..], b" ", &name, b"\n"].concat());
-            if self.line.has("-MP") {
-                rules.extend([&name[..], b":\n"].concat());
-            }
-        }
-        let status = self.command(self.program, &self.line)?.status().context("cannot run the compiler")?;
-        if status.success() {
-            store::write(file, [store::read(file)?, rules].concat())?;
-        }
-        Ok(process::exit_code(status))
     }
 }

@@ -96,12 +96,6 @@ impl CompilerLine {
         self.0.insert(first, Argument { word: option.into(), value: Some(value.into()) });
     }
 
-    /// Where the rules of `-MD` go.
-    pub fn dependency_file(&self) -> Option<&Path> {
-        let last = |option| self.values(option).last();
-        last("-MF").or(last("-MD")).or(last("-MMD")).filter(|_| self.has("-MD -MMD")).map(Path::new)
-    }
-
     pub fn fortran_form(&self, gcc_major: u32) -> Form {
         let extension = self.input().and_then(Path::extension).unwrap_or_default().to_ascii_lowercase();
         let is_fixed = match self.last("-ffixed-form -ffree-form") {

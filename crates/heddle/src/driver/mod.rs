@@ -5,6 +5,7 @@
 pub mod arguments;
 pub mod compile;
 mod compiler_line;
+mod dependencies;
 mod messages;
 pub mod response;
 mod settings;
