@@ -5,11 +5,11 @@
 
 use std::env;
 use std::ffi::{OsStr, OsString};
-use std::fs::File;
+use std::fs::{self, File};
 use std::io::{self, Seek, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, ExitCode};
+use std::process::{Command, ExitCode, Stdio};
 
 use anyhow::{Context, Result};
 use heddle_directives::{Language, Needs, Options, macros};
@@ -56,10 +56,12 @@ pub fn run(program: &[OsString], arguments: &[OsString], request: &Request) -> R
     if options.openacc {
         ["-U_OPENACC", OPENACC_VERSION].into_iter().for_each(|option| compiler.line.push(option));
     }
-    let Some(input) = compiler.line.input().map(PathBuf::from).filter(|_| !compiler.line.has("-E --output-pch*"))
-    else {
+    let Some(input) = compiler.line.input().map(PathBuf::from).filter(|_| !compiler.line.has("--output-pch*")) else {
         return Err(compiler.replace_process());
     };
+    if compiler.line.has("-E") {
+        return compiler.only_preprocess(&input);
+    }
     // If the file cannot be read or preprocessed, GCC says why.
     let Some(preprocessed) = compiler.preprocess(&input)? else { return Err(compiler.replace_process()) };
     let rewritten = heddle_directives::rewrite(input.as_os_str().as_bytes(), &preprocessed.text, &options);
@@ -192,6 +194,22 @@ impl Compiler<'_> {
         let text = if self.is_fortran() { output.stdout } else { self.expand_pragmas(line, output.stdout)? };
         let rules = rules.map(|file| store::read(file.path())).transpose()?;
         Ok(Some(Preprocessed { text, warnings: output.stderr, rules }))
+    }
+
+    /// `-E` shows the user's own directives, but with their macros expanded, since its output may be compiled or hashed.
+    fn only_preprocess(&self, input: &Path) -> Result<ExitCode> {
+        if self.is_fortran() || !input.is_file() || self.line.has("-M -MM -dM -fdirectives-only") {
+            return Err(self.replace_process());
+        }
+        let mut line = self.line.clone();
+        line.remove("-o");
+        let output = process::capture(self.command(self.program, &line)?.stderr(Stdio::inherit()))?;
+        let text = self.expand_pragmas(line, output.stdout)?;
+        match self.line.values("-o").last().filter(|&path| path != "-") {
+            Some(path) => fs::write(path, text).with_context(|| format!("cannot write {}", path.display()))?,
+            None => io::stdout().write_all(&text)?,
+        }
+        Ok(process::exit_code(output.status))
     }
 
     fn own_program(&self) -> &[OsString] {
