@@ -2,6 +2,7 @@
 
 mod build_systems;
 mod compiling;
+mod directives;
 mod errors;
 mod installing;
 mod kernels;
