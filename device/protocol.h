@@ -101,6 +101,8 @@ enum message_kind {
   MESSAGE_STOP_TEXT = 22,
   // Whether the system's error is meant, a text that says where or is empty, a format.
   MESSAGE_FORTRAN_ERROR = 23,
+  // A host address, and two texts: where it was called, or nothing if it is a type's table; its name, if that is known.
+  MESSAGE_NO_DEVICE_CODE = 24,
 };
 
 // Any other stream is the host's own `FILE *`.
