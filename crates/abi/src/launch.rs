@@ -86,6 +86,9 @@ pub struct Kernel {
     /// The arguments through which it reaches memory, if it is known to use no other pointer.
     #[serde(default)]
     pub pointers: Option<Vec<Value>>,
+    /// Its blocks wait for each other, so all must run at once. It is right for any number of them.
+    #[serde(default)]
+    pub is_cooperative: bool,
     /// What an OpenACC launch really uses. The runtime says so once if that is less than was asked.
     pub fitted: Option<Fitted>,
 }

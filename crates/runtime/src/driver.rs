@@ -18,6 +18,7 @@ pub const STUB_LIBRARY: i32 = 34;
 pub const NO_DEVICE: i32 = 100;
 pub const UNSUPPORTED_PTX_VERSION: i32 = 222;
 const NOT_READY: i32 = 600;
+const NOT_SUPPORTED: i32 = 801;
 const ALREADY_REGISTERED: i32 = 712;
 /// The codes with which a kernel's fault poisons the context.
 pub const FAULTS: [i32; 10] = [214, 700, 702, 710, 714, 715, 716, 717, 718, 719];
@@ -98,6 +99,7 @@ driver_calls! {
     cuFuncGetAttribute(*mut i32, i32, Handle);
     cuOccupancyMaxActiveBlocksPerMultiprocessor(*mut i32, Handle, i32, usize);
     cuLaunchKernel(Handle, u32, u32, u32, u32, u32, u32, u32, Handle, *const *const u64, *const c_void);
+    cuLaunchCooperativeKernel(Handle, u32, u32, u32, u32, u32, u32, u32, Handle, *const *const u64);
     cuStreamCreate(*mut Handle, u32);
     cuStreamSynchronize(Handle);
     cuStreamQuery(Handle);

@@ -100,7 +100,7 @@ impl Queue {
     /// For a kernel that touches only the device's memory, and that the host is unlikely to wait for.
     pub fn launch_hidden(&mut self, gpu: &Gpu, region: &Arc<LoadedRegion>, launch: Launch) -> Result<()> {
         // A launch that was held back would show up in another directive's range.
-        if nvtx::has_tool() {
+        if nvtx::has_tool() || launch.is_cooperative {
             return gpu.driver.launch(&launch, self.enqueue_hidden());
         }
         self.issued += 1;

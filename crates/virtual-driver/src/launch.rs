@@ -125,6 +125,30 @@ api! {
         blocks.set((each * chip::MULTIPROCESSORS) as i32).and(threads.set(size as i32))
     }
 
+    fn cuLaunchCooperativeKernel(
+        function: Handle,
+        grid_x: u32,
+        grid_y: u32,
+        grid_z: u32,
+        block_x: u32,
+        block_y: u32,
+        block_z: u32,
+        shared_bytes: u32,
+        stream: Handle,
+        parameters: *const *const u8,
+    ) {
+        let (grid, block, stream) = ([grid_x, grid_y, grid_z], [block_x, block_y, block_z], Stream::get(stream)?);
+        let call = KernelCall { function, grid, block, shared_bytes, parameters, extra: std::ptr::null() };
+        // SAFETY: the caller's promise.
+        let launch = unsafe { call.prepare(&stream.context) }?;
+        let each = launch.kernel.blocks_per_multiprocessor(block.iter().product(), shared_bytes.into());
+        if grid.map(u64::from).iter().product::<u64>() > (each * chip::MULTIPROCESSORS).into() {
+            return Err(Status::COOPERATIVE_LAUNCH_TOO_LARGE);
+        }
+        submit(&stream, Arc::new(launch));
+        Ok(())
+    }
+
     fn cuLaunchKernel(
         function: Handle,
         grid_x: u32,

@@ -4,7 +4,7 @@ use std::ffi::c_void;
 
 use smallvec::SmallVec;
 
-use super::{Driver, Function, Handle};
+use super::{Driver, Function, Handle, NOT_SUPPORTED, unless};
 use crate::error::Result;
 
 /// A kernel that is ready to start.
@@ -14,6 +14,8 @@ pub struct Launch {
     pub blocks: u32,
     pub threads: u32,
     pub parameters: Vec<u64>,
+    /// The driver starts it only when all its blocks can run at once, even on a GPU that others use.
+    pub is_cooperative: bool,
 }
 
 /// `CUDA_KERNEL_NODE_PARAMS`, in its first version.
@@ -37,6 +39,16 @@ impl Driver {
     pub fn launch(&self, launch: &Launch, stream: Handle) -> Result<()> {
         let (&Launch { function, blocks, threads, .. }, parameters) = (launch, launch.addresses());
         let (parameters, extra) = (parameters.as_ptr(), std::ptr::null());
+        if launch.is_cooperative {
+            let launched = call!(
+                self,
+                cuLaunchCooperativeKernel(function.handle, blocks, 1, 1, threads, 1, 1, 0, stream, parameters)
+            );
+            // Some setups, such as MPS before Volta, have no such launches.
+            if unless(launched, NOT_SUPPORTED)?.is_some() {
+                return Ok(());
+            }
+        }
         call!(self, cuLaunchKernel(function.handle, blocks, 1, 1, threads, 1, 1, 0, stream, parameters, extra))
     }
 

@@ -62,6 +62,9 @@ impl<'a, 's> Evaluation<'a, 's> {
         (self.function, self.max_threads) = (Some(function), function.max_threads);
         self.threads = self.count(kernel.threads, "threads in a block", function.max_threads)?;
         self.blocks = self.count(kernel.blocks, "blocks", i32::MAX as u32)?;
+        if kernel.is_cooperative {
+            self.blocks = self.blocks.min(self.resident_blocks()?);
+        }
         if kernel.stack_bytes != 0 {
             let blocks = self.blocks.min(self.resident_blocks()?);
             let extra = kernel.extra_stack_bytes.map_or(Ok(0), |bytes| self.integer(bytes))? as u64;

@@ -139,6 +139,6 @@ impl Session<'_> {
             self.upload(address, HostRange::of(&rest))?;
             parameters.push(address);
         }
-        Ok((Launch { function, blocks, threads, parameters }, is_hidden))
+        Ok((Launch { function, blocks, threads, parameters, is_cooperative: kernel.is_cooperative }, is_hidden))
     }
 }
