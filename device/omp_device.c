@@ -8,18 +8,21 @@ QUERY(omp_get_device_num, __heddle_identity_v1.device_num);
 QUERY(omp_get_num_devices, __heddle_identity_v1.num_devices);
 QUERY(omp_get_initial_device, __heddle_identity_v1.num_devices);
 
-static int max_teams, teams_thread_limit;
+// The runtime fills it in from the environment.
+VISIBLE struct {
+  int count, thread_limit;
+} __heddle_teams_v1;
 
-QUERY(omp_get_max_teams, __atomic_load_n(&max_teams, __ATOMIC_RELAXED));
-QUERY(omp_get_teams_thread_limit, __atomic_load_n(&teams_thread_limit, __ATOMIC_RELAXED));
+QUERY(omp_get_max_teams, __atomic_load_n(&__heddle_teams_v1.count, __ATOMIC_RELAXED));
+QUERY(omp_get_teams_thread_limit, __atomic_load_n(&__heddle_teams_v1.thread_limit, __ATOMIC_RELAXED));
 
 void omp_set_num_teams(int count) {
-  if (count >= 0) __atomic_store_n(&max_teams, count, __ATOMIC_RELAXED);
+  if (count >= 0) __atomic_store_n(&__heddle_teams_v1.count, count, __ATOMIC_RELAXED);
 }
 FORTRAN_FORMS(void, , omp_set_num_teams)
 
 void omp_set_teams_thread_limit(int limit) {
-  if (limit >= 0) __atomic_store_n(&teams_thread_limit, limit, __ATOMIC_RELAXED);
+  if (limit >= 0) __atomic_store_n(&__heddle_teams_v1.thread_limit, limit, __ATOMIC_RELAXED);
 }
 FORTRAN_FORMS(void, , omp_set_teams_thread_limit)
 
