@@ -6,7 +6,7 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::directives::in_data_region;
-use crate::device::{self, Context};
+use crate::device::{self, Context, Device};
 use crate::error::{Result, error};
 use crate::queue::QueueName;
 use crate::settings::{Offload, SETTINGS};
@@ -83,12 +83,16 @@ impl Type {
 
 impl Choice {
     fn context(self) -> Result<Option<&'static Context>> {
+        self.device()?.map(Device::context).transpose()
+    }
+
+    fn device(self) -> Result<Option<&'static Device>> {
         let count = self.kind.count()?;
         if self.number >= count {
             return Err(error!("there is no device {}", self.number)
                 .note(format_args!("the program sees {count} of that type")));
         }
-        (self.kind == Type::Nvidia).then(|| device::all()?[self.number].context()).transpose()
+        Ok(if self.kind == Type::Nvidia { device::all()?.get(self.number) } else { None })
     }
 
     fn start(self) -> Result<Option<&'static Context>> {
@@ -134,6 +138,7 @@ fn current_if_active() -> Result<Option<&'static Context>> {
 
 /// The body of a region that runs on the host sees the host as its device.
 pub fn on_host(body: impl FnOnce()) {
+    crate::waits::forbid();
     let own = OWN.replace(Some(Choice { kind: Type::Host, number: 0 }));
     body();
     OWN.set(own);
@@ -224,22 +229,23 @@ fn shut_down(source: &Source, code: i32, number: Option<usize>) -> Result<bool> 
     Ok(was_active)
 }
 
-fn described(number: i32, code: i32) -> Result<Option<&'static Context>> {
-    if code == CURRENT { current() } else { Choice { kind: Type::required(code)?, number: number as usize }.context() }
+/// Asking about a device does not start it.
+fn described(number: i32, code: i32) -> Result<Option<&'static Device>> {
+    if code == CURRENT {
+        choice()?.device()
+    } else {
+        Choice { kind: Type::required(code)?, number: number as usize }.device()
+    }
 }
 
 #[unsafe(no_mangle)]
 pub extern "C" fn acc_get_property(number: i32, code: i32, property: i32) -> u64 {
     const MEMORY: i32 = 1;
     const FREE_MEMORY: i32 = 2;
-    let source = Source::routine("acc_get_property");
-    source.run(|| {
-        let Some(context) = described(number, code)? else { return Ok(0) };
-        context.session(&source, QueueName::Default, |session| match property {
-            MEMORY => Ok(session.gpu.free_and_total_bytes()?.1),
-            FREE_MEMORY => Ok(session.gpu.free_and_total_bytes()?.0 + session.state.memory.pool.cached_bytes()),
-            _ => Ok(0),
-        })
+    Source::routine("acc_get_property").run(|| match (described(number, code)?, property) {
+        (Some(device), MEMORY) => device.total_bytes(),
+        (Some(device), FREE_MEMORY) => device.free_bytes(),
+        _ => Ok(0),
     })
 }
 
@@ -249,9 +255,9 @@ pub fn property_text(number: i32, code: i32, property: i32) -> Option<&'static C
     const DRIVER: i32 = 0x10003;
     Source::routine("acc_get_property_string").run(|| {
         Ok(match (described(number, code)?, property) {
-            (Some(context), NAME) => Some(&*context.gpu.name),
+            (Some(device), NAME) => Some(device.names()?[0]),
             (Some(_), VENDOR) => Some(c"Nvidia"),
-            (Some(context), DRIVER) => Some(context.driver_name()?),
+            (Some(device), DRIVER) => Some(device.names()?[1]),
             // libgomp runs the host's regions, and describes itself so.
             (None, NAME) => Some(c"GOMP"),
             (None, VENDOR) => Some(c"GNU"),
