@@ -16,7 +16,7 @@ use crate::report::Report;
 use crate::settle::Settler;
 use crate::{maxval, promote, reductions, stages, versions};
 
-pub fn parallelize(module: &mut Module, survey: &Survey) -> Vec<Diagnostic> {
+pub fn parallelize(module: &mut Module, survey: &Survey, fuses: bool) -> Vec<Diagnostic> {
     let is_kernels = |around: Surroundings| around.region.is_some_and(|region| region.kind == RegionKind::AccKernels);
     let has_auto = |body: &[Stmt]| any_stmt(body, |stmt| stmt.as_loop().is_some_and(is_auto));
     rewrite_functions(
@@ -25,7 +25,7 @@ pub fn parallelize(module: &mut Module, survey: &Survey) -> Vec<Diagnostic> {
         |around, body| is_kernels(around) || has_auto(body),
         |draft, context| {
             let (stages, carry_bytes, report) =
-                if is_kernels(context.around) { draft.kernels(context) } else { draft.other(context) };
+                if is_kernels(context.around) { draft.kernels(context, fuses) } else { draft.other(context) };
             Some(Outcome { stages, carry_bytes, diagnostics: report.into_diagnostics(context.around.module) })
         },
     )
@@ -46,16 +46,16 @@ impl Draft {
     }
 
     /// With two versions, the stages are: the test, the quick version, a jump to the end, and the general version.
-    fn kernels(self, context: &Context) -> Stages {
+    fn kernels(self, context: &Context, fuses: bool) -> Stages {
         let Some(Presumption { test, fails, version }) = allocated::presume(&self, context) else {
-            return self.launches(context, 0);
+            return self.launches(context, 0, fuses);
         };
-        let (quick, quick_carry_bytes, report) = version.launches(context, 1);
+        let (quick, quick_carry_bytes, report) = version.launches(context, 1, fuses);
         if !quick.iter().any(|(function, _)| any_stmt(function.body.as_deref().unwrap_or_default(), is_parallel)) {
-            return self.launches(context, 0);
+            return self.launches(context, 0, fuses);
         }
         let first_general = quick.len() + 2;
-        let (general, general_carry_bytes, _) = self.launches(context, first_general);
+        let (general, general_carry_bytes, _) = self.launches(context, first_general, false);
         let after_general = first_general + general.len();
         let leave = Draft { function: test.function.clone(), body: Block::new() }.choose(context, after_general, None);
         let test = test.choose(context, 1, Some((fails, first_general)));
@@ -85,11 +85,14 @@ impl Draft {
     }
 
     /// `first` stages of the region come before these.
-    fn launches(mut self, context: &Context, first: usize) -> Stages {
+    fn launches(mut self, context: &Context, first: usize, fuses: bool) -> Stages {
         let promoted = self.with_memory(context, promote::promote);
         self.clean(context);
         self.make_nests(context, Some(Sharing::Auto(AccLevels::default())));
         let unsettled = self.clone();
+        if fuses {
+            self.fuse(context);
+        }
         let report = self.settle(context, Scope::Launches { repeats: false });
         if !self.body.iter().any(is_parallel) {
             return (vec![(self.finish(context), false)], 0, report);

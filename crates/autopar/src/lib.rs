@@ -9,6 +9,7 @@ mod carry;
 mod chunks;
 mod collapse;
 mod draft;
+mod fusion;
 mod guarded;
 mod hoist;
 mod induction;
