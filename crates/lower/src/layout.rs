@@ -20,6 +20,8 @@ pub struct Layout {
     pub max_threads: u32,
     /// A block of that size must fit, whatever it costs in registers.
     pub has_launch_bounds: bool,
+    /// A `parallel` that asks for no number of threads gets all of the block.
+    pub fills_block: bool,
     pub is_openmp: bool,
     pub has_stack: bool,
     /// How many lanes idle at the start of each row of the teams' nest, so that warps store to whole lines of memory.

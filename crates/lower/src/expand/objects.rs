@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use heddle_ir::{Ambient, GlobalKind, Object, ObjectId, Op, Operand, Pure, Stmt, Type, Var, walk};
+use heddle_ir::{Ambient, GlobalKind, Object, ObjectId, Op, Operand, Pure, Stmt, Type, Var, any_stmt, walk};
 use heddle_target::WARP;
-use heddle_target::limits::{LARGEST_LOCAL_OBJECT, SHARED_BYTES_FOR_OBJECTS};
+use heddle_target::limits::{LARGEST_LOCAL_OBJECT, SHARED_BYTES_FOR_OBJECTS, SHARED_BYTES_FOR_REDUCTIONS};
 use heddle_target::tuning::local_room_for_each;
 
 use super::{Expander, Group};
@@ -59,9 +59,14 @@ impl Expander<'_, '_> {
 
     fn block_memory(&mut self, object: &Object, padded: u64) -> Option<Operand> {
         let group = self.nesting.group;
+        let reduces = |stmt: &Stmt| {
+            !stmt.reductions().is_empty() || stmt.callee().is_some_and(|it| self.program.survey.facts[it].constructs)
+        };
+        let is_alone = self.function.kernel.is_some() && !any_stmt(self.source.stmts(), reduces);
+        let room = SHARED_BYTES_FOR_OBJECTS - if is_alone { 0 } else { SHARED_BYTES_FOR_REDUCTIONS };
         let kernel = self.kernel();
         let copies = if group == Group::Warp { u64::from(kernel.layout.max_threads) / WARP as u64 } else { 1 };
-        if kernel.shared_bytes + padded * copies > SHARED_BYTES_FOR_OBJECTS {
+        if kernel.shared_bytes + padded * copies > room {
             return None;
         }
         kernel.shared_bytes += padded * copies;

@@ -15,7 +15,8 @@ impl Expander<'_, '_> {
         let facts = self.facts_of(stmt);
         let reductions = self.read_reductions(stmt, &live_inside(self.source, stmt, live_after));
         let hardware = self.member(thread, team);
-        let threads = self.team_size(it, hardware.count);
+        let is_full = forks && it.num_threads.is_none() && self.kernel().layout.fills_block;
+        let threads = if is_full { hardware.count } else { self.team_size(it, hardware.count) };
         let me = Member { index: hardware.index, count: threads };
 
         let mut nesting = Nesting { among_threads: thread != team, ..self.in_group(thread) };
@@ -23,11 +24,13 @@ impl Expander<'_, '_> {
         nesting.threads_vary = thread != team
             && (it.num_threads.is_some_and(|it| it.as_int().is_none())
                 || nesting.ambients.contains_key(&Ambient::Context));
-        let is_active = if thread == team { Operand::bool(true) } else { self.binary(Pure::Lt, me.index, me.count) };
+        let is_active =
+            if thread == team || is_full { Operand::bool(true) } else { self.binary(Pure::Lt, me.index, me.count) };
         let (has_context, has_barrier) = (facts.needs(Ambient::Context), facts.barrier && thread != team);
-        if has_barrier {
-            self.expect_at_barriers(me.count);
-        }
+        let protocol = has_barrier.then(|| {
+            let has_idle = self.binary(Pure::Ne, me.count, hardware.count);
+            self.expect_at_barriers(stmt, it, me.count, has_idle)
+        });
         let nesting = self.narrowed(thread, facts.reads || has_context, facts.effects || has_context, |this| {
             this.within(nesting, |this| {
                 this.place_objects_of(stmt);
@@ -36,14 +39,17 @@ impl Expander<'_, '_> {
                 this.when(is_active, |this| {
                     context.into_iter().for_each(|context| this.begin_thread_context(context, me));
                     let body = |this: &mut Self| this.list(&it.body, &reductions.live_at_ends[0]);
-                    if has_barrier { this.attending_barriers(body) } else { body(this) }
+                    match protocol {
+                        Some(protocol) => this.attending_barriers(protocol, body),
+                        None => body(this),
+                    }
                 });
                 this.nesting.clone()
             })
         });
         self.location = stmt.location;
-        if has_barrier {
-            self.answer_barriers();
+        if let Some(protocol) = protocol {
+            self.answer_barriers(protocol);
         }
         self.finish_reductions(&reductions, &nesting, me, false);
         self.finish_construct(&it.finish, nesting, is_active);

@@ -32,7 +32,8 @@ impl StagePlan {
         let (around, region) =
             (self.surroundings(program.source, program.survey), &program.source.regions[self.region]);
         let mut function = around.module.functions[version.function].clone();
-        let facts = around.survey.of_function(around.module, &function);
+        // A large object may fit in the block's memory. If it does not, expansion asks for a stack.
+        let facts = around.facts(function.stmts());
         let mut workload = Workload::of(function.stmts(), version.evaluator(&function, &mut self.host), around);
         workload.allows_small_teams = self.allows_small_teams;
         let arguments = arguments::finish(&mut function, &version.sources, around);

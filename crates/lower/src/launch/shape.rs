@@ -97,13 +97,16 @@ impl Shape {
     fn with_smaller_teams(&self, work: &Workload, host: &mut HostProgram) -> Vec<Shape> {
         let ([outer], true) = (&work.team_loops[..], work.allows_small_teams) else { return Vec::new() };
         let facts = &self.facts;
-        let is_visible = facts.barrier || facts.needs(Ambient::Context) || work.thread_limit != Request::None;
+        // A program that asks for its threads' numbers may count on having as many as its `thread_limit`.
+        let is_limited =
+            work.thread_limit != Request::None || self.kind == RegionKind::Target && work.sizes.workers != 0;
+        let is_visible = facts.barrier || facts.needs(Ambient::Context) || is_limited && facts.asks;
         if outer.among_threads || is_visible || self.needs_block(work) || work.reduces_arrays || work.is_incomplete {
             return Vec::new();
         }
         let (workers, lanes) = asked_acc_sizes(work, host);
         let asked = host.binary(Operator::Or, workers, lanes);
-        let mut suits = host.binary(Operator::Equal, asked, 0);
+        let mut suits = if is_limited { host.constant(1) } else { host.binary(Operator::Equal, asked, 0) };
         let (mut longest, mut is_tiny) = (host.constant(0), true);
         for count in &work.inner_loops {
             is_tiny &= count.and_then(|count| host.known(count)).is_some_and(|count| count < WARP / 4);
@@ -143,11 +146,16 @@ impl Shape {
         let is_alone = !work.has_teams || self.kind == RegionKind::AccSerial;
         let team_width = if self.team == Group::Solo { 1 } else { WARP };
         let (mut max_threads, mut has_launch_bounds, mut fitted) = (LARGEST_BLOCK, false, None);
+        let mut fills_block = false;
         let threads = match self.team {
             Group::Block if is_openmp => {
                 let threads = self.openmp_block(work, host);
                 let asked =
                     work.num_threads.iter().chain([&work.thread_limit]).filter_map(|it| constant(*it, host)).max();
+                if let (Some(limit @ 1..), Group::Solo) = (constant(work.thread_limit, host), self.thread) {
+                    max_threads = LARGEST_BLOCK.min(limit.cast_unsigned().next_multiple_of(WARP as u64).cast_signed());
+                    fills_block = limit % WARP == 0 && !self.facts.needs(Ambient::Context);
+                }
                 has_launch_bounds = self.thread == Group::Solo && asked.is_some_and(|asked| asked > USUAL_BLOCK);
                 threads
             }
@@ -169,6 +177,7 @@ impl Shape {
             teams: TeamCount::AtMostOneEach(host.constant(1)),
             max_threads: max_threads as u32,
             has_launch_bounds,
+            fills_block,
             is_openmp,
             has_stack: self.has_stack,
             lead: if let [only] = &work.team_loops[..] { only.lead } else { None },
@@ -258,7 +267,15 @@ impl Shape {
             ([TeamLoop { among_threads: true, holds_lanes: false, tiles: Some(tiles), .. }], []) => {
                 let enough = host.times(Query::Multiprocessors, 4 * USUAL_BLOCK);
                 let is_little = host.less(*tiles, enough);
-                size = host.select(is_little, SMALL_BLOCK, USUAL_BLOCK);
+                let mut small = host.constant(SMALL_BLOCK);
+                // Each multiprocessor has a cache and a queue of loads of its own, so even a few warps are spread out.
+                if !work.reduces && work.num_teams == Request::None {
+                    let share = host.divide_up(*tiles, Query::Multiprocessors);
+                    let share = host.max(share, 1);
+                    let warps = host.round_up(share, WARP);
+                    small = host.min(small, warps);
+                }
+                size = host.select(is_little, small, USUAL_BLOCK);
             }
             ([] | [TeamLoop { among_threads: false, .. }], [Some(count)]) => {
                 let needed = host.times(*count, width);
@@ -288,7 +305,10 @@ impl Shape {
             Request::None | Request::Unknown => host.query(Query::RequestedThreads),
         };
         let limit = host.times(limit, width);
-        let unasked = host.or_else(limit, usual);
+        // `thread_limit` is only an upper bound, unless the program may count on it, or has fixed its number of teams.
+        let facts = &self.facts;
+        let is_bound = facts.team_loop && work.num_teams == Request::None && !(facts.asks || facts.barrier);
+        let unasked = if is_bound { usual } else { host.or_else(limit, usual) };
         let mut size = if work.is_incomplete { unasked } else { host.constant(1) };
         for request in &work.num_threads {
             let wanted = match *request {
