@@ -9,10 +9,13 @@
 //! | Can two iterations touch the same memory, or the same variable? | [`dependence`], on [`subscripts`]; [`scalars`] |
 //! | What do the directives leave free? | [`freedom`] |
 //! | Is an array only accumulated into? | [`updates`] |
+//! | Do all threads reach the same barriers? | [`uniformity`] |
+//! | In lowered code: what is aligned, private or repeated? | [`alignment`], [`hardware`], [`natural_loops`] |
 //!
 //! These are proofs: where in doubt they say that code may not change. What [`estimate`] gives has a type of its
 //! own, and may only choose between two right programs.
 
+pub mod alignment;
 pub mod control;
 pub mod definitions;
 pub mod dependence;
@@ -20,10 +23,13 @@ pub mod effects;
 pub mod estimate;
 pub mod facts;
 pub mod freedom;
+pub mod hardware;
 pub mod memory;
+pub mod natural_loops;
 pub mod origins;
 pub mod poly;
 pub mod scalars;
 pub mod subscripts;
 pub mod survey;
+pub mod uniformity;
 pub mod updates;

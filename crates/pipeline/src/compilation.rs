@@ -14,6 +14,8 @@ pub struct Compilation {
     pub(crate) launches: Launches,
     /// Made on demand, and dropped when functions come, go or gain effects.
     pub(crate) survey: Option<Survey>,
+    /// `parallelize` may fuse the nests that it has recovered.
+    pub(crate) fuses: bool,
     is_expanded: bool,
 }
 
@@ -37,7 +39,7 @@ impl Findings for Vec<Diagnostic> {
 impl Compilation {
     pub fn new(module: Module, gpu: Gpu) -> Compilation {
         let (diagnostics, lowered, launches) = Default::default();
-        Compilation { module, diagnostics, lowered, gpu, launches, survey: None, is_expanded: false }
+        Compilation { module, diagnostics, lowered, gpu, launches, survey: None, fuses: false, is_expanded: false }
     }
 
     /// After that, no pass may run.
@@ -47,6 +49,16 @@ impl Compilation {
 
     pub fn verify(&self) -> Result<(), VerifyError> {
         if self.is_expanded { heddle_ir::verify_lowered(&self.module) } else { heddle_ir::verify(&self.module) }
+    }
+
+    /// `-mmax-registers`, after the last pass.
+    pub fn limit_registers(&mut self, limit: u32) {
+        heddle_tune::registers::limit_all(&mut self.module, limit);
+    }
+
+    /// Adds a remark for each kernel, after the last pass.
+    pub fn describe_kernels(&mut self) {
+        self.diagnostics.extend(heddle_tune::resources::describe(&self.module, &self.lowered.regions));
     }
 
     pub(crate) fn module_mut(&mut self) -> &mut Module {
@@ -67,6 +79,11 @@ impl Compilation {
     pub(crate) fn plan<F: Findings>(&mut self, pass: impl FnOnce(&mut Launches, &mut Module, &Survey) -> F) {
         let survey = self.survey.get_or_insert_with(|| Survey::of(&self.module));
         self.diagnostics.extend(pass(&mut self.launches, &mut self.module, survey).diagnostics());
+    }
+
+    pub(crate) fn parallelize(&mut self) {
+        let fuses = self.fuses;
+        self.rewrite(|module, survey| heddle_autopar::parallelize(module, survey, fuses));
     }
 
     pub(crate) fn add_initializer(&mut self) {

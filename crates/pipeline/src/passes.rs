@@ -2,6 +2,7 @@
 
 use heddle_autopar as autopar;
 use heddle_transform::*;
+use heddle_tune::{align_accesses, expand_copies, read_only_calls, registers, unroll_strided};
 
 use crate::compilation::Compilation;
 use crate::pass::Run::{Functions, Module, Stages};
@@ -13,7 +14,8 @@ pub const PASSES: &[Pass] = &[
 
     // Loops and their dependences.
     required("order-array-assignments", Module(|it| it.rewrite(autopar::order_array_assignments))),
-    optional("parallelize", Module(|it| it.rewrite(autopar::parallelize))),
+    optional("fuse", Module(|it| it.fuses = true)),
+    optional("parallelize", Module(Compilation::parallelize)),
     optional("split-chunks", Module(|it| it.rewrite(autopar::split_chunks))),
     optional("collapse", Module(|it| it.rewrite(autopar::collapse))),
     required("serialize", Module(|it| autopar::serialize(it.module_mut()))),
@@ -43,6 +45,8 @@ pub const PASSES: &[Pass] = &[
     optional("update-tables", Stages(|function, it| update_in_place::among_teams(function, it.around))),
     optional("gather-atomics", Stages(|function, it| gather_atomics::run(function, it.around))),
     required("simd-order", Functions(|function, it| it.diagnostics.extend(simd_order::run(function, it.around)))),
+    optional("read-only-calls", Module(|it| it.plan(|launches, module, survey| read_only_calls::run(module, survey, &launches.functions().collect())))),
+    optional("unroll-and-jam", Module(|it| it.plan(heddle_lower::Launches::version_by_tiling))),
     optional("unroll", Functions(|function, it| traversal::unroll(function, it.around))),
     optional("tile-rows", Functions(|function, it| traversal::tile_rows(function, it.around))),
     optional("interleave", Stages(|function, it| traversal::interleave(function, it.around))),
@@ -53,4 +57,8 @@ pub const PASSES: &[Pass] = &[
     required("lower", Module(Compilation::expand)),
     optional("precompute", Module(|it| it.launches.precompute(&mut it.module))),
     required("finish-launches", Module(Compilation::finish_launches)),
+    optional("limit-registers", Module(|it| registers::choose_limits(it.module_mut()))),
+    optional("align-accesses", Module(|it| align_accesses::run(it.module_mut()))),
+    required("expand-copies", Module(|it| expand_copies::run(it.module_mut()))),
+    optional("unroll-strided", Module(|it| unroll_strided::run(it.module_mut()))),
 ];

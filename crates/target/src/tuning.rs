@@ -6,6 +6,11 @@ pub const SMALL_BLOCK: i64 = 128;
 /// So many warps keep a multiprocessor busy.
 pub const WARPS_TO_FILL: i64 = 16;
 
+/// The limits on a thread's registers at which a multiprocessor holds 12 and 16 warps.
+pub const REGISTER_LIMITS: [u32; 2] = [168, 128];
+/// A private array of up to so many bytes may stay in registers, once the loops over it are unrolled.
+pub const LARGEST_PROMOTED_ARRAY: u64 = 768;
+
 /// A shorter loop would leave most of a warp idle.
 pub const FEWEST_ITERATIONS: i64 = 16;
 /// With fewer iterations, a loop is over before a launch or a warp could share it out.

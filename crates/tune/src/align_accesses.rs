@@ -11,7 +11,7 @@ use std::collections::BTreeSet;
 use heddle_ir::analysis::CallGraph;
 use heddle_ir::{Builder, FuncId, Function, Label, Machine, Module, Op, Operand, Pure, Stmt, Type, Var};
 
-use crate::alignment::{Base, Residue, Residues, WIDEST};
+use heddle_analysis::alignment::{Base, Residue, Residues, WIDEST};
 
 /// In statements. A second copy of more would cost too much time in LLVM and the driver.
 const LARGEST_BODY: usize = 1500;

@@ -8,7 +8,7 @@
 
 use heddle_ir::{Access, Builder, Module, Op, Operand, Pure, Stmt, Type};
 
-use crate::alignment::{Base, Residues, WIDEST};
+use heddle_analysis::alignment::{Base, Residues, WIDEST};
 
 /// In bytes, as the next two. LLVM makes a loop of anything longer.
 const LONGEST_LEFT: u64 = 127;

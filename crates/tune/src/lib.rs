@@ -1,7 +1,9 @@
-//! Passes that suit code to the GPU's registers and memories.
+//! Passes that suit code to the GPU's registers and memories. Their order is in the pipeline's list.
 
 pub mod align_accesses;
-mod alignment;
 pub mod expand_copies;
-pub mod natural_loops;
+pub mod read_only_calls;
+pub mod registers;
+pub mod resources;
+pub mod unroll_and_jam;
 pub mod unroll_strided;

@@ -9,7 +9,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use heddle_ir::{Builder, Function, Label, Module, Op, Operand, Pure, Stmt, Type, Var};
 
-use crate::natural_loops::{NaturalLoop, hardware_indices, natural_loops};
+use heddle_analysis::natural_loops::{NaturalLoop, hardware_indices, natural_loops};
 
 /// Each with the largest body that gets it, in statements.
 const COUNTS: [(u32, usize); 2] = [(16, 20), (4, 100)];

@@ -64,6 +64,10 @@ impl DeviceLink {
             }
             self.end_pass(pass.name, &compilation)?;
         }
+        settings.max_registers.into_iter().for_each(|limit| compilation.limit_registers(limit));
+        if settings.remarks {
+            compilation.describe_kernels();
+        }
         let Compilation { module, diagnostics, lowered, .. } = compilation;
 
         let parts = heddle_llvm::emit(&module, &target);

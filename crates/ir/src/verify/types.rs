@@ -91,7 +91,8 @@ fn machine(op: Machine, args: &[Type], results: &[Type]) -> bool {
     match (op, args, results) {
         (Shuffle | ShuffleXor, [value, I32], [result]) => value == result,
         (ThreadIndex | BlockSize | BlockIndex | GridSize, [], [I32]) | (Clock, [], [I64]) => true,
-        (SyncBlock | SyncBlockApart | SyncWarp | FenceSystem | CompilerFence | Yield, [], []) | (Assume, [Bool], []) => true,
+        (SyncBlock | SyncBlockApart | SyncWarp | FenceSystem | CompilerFence | Yield, [], [])
+        | (Assume, [Bool], []) => true,
         (SyncBlockAny, [Bool], [Bool]) | (Ballot, [Bool], [I32]) | (AssumeGlobal, [Ptr], [Ptr]) => true,
         _ => false,
     }

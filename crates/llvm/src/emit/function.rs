@@ -1,8 +1,12 @@
 //! Writes a function: its heading, its variables and its control flow.
 
+use std::cell::OnceCell;
 use std::collections::HashMap;
 use std::fmt::{Display, Write};
 
+use heddle_analysis::hardware::may_be_private;
+use heddle_analysis::memory::Memory;
+use heddle_analysis::survey::{Surroundings, Survey};
 use heddle_ir::{Function, Inlining, Label, Location, Op, Operand, Stmt, Type, Var, symbol};
 
 use super::loop_hints::{Hint, LoopHints};
@@ -28,7 +32,7 @@ pub struct FunctionWriter<'a, 'm> {
     /// What ends each instruction.
     location_suffix: String,
     in_memory: VarSet,
-    maybe_private: VarSet,
+    memory: OnceCell<Memory<'m>>,
     loops: LoopHints,
     /// The metadata of the loops that have some, by their headers.
     loop_nodes: HashMap<Label, String>,
@@ -76,18 +80,25 @@ impl<'a, 'm> FunctionWriter<'a, 'm> {
             in_memory: usage::crossing_blocks(body),
             loops,
             loop_nodes,
-            maybe_private: usage::maybe_private(function, body),
+            memory: OnceCell::new(),
             values: HashMap::new(),
             radicands: HashMap::new(),
         };
         writer.move_to(function.location);
         writer.heading();
-        writer.entry(body);
+        writer.entry();
         body.iter().enumerate().for_each(|(at, stmt)| writer.statement(at, stmt));
         if writer.block.is_some() {
             writer.end_block(if function.results.is_empty() { "ret void" } else { "unreachable" });
         }
         writer.text + "}\n"
+    }
+
+    /// Few functions need it.
+    pub fn memory(&self) -> &Memory<'m> {
+        let Shared { module, survey, .. } = *self.shared;
+        let around = || Surroundings { module, survey: survey.get_or_init(|| Survey::of(module)), region: None };
+        self.memory.get_or_init(|| around().memory(self.function))
     }
 
     pub fn parameter(&self, index: usize) -> Value {
@@ -114,7 +125,7 @@ impl<'a, 'm> FunctionWriter<'a, 'm> {
         self.text = format!("\ndefine {kind} {result} {name}({params}) {ATTRIBUTES}{inlining}{lines} {{\n");
     }
 
-    fn entry(&mut self, body: &[Stmt]) {
+    fn entry(&mut self) {
         let function = self.function;
         self.start_block("entry");
         for (id, object) in &function.objects {
@@ -126,7 +137,7 @@ impl<'a, 'm> FunctionWriter<'a, 'm> {
         for (index, param) in function.params.iter().enumerate() {
             self.assign(param.var, self.parameter(index));
         }
-        self.expose_restricted_memory(body);
+        self.expose_restricted_memory();
     }
 
     pub fn instruction(&mut self, text: impl Display) {
@@ -275,7 +286,7 @@ impl<'a, 'm> FunctionWriter<'a, 'm> {
             Op::Pure(op) => return Some(self.pure(op, args, result?)),
             Op::Load(access) => return Some(self.load(result?, &args[0], access)),
             Op::Atomic(op, order) => {
-                let may_be_private = usage::may_be_private(&self.maybe_private, stmt.args[0]);
+                let may_be_private = may_be_private(self.memory(), self.function, stmt.args[0]);
                 return self.atomic(op, order, args, result, may_be_private);
             }
             Op::Machine(op) => return self.machine(op, args),

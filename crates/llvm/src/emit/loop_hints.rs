@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use heddle_analysis::natural_loops::{NaturalLoop, hardware_indices, natural_loops};
 use heddle_ir::{Function, Label, Module, Op, Pure, Stmt};
-use heddle_tune::natural_loops::{NaturalLoop, hardware_indices, natural_loops};
 
 use super::private_arrays;
 

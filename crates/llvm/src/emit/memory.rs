@@ -1,9 +1,9 @@
 //! Writes loads, stores and block copies, with what is known about their aliasing.
 
-use heddle_ir::{Access, Atomic, Machine, Op, Operand, Order, Stmt, Type};
+use heddle_analysis::hardware::{may_synchronize, written_restricted_params};
+use heddle_ir::{Access, Type};
 
 use super::function::FunctionWriter;
-use super::usage;
 use super::value::{Value, type_name};
 
 fn volatility(access: Access) -> &'static str {
@@ -14,7 +14,7 @@ impl FunctionWriter<'_, '_> {
     fn access_facts(&mut self, access: Access) -> String {
         let mut facts = format!("align {}", access.align);
         if access.class != 0 {
-            facts += &format!(", !tbaa {}", self.shared.metadata.alias_class(access.class));
+            facts += &format!(", !tbaa {}", self.shared.metadata.tbaa_tag(access.class));
         }
         facts
     }
@@ -50,29 +50,15 @@ impl FunctionWriter<'_, '_> {
 
     /// LLVM holds that no barrier can change the memory behind a `noalias` pointer that has not escaped, though other
     /// threads have the same pointer. So those that are written through escape.
-    pub fn expose_restricted_memory(&mut self, body: &[Stmt]) {
-        let params = &self.function.params;
-        if !params.iter().any(|param| param.restrict) || !body.iter().any(|stmt| self.may_synchronize(stmt)) {
+    pub fn expose_restricted_memory(&mut self) {
+        let function = self.function;
+        if !function.params.iter().any(|param| param.restrict) || !may_synchronize(self.shared.module, function) {
             return;
         }
-        let written = usage::written_through(body);
-        for (index, param) in params.iter().enumerate() {
+        let written = written_restricted_params(self.memory(), function);
+        for index in (0..function.params.len()).filter(|&index| written.contains(&function.params[index].var)) {
             let pointer = self.parameter(index);
-            if param.restrict && written[param.var] && pointer.ty == Type::Ptr {
-                self.instruction(format_args!("call void asm sideeffect \"\", \"l\"({pointer})"));
-            }
-        }
-    }
-
-    fn may_synchronize(&self, stmt: &Stmt) -> bool {
-        use Machine::*;
-        match (&stmt.op, stmt.args.first()) {
-            (Op::Call, Some(&Operand::Function(callee))) => self.shared.module.functions[callee].body.is_some(),
-            (Op::Atomic(op, order), _) => *order != Order::Relaxed || *op == Atomic::Load,
-            (Op::Machine(op), _) => {
-                matches!(op, SyncBlock | SyncBlockAny | SyncBlockApart | SyncWarp | FenceSystem | Yield)
-            }
-            (op, _) => *op == Op::Fence,
+            self.instruction(format_args!("call void asm sideeffect \"\", \"l\"({pointer})"));
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Metadata: source lines, alias classes and kernel properties.
+//! Metadata: source lines, TBAA tags and kernel properties.
 
 use std::collections::HashMap;
 use std::fmt::Write;
@@ -57,7 +57,7 @@ impl Metadata {
     }
 
     /// The tag that keeps accesses of this class apart from those of any other.
-    pub fn alias_class(&mut self, class: u32) -> String {
+    pub fn tbaa_tag(&mut self, class: u32) -> String {
         let root = self.node("!{!\"classes\"}".into());
         let ty = self.node(format!("!{{!\"class {class}\", {root}, i64 0}}"));
         self.node(format!("!{{{ty}, {ty}, i64 0}}"))

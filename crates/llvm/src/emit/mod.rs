@@ -3,7 +3,7 @@
 //! Needs: a module that passes `verify_lowered`.
 //!
 //! Pointers are generic, and LLVM infers their address spaces. Operations whose intrinsics differ between LLVM
-//! versions are inline PTX.
+//! versions are inline PTX. What may alias, change or be private is marked in the IR, or asked of the analysis.
 
 mod arithmetic;
 mod atomic;
@@ -18,8 +18,10 @@ mod private_arrays;
 mod usage;
 mod value;
 
+use std::cell::OnceCell;
 use std::collections::BTreeSet;
 
+use heddle_analysis::survey::Survey;
 use heddle_ir::Module;
 
 use crate::Target;
@@ -32,6 +34,7 @@ use parts::{Division, Part};
 /// What the functions of a module share.
 struct Shared<'a> {
     module: &'a Module,
+    survey: &'a OnceCell<Survey>,
     target: Target,
     metadata: Metadata,
     declarations: BTreeSet<String>,
@@ -40,20 +43,16 @@ struct Shared<'a> {
 
 /// One text for each part.
 pub fn emit(module: &Module, target: &Target) -> Vec<String> {
-    let mut tuned = module.clone();
-    heddle_tune::align_accesses::run(&mut tuned);
-    heddle_tune::expand_copies::run(&mut tuned);
-    heddle_tune::unroll_strided::run(&mut tuned);
-    let module = &tuned;
     let Division { parts, common } = parts::divide(module);
-    let globals = Globals::new(module, common);
-    let write = |(number, part): (usize, &Part)| emit_part(module, target, part, &globals.write(part, number == 0));
+    let (globals, survey) = (Globals::new(module, common), OnceCell::new());
+    let write =
+        |(number, part): (usize, &Part)| emit_part(module, &survey, target, part, &globals.write(part, number == 0));
     parts.iter().enumerate().map(write).collect()
 }
 
-fn emit_part(module: &Module, target: &Target, part: &Part, globals: &str) -> String {
+fn emit_part(module: &Module, survey: &OnceCell<Survey>, target: &Target, part: &Part, globals: &str) -> String {
     let (metadata, declarations) = (Metadata::new(), BTreeSet::new());
-    let mut shared = Shared { module, target: *target, metadata, declarations, needs_wide_arithmetic: false };
+    let mut shared = Shared { module, survey, target: *target, metadata, declarations, needs_wide_arithmetic: false };
     let mut text = format!("target triple = \"{}\"\n\n", crate::compile::TRIPLE.to_string_lossy());
     text += globals;
     for function in part.functions.iter().map(|&id| &module.functions[id]) {

@@ -2,11 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use heddle_analysis::natural_loops::NaturalLoop;
 use heddle_ir::{Function, Label, ObjectId, Op, Operand, Pure, Stmt, Type, Var};
-use heddle_tune::natural_loops::NaturalLoop;
+use heddle_target::tuning::LARGEST_PROMOTED_ARRAY;
 
-/// A thread has 255 registers of 4 bytes, and needs some for other things.
-const MOST_BYTES: u64 = 768;
 /// In statements, after unrolling.
 const LARGEST_LOOP: u64 = 8192;
 
@@ -28,7 +27,7 @@ struct Steps {
 }
 
 pub fn unrolling(function: &Function, body: &[Stmt], loops: &[NaturalLoop]) -> Unrolling {
-    let is_small = |object: ObjectId| function.objects[object].bytes <= MOST_BYTES;
+    let is_small = |object: ObjectId| function.objects[object].bytes <= LARGEST_PROMOTED_ARRAY;
     if !function.objects.keys().any(is_small) {
         return Unrolling::default();
     }
@@ -46,7 +45,7 @@ pub fn unrolling(function: &Function, body: &[Stmt], loops: &[NaturalLoop]) -> U
             all_arrays.extend(arrays.into_keys());
         }
     }
-    let fits = all_arrays.iter().map(|&object| function.objects[object].bytes).sum::<u64>() <= MOST_BYTES;
+    let fits = all_arrays.iter().map(|&object| function.objects[object].bytes).sum::<u64>() <= LARGEST_PROMOTED_ARRAY;
     if fits { unrolling } else { Unrolling::default() }
 }
 

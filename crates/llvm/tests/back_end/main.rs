@@ -30,6 +30,9 @@ fn the_same_with_every_other_llvm() {
 fn compile(module: &Module, target: Target) -> Result<String, String> {
     static LLVM: LazyLock<Llvm> = LazyLock::new(|| Llvm::load(&LIBRARY).unwrap());
     heddle_ir::verify_lowered(module).map_err(|error| error.to_string())?;
+    let module = &mut module.clone();
+    heddle_tune::align_accesses::run(module);
+    heddle_tune::expand_copies::run(module);
     let ptx = LLVM.compile(&heddle_llvm::emit(module, &target), target, None).map_err(|error| error.to_string())?;
     assemble(&ptx, target)?;
     Ok(ptx)

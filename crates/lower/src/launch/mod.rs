@@ -6,6 +6,7 @@ mod kernels;
 mod precompute;
 mod results;
 mod shape;
+mod tiles;
 mod workload;
 
 use heddle_abi::launch::{Query, Step, Value};

@@ -5,6 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use heddle_ir::analysis::{Dominators, FlowGraph};
 use heddle_ir::{Function, Label, Machine, Op, Operand, Pure, Stmt, Type, Var};
 
+use crate::control::{Cycle, cycles};
+
 pub struct NaturalLoop {
     pub header: Label,
     /// The positions of its statements, each block before its successors, starting with the header.
@@ -19,34 +21,24 @@ pub struct NaturalLoop {
 pub fn natural_loops(body: &[Stmt]) -> Vec<NaturalLoop> {
     let graph = FlowGraph::new(body);
     let dominators = Dominators::new(&graph);
-    let (mut latches, mut rank) = (BTreeMap::<usize, Vec<usize>>::new(), vec![0; graph.blocks.len()]);
-    for (position, &block) in dominators.order.iter().enumerate() {
-        rank[block] = position;
-        for &header in graph.blocks[block].successors.iter().filter(|&&to| dominators.dominates(to, block)) {
-            latches.entry(header).or_default().push(block);
-        }
-    }
+    let (cycles, mut rank) = (cycles(&graph, &dominators), vec![0; graph.blocks.len()]);
+    dominators.order.iter().enumerate().for_each(|(position, &block)| rank[block] = position);
+    let headers = BTreeSet::from_iter(cycles.iter().map(|cycle| cycle.header));
     let last = |block: &usize| graph.blocks[*block].stmts.end - 1;
-    let describe = |(&header, own_latches): (&usize, &Vec<usize>)| {
-        let (mut members, mut pending) = (BTreeSet::from([header]), own_latches.clone());
-        while let Some(block) = pending.pop() {
-            if dominators.is_reached(block) && members.insert(block) {
-                pending.extend(&graph.blocks[block].predecessors);
-            }
-        }
-        let mut blocks = Vec::from_iter(members.iter().copied());
+    let describe = |cycle: &Cycle| {
+        let mut blocks = Vec::from_iter(cycle.blocks.iter().copied());
         blocks.sort_by_key(|&block| rank[block]);
-        let Op::Label(label) = body[graph.blocks[header].stmts.start].op else { return None };
-        let leaves = |block: &&usize| graph.blocks[**block].successors.iter().any(|to| !members.contains(to));
+        let Op::Label(header) = body[graph.blocks[cycle.header].stmts.start].op else { return None };
+        let leaves = |block: &&usize| graph.blocks[**block].successors.iter().any(|to| !cycle.blocks.contains(to));
         Some(NaturalLoop {
-            header: label,
+            header,
             positions: blocks.iter().flat_map(|&block| graph.blocks[block].stmts.clone()).collect(),
-            latches: own_latches.iter().map(last).collect(),
+            latches: cycle.latches.iter().map(last).collect(),
             exits: blocks.iter().filter(leaves).map(last).collect(),
-            is_innermost: blocks[1..].iter().all(|block| !latches.contains_key(block)),
+            is_innermost: blocks[1..].iter().all(|block| !headers.contains(block)),
         })
     };
-    latches.iter().filter_map(describe).collect()
+    cycles.iter().filter_map(describe).collect()
 }
 
 /// The `i64` variables that lowering gives a number worked out from the thread's or the block's. The counters among
