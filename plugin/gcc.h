@@ -1,6 +1,7 @@
 // GCC's headers, in an order that they accept.
 #pragma once
 
+#include <optional>
 #define INCLUDE_ALGORITHM
 #define INCLUDE_FUNCTIONAL
 #define INCLUDE_MAP
@@ -31,6 +32,7 @@
 #include "gimplify-me.h"
 #include "gimple-walk.h"
 #include "tree-iterator.h"
+#include "tree-nested.h"
 #include "langhooks.h"
 #include "omp-general.h"
 #include "omp-offload.h"

@@ -4,14 +4,21 @@
 
 #include "heddle.h"
 
-#include "bias.cc"
+#include "aliases.cc"
+#include "bindings.cc"
 #include "clauses.cc"
 #include "code_marks.cc"
 #include "constants.cc"
+#include "contained.cc"
+#include "environment.cc"
+#include "forms.cc"
 #include "initializers.cc"
+#include "items.cc"
 #include "link_check.cc"
-#include "members.cc"
+#include "marks.cc"
 #include "openacc.cc"
+#include "places.cc"
+#include "reach.cc"
 #include "reductions.cc"
 #include "regions.cc"
 #include "sanitize.cc"
@@ -20,7 +27,9 @@
 #include "statements.cc"
 #include "table.cc"
 #include "trees.cc"
+#include "types.cc"
 #include "unit.cc"
+#include "use_device.cc"
 #include "variants.cc"
 
 int plugin_is_GPL_compatible;
@@ -74,8 +83,8 @@ static decltype(lang_hooks.gimplify_expr) front_end_gimplify;
 static int gimplify(tree *expr, gimple_seq *before, gimple_seq *after) {
   if (cfun && !(cfun->curr_properties & PROP_gimple_any)) {
     prepare_selectors(*expr);
-    correct_biases(*expr);
     admit_to_routine(*expr);
+    if (gimplify_data(expr, before)) return GS_ALL_DONE;
   }
   return front_end_gimplify(expr, before, after);
 }
@@ -107,11 +116,12 @@ int plugin_init(plugin_name_args *plugin, plugin_gcc_version *version) {
   register_callback(
       name, PLUGIN_PRE_GENERICIZE, [](void *decl, void *) { mark_initializers((tree)decl); }, nullptr);
   register_callback(
-      name, PLUGIN_ALL_IPA_PASSES_START, [](void *, void *) { finish_unit(); }, nullptr);
+      name, PLUGIN_ALL_IPA_PASSES_START, [](void *, void *) { declare_equivalences(), finish_unit(); }, nullptr);
   register_callback(
       name, PLUGIN_ALL_IPA_PASSES_END, [](void *, void *) { restore_offload_flag(); }, nullptr);
   front_end_gimplify = std::exchange(lang_hooks.gimplify_expr, gimplify);
   if (flag_openmp) watch_variants();
   keep_kernels_whole();
+  take_over_implicit_maps();
   return 0;
 }

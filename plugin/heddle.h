@@ -97,9 +97,6 @@ void export_function(function *fun);
 bool has_kind(tree clause, gomp_map_kind kind);
 Json export_clauses(tree clauses, gimple *construct);
 
-// members.cc
-void map_attached_members(gomp_target *directive);
-
 // regions.cc
 // The variable that a clause gives the region a version of, if any.
 tree variable_of(tree clause, bool is_openacc);
@@ -120,6 +117,8 @@ struct Slot {
   bool is_section;
   unsigned kind;
   unsigned HOST_WIDE_INT bytes;
+  // For a slot that the plugin has added, the kind that tells the device's compiler the same.
+  std::optional<unsigned> equivalent = {};
 };
 void note_source(gassign *assign);
 void forget_sources();
@@ -129,7 +128,6 @@ void record_site(gomp_target *statement, gbind *around, const std::vector<Slot> 
 
 // openacc.cc
 void keep_kernels_whole();
-void map_implicit_pointers(gomp_target *statement);
 void keep_updates_of_declared(gomp_target *directive);
 void export_sizes(Object &region, tree clauses);
 void append_declarations(std::vector<Json> &block, gbind *bind);
@@ -150,15 +148,19 @@ void keep_device_callees(const std::set<Id> &uses);
 // selectors.cc
 void answer_selectors(function *fun);
 
-// bias.cc
-void correct_biases(tree directive);
-
 // initializers.cc
 void mark_initializers(tree function_decl);
 bool is_initializer(gbind *bind);
 
 // table.cc
-enum EntryKind { REGION_ENTRY = 1, VARIABLE_ENTRY = 2, SITE_ENTRY = 3, SYMBOL_ENTRY = 4, UNIT_ENTRY = 5 };
+enum EntryKind {
+  REGION_ENTRY = 1,
+  VARIABLE_ENTRY = 2,
+  SITE_ENTRY = 3,
+  SYMBOL_ENTRY = 4,
+  UNIT_ENTRY = 5,
+  ALLOCATABLE_ENTRY = 6
+};
 struct Entry {
   EntryKind kind;
   tree decl;
@@ -174,6 +176,20 @@ void admit_to_routine(tree expr);
 
 // link_check.cc
 void emit_link_check();
+
+// The data environment, whose files share data.h.
+// Sees each expression before it is gimplified. Returns whether it has dealt with it.
+bool gimplify_data(tree *statement, gimple_seq *before);
+void take_over_implicit_maps();
+bool is_compute_construct(tree statement);
+void drop_frame(gomp_target *region);
+// Whether the scope only fills a directive's description.
+bool is_description(gbind *bind);
+void explain_slot(Slot &slot);
+std::vector<std::string> take_item_names(gomp_target *directive);
+void declare_equivalences();
+// Adds an entry for each of the listed variables that is allocatable.
+void list_allocatables(std::vector<Entry> &entries);
 
 // unit.cc
 bool is_device_variable(tree decl);

@@ -113,7 +113,7 @@ void begin_region(gomp_target *statement) {
   Region &region = open_regions[statement];
   Recording recording(region.uses);
   bool is_openacc = is_gimple_omp_oacc(statement);
-  if (is_openacc) map_implicit_pointers(statement);
+  drop_frame(statement);
   if (GCCPLUGIN_VERSION_MAJOR >= 16) mend_folded_references(statement);
   tree clauses = gimple_omp_target_clauses(statement);
   region.members = export_options();
@@ -162,7 +162,9 @@ static Json take_prologue(gomp_target *statement) {
 
 static Json export_slot(const Slot &slot, Region &region) {
   Object json;
-  json.add("name", quote(slot.name)).add("map", number(slot.kind & 0xff)).add("bytes", std::to_string(slot.bytes));
+  json.add("name", quote(slot.name))
+      .add("map", number(slot.equivalent.value_or(slot.kind & 0xff)))
+      .add("bytes", std::to_string(slot.bytes));
   if (!slot.variable) return json;
   json.add("var", export_decl(slot.variable)).flag("is_section", slot.is_section);
   Id id = id_of(slot.variable);

@@ -127,6 +127,7 @@ std::vector<Slot> slots_of(gomp_target *statement, gbind *around) {
     // The runtime knows gfortran's bounds and strides by their lack of a name.
     bool is_bound = variable && DECL_ARTIFICIAL(variable) && INTEGRAL_TYPE_P(TREE_TYPE(variable));
     slots.push_back({is_bound ? "" : spelling(field), variable, false, (unsigned)kinds[n], sizes[n]});
+    explain_slot(slots.back());
   }
   if (clauses.size() == anonymous.size())
     for (size_t n = 0; n < clauses.size(); n++) describe_section(slots[anonymous[n]], clauses[n]);
@@ -180,12 +181,25 @@ static const char *directive_name(gomp_target *statement) {
   }
 }
 
+// Whether `decode`, of item.rs in the runtime, knows it.
+static bool is_known_kind(unsigned kind) {
+  const std::pair<unsigned, unsigned> ranges[] = {{0x00, 0x09}, {0x0b, 0x13}, {0x17, 0x17}, {0x1c, 0x1f}, {0x50, 0x52},
+                                                  {0x5c, 0x5c}, {0x60, 0x63}, {0x80, 0x83}, {0x95, 0x97}, {0xd1, 0xd1}};
+  return std::any_of(std::begin(ranges), std::end(ranges),
+                     [&](auto it) { return it.first <= kind && kind <= it.second; });
+}
+
 void record_site(gomp_target *statement, gbind *around, const std::vector<Slot> &slots) {
   if (slots.empty()) return;
+  for (const Slot &slot : slots)
+    if (!is_known_kind(slot.kind & 0xff))
+      sorry_at(gimple_location(statement), "Heddle does not know how GCC maps %qs here (kind %d)", slot.name.c_str(),
+               slot.kind & 0xff);
   tree kinds = TREE_VEC_ELT(gimple_omp_target_data_arg(statement), 2);
   if (!TREE_STATIC(kinds)) kinds = make_kinds_static(statement, around, slots);
   std::vector<Json> names;
   for (const Slot &slot : slots) names.push_back(quote(slot.name));
+  for (const std::string &name : take_item_names(statement)) names.push_back(quote(name));
   expanded_location place = expand_location(gimple_location(statement));
   Object text;
   text.add("file", quote(place.file ? place.file : "")).add("line", number(place.line));

@@ -152,7 +152,6 @@ static Json export_atomic_load(gomp_atomic_load *load) {
 
 // A directive of the host, as device code sees it.
 static Json export_directive(gomp_target *directive) {
-  map_attached_members(directive);
   keep_updates_of_declared(directive);
   if (is_gimple_omp_offloaded(directive))
     begin_region(directive);
@@ -217,6 +216,7 @@ static void export_initializer(gbind *bind) {
 
 void append_statement(std::vector<Json> &block, gimple *it) {
   if (gbind *bind = dyn_cast<gbind *>(it)) {
+    if (is_description(bind)) return;
     if (is_initializer(bind)) return export_initializer(bind);
     append_declarations(block, bind);
     return append_statements(block, gimple_bind_body(bind));

@@ -160,6 +160,9 @@ class Gathering {
   static bool needs_host_address(tree decl) {
     symtab_node *node = symtab_node::get(decl);
     if (!node || !node->definition || DECL_EXTERNAL(decl)) return false;
+    // GCC drops the host's body of a `nohost` routine.
+    tree declared = lookup_attribute("omp declare target", DECL_ATTRIBUTES(decl));
+    if (!VAR_P(decl) && declared && omp_find_clause(TREE_VALUE(declared), OMP_CLAUSE_NOHOST)) return false;
     if (!VAR_P(decl)) return is_address_taken(node) || (TREE_PUBLIC(decl) && !DECL_COMDAT(decl) && is_marked(node));
     return is_type_table(decl) || !(TREE_READONLY(decl) || DECL_THREAD_LOCAL_P(decl) || DECL_HARD_REGISTER(decl));
   }
@@ -298,6 +301,7 @@ void finish_unit() {
   }
   for (const Site &site : unit.sites)
     if (varpool_node::get(site.kinds)) gathering.entries.push_back({SITE_ENTRY, site.kinds, site.text});
+  list_allocatables(gathering.entries);
   emit_table("heddle_entries", gathering.entries);
   if (!unit.regions.empty()) emit_link_check();
   cancel_own_offloading();

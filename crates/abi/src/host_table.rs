@@ -35,6 +35,10 @@ pub const VARIABLE: u32 = 2;
 /// `address` is the `kinds` array that one directive passes to the runtime, and `text` a [`Site`] in JSON.
 pub const SITE: u32 = 3;
 
+/// `address` is the descriptor of an allocatable that is also listed as a [`VARIABLE`]. `text` is not a string: it is
+/// a table of the type, as the runtime's `form.rs` defines it, and then the name.
+pub const ALLOCATABLE: u32 = 6;
+
 /// The address in the only `depend` clause of a region whose own clauses the front end may have dropped.
 pub const UNKNOWN_DEPENDENCE: usize = 1;
 

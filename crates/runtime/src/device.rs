@@ -10,7 +10,7 @@ use heddle_hostcall::Services;
 
 use crate::driver::{self, Driver, Gpu};
 use crate::error::{Result, error, say};
-use crate::mapping::Allocatable;
+use crate::mapping::Allocatables;
 use crate::mapping::table::Table;
 use crate::memory::Memory;
 use crate::module::Modules;
@@ -49,7 +49,7 @@ pub struct Context {
 #[derive(Default)]
 pub struct State {
     pub table: Table,
-    pub allocatables: Vec<Allocatable>,
+    pub allocatables: Allocatables,
     pub memory: Memory,
     pub modules: Modules,
     pub queues: Queues,

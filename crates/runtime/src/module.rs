@@ -148,6 +148,7 @@ impl Session<'_> {
             }
         }
         let variables = self.declare_variables(&binary, image, handle)?;
+        binary.allocatables.iter().for_each(|&(holder, text)| self.declare_module_allocatable(holder, text));
         if let Some(initializer) = &image.initializer {
             self.run_in_order(&LoadedRegion::new(initializer, handle), &[], Request::default())?;
             self.wait()?;

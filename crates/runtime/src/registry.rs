@@ -26,6 +26,8 @@ pub struct Binary {
     /// Host functions, by the names of their regions.
     pub regions: Vec<(String, usize)>,
     pub variables: Vec<(String, HostRange)>,
+    /// The descriptors of declared allocatables, and their entries' texts.
+    pub allocatables: Vec<(usize, usize)>,
     site_keys: Vec<usize>,
 }
 
@@ -106,7 +108,14 @@ unsafe extern "C" fn heddle_register_image(image: usize, bytes: usize, begin: *c
     }
     let mut registry = REGISTRY.write().unwrap();
     let encoded = HostRange::new(image, bytes);
-    let mut binary = Binary { encoded, image: OnceLock::new(), regions: vec![], variables: vec![], site_keys: vec![] };
+    let mut binary = Binary {
+        encoded,
+        image: OnceLock::new(),
+        regions: vec![],
+        variables: vec![],
+        allocatables: vec![],
+        site_keys: vec![],
+    };
     for entry in entries.iter().filter(|entry| entry.version != 0) {
         // SAFETY: every entry has a text.
         let text = unsafe { CStr::from_ptr(entry.text) };
@@ -114,6 +123,7 @@ unsafe extern "C" fn heddle_register_image(image: usize, bytes: usize, begin: *c
         match entry.kind {
             host_table::REGION => binary.regions.push((name(), address)),
             host_table::VARIABLE => binary.variables.push((name(), HostRange::new(address, entry.size as usize))),
+            host_table::ALLOCATABLE => binary.allocatables.push((address, entry.text as usize)),
             host_table::SITE => {
                 binary.site_keys.push(address);
                 registry.sites.insert(address, LazySite::new(text.to_bytes()));

@@ -141,7 +141,7 @@ impl<'a> Session<'a> {
         }
         session.issued_before = session.queue.issued;
         session.step(Session::catch_up_with_registry)?;
-        session.step(Session::forget_deallocated_arrays)?;
+        session.step(Session::follow_allocations)?;
         gpu.checker().inspect(|checker| checker.begin(source));
         session.began = profile::begin_directive();
         Ok(session)

@@ -1,6 +1,166 @@
 //! Data clauses.
+//!
+//! In Fortran they all become marks, so that none of gfortran's limits applies. In C and C++, where GCC's messages have
+//! columns and macros to point at, only the clauses do that some GCC refuses.
 
+mod clause;
+mod declare;
+mod item;
+mod mapper;
+mod marks;
+
+use self::clause::DataClause;
+use self::marks::Marks;
+use crate::directive::{Clause, Code, Directive, Model};
 use crate::unit::Unit;
+use crate::{Language, text};
 
-/// Runs after all other rewriting. GCC gets the data clauses as they were written.
-pub fn rewrite(_unit: &mut Unit) {}
+/// The variable of the clause that GCC gets where a directive must have one.
+const DUMMY: &str = "heddle_none";
+
+/// Runs after all other rewriting.
+pub fn rewrite(unit: &mut Unit) {
+    let mappers = mapper::take_declarations(unit);
+    for index in [Model::OpenAcc, Model::OpenMp].map(|model| unit.indices(model)).concat() {
+        let directive = &unit.directives[index];
+        if directive.is_removed {
+            continue;
+        }
+        if directive.is(Model::OpenAcc, "declare") {
+            declare::rewrite(unit, index);
+        } else if directive.is_compute() || directive.name.ends_with("data") || directive.has_word("update") {
+            inherit_default(unit, index);
+            move_to_marks(unit, index, &mappers);
+        }
+    }
+    // The compute constructs in them have taken it.
+    let data_constructs = unit.directives.iter_mut().filter(|it| it.is(Model::OpenAcc, "data"));
+    data_constructs.for_each(|directive| drop(directive.take("default")));
+}
+
+fn inherit_default(unit: &mut Unit, index: usize) {
+    let directive = &unit.directives[index];
+    if directive.model == Model::OpenAcc && directive.is_compute() && directive.clause("default").is_none() {
+        let default_of = |outer: usize| {
+            let data = Some(&unit.directives[outer]).filter(|it| it.is(Model::OpenAcc, "data") && !it.is_removed)?;
+            data.clause("default")?.argument.clone()
+        };
+        let default = unit.ancestors(index).find_map(default_of);
+        if let Some(default) = default {
+            unit.directives[index].add("default", Some(default));
+        }
+    }
+}
+
+fn move_to_marks(unit: &mut Unit, index: usize, mappers: &[mapper::Mapper]) {
+    let (mut marks, mut directive) = (Marks::new(unit.options.language), unit.directives[index].clone());
+    let mappers = mapper::visible(unit, index, mappers);
+    let (mut kept, mut moved) = (Vec::new(), Vec::new());
+    let language = unit.options.language;
+    let read: Vec<_> =
+        directive.clauses.iter().map(|clause| (clause, DataClause::read(&directive, clause, language))).collect();
+    let is_left = check_returns(unit, &directive);
+    // GCC would not know how its items relate to the others.
+    let moves_all = unit.is_fortran()
+        || is_left
+        || !mappers.is_empty()
+        || read.iter().any(|(_, data)| matches!(data, Ok(Some(data)) if data.needs_marks));
+    for (clause, data) in read {
+        match data {
+            Ok(None) => kept.push(clause.clone()),
+            Ok(Some(data)) if moves_all => {
+                kept.extend(data.common_blocks(clause));
+                moved.push((clause.at, data));
+            }
+            Ok(Some(data)) => kept.push(Clause { argument: Some(data.argument_for_gcc), ..clause.clone() }),
+            Err(problem) => drop(unit.error(clause.at, problem)),
+        }
+    }
+    directive.clauses = kept;
+    let repeats = |data: &DataClause| !data.iterators.is_empty() || data.items.iter().any(|it| it.is_multidimensional);
+    if !mappers.is_empty() || moved.iter().any(|(_, data)| repeats(data)) {
+        marks.say("list");
+    }
+    mappers.iter().for_each(|mapper| mapper.write(unit, index, &mut marks));
+    for (at, data) in &moved {
+        if let Some(name) = data.mapper.as_ref().filter(|name| !mappers.iter().any(|it| unit.same_name(&it.name, name)))
+        {
+            unit.error(*at, format!("no mapper `{name}` is declared here, in this file"));
+        }
+        marks.add_clause(data);
+    }
+    queue_data_construct(&mut directive, &mut marks);
+    demand_presence_by_default(&mut directive, &mut marks, unit.options.gcc_major);
+    if !moved.is_empty() {
+        add_dummy_clause(&mut directive, &mut marks);
+    }
+    marks.surround(&mut directive);
+    unit.directives[index] = directive;
+}
+
+/// Returns whether a `return` leaves OpenACC's `data`. In C++ one may belong to a lambda.
+fn check_returns(unit: &mut Unit, directive: &Directive) -> bool {
+    if !directive.is(Model::OpenAcc, "data") || unit.options.language == Language::Cxx {
+        return false;
+    }
+    let returns = |text: &str| match unit.is_fortran() {
+        true => text == "return" || text.starts_with("if(") && text.ends_with(")return"),
+        false => text::names(text, false).any(|(_, name)| name == "return"),
+    };
+    let body = unit.statements.get(directive.body.clone()).unwrap_or_default();
+    let found = body.iter().find(|statement| returns(&statement.text)).map(|statement| statement.at);
+    found
+        .inspect(|&at| {
+            _ = unit.extension(at, "`return` may not leave `acc data`; the construct ends as it would at its end")
+        })
+        .is_some()
+}
+
+/// `async` and `wait` on OpenACC's `data`.
+fn queue_data_construct(directive: &mut Directive, marks: &mut Marks) {
+    if !directive.is(Model::OpenAcc, "data") {
+        return;
+    }
+    let queue = directive.take("async").pop();
+    for wait in directive.take("wait") {
+        let text = [Some(&wait), queue.as_ref()].into_iter().flatten().map(Clause::text).collect::<Vec<_>>().join(" ");
+        directive.before.push(Code::Directive(Model::OpenAcc, text));
+    }
+    if let Some(queue) = queue {
+        // The value of `acc_async_noval`.
+        marks.subscript(queue.argument.as_deref().unwrap_or("-1"));
+        marks.say("queue");
+    }
+}
+
+/// `defaultmap(present)`, which GCC has from version 14 on.
+fn demand_presence_by_default(directive: &mut Directive, marks: &mut Marks, gcc_major: u32) {
+    for clause in directive.clauses.iter_mut().filter(|clause| clause.name == "defaultmap" && gcc_major < 14) {
+        let argument = clause.argument.clone().unwrap_or_default().to_ascii_lowercase();
+        let (behaviour, category) =
+            argument.split_once(':').map_or((argument.trim(), ""), |(a, b)| (a.trim(), b.trim()));
+        if behaviour == "present" {
+            marks.say("defaultmap present");
+        }
+        if behaviour == "present" || category == "all" {
+            let behaviour = behaviour.replace("present", "alloc");
+            let is_for_all = matches!(category, "" | "all");
+            clause.argument = Some(if is_for_all { behaviour } else { format!("{behaviour}: {category}") });
+        }
+    }
+}
+
+fn add_dummy_clause(directive: &mut Directive, marks: &mut Marks) {
+    let (name, prefix) = match &*directive.name {
+        "target data" | "target enter data" => ("map", "alloc: "),
+        "target exit data" => ("map", "release: "),
+        "target update" => ("to", ""),
+        "update" => ("device", ""),
+        "enter data" => ("create", ""),
+        "exit data" => ("delete", ""),
+        "host_data" => ("use_device", ""),
+        _ => return,
+    };
+    directive.add(name, Some(format!("{prefix}{DUMMY}")));
+    marks.needs_dummy = true;
+}

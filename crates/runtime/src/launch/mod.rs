@@ -17,9 +17,8 @@ use crate::device::Context;
 use crate::driver::Launch;
 use crate::error::{Result, error};
 use crate::host::HostRange;
-use crate::mapping::Model;
 use crate::mapping::enter::Construct;
-use crate::mapping::item::Item;
+use crate::mapping::{Items, Model};
 use crate::memory::Word;
 use crate::module::LoadedRegion;
 use crate::queue::{Buffer, QueueName};
@@ -38,7 +37,7 @@ pub struct Request {
 /// One execution of a region.
 pub struct Call {
     pub host_function: usize,
-    pub items: Vec<Item>,
+    pub items: Items,
     pub model: Model,
     pub request: Request,
 }

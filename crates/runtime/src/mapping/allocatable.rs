@@ -1,74 +1,169 @@
-//! Allocatable arrays in `acc declare create`.
+//! Allocatables that are declared to be on the device, which they are from their `allocate` to their `deallocate`.
 //!
-//! `allocate` should create such an array on the device too, but gfortran does not tell the runtime. So the array is
-//! created when a directive first demands that it be present, and ends once its descriptor says that it is gone.
+//! An assignment, `move_alloc` or a procedure that knows nothing of the declaration may allocate one too. So rather
+//! than hear of each, the runtime looks at the descriptors whenever the program next uses the device.
 
-use super::Model;
-use super::enter::Construct;
-use super::item::{Item, Kind, Motion};
+use std::ffi::CStr;
+
+use super::datum::{Datum, Items};
+use super::form::Form;
+use super::item::Kind;
 use super::table::{MappingId, Tenure};
 use crate::error::Result;
-use crate::host::{HostRange, load_pointer};
+use crate::host::{self, HostRange};
+use crate::memory::{Lifetime, Word};
 use crate::session::Session;
+use crate::source::Origin;
 
-/// Offsets in gfortran's descriptor, which starts with the array's address.
-const ELEMENT_BYTES: usize = 16;
-const DIMENSIONS: usize = 40;
-/// Each has a stride, a lower bound and an upper bound.
-const DIMENSION_BYTES: usize = 24;
+#[derive(Default)]
+pub struct Allocatables(Vec<Allocatable>);
 
-pub struct Allocatable {
-    descriptor: HostRange,
-    array: HostRange,
-    mapping: MappingId,
+struct Allocatable {
+    holder: HostRange,
+    form: Form,
+    origin: Origin,
+    /// The holder's bytes when the device last caught up with it. Empty while it is not allocated.
+    seen: Box<[u8]>,
+    /// `None` if the array was present already.
+    mapping: Option<MappingId>,
+    scope: Scope,
 }
 
-/// The memory of the array that it describes now, if that is contiguous.
-fn array_of(descriptor: HostRange) -> Option<HostRange> {
-    let field = |offset: usize| load_pointer(descriptor.start + offset) as isize;
-    let mut elements = 1isize;
-    for at in (DIMENSIONS..descriptor.len()).step_by(DIMENSION_BYTES) {
-        let extent = field(at + 16).checked_sub(field(at + 8))?.checked_add(1)?.max(0);
-        elements = Some(elements).filter(|&stride| stride == field(at))?.checked_mul(extent)?;
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Scope {
+    Module,
+    Procedure,
+    /// It may be a pointer, so only its present target is meant.
+    Target,
+}
+
+impl Allocatable {
+    fn has_changed(&self) -> bool {
+        if self.seen.is_empty() {
+            host::load_pointer(self.holder.start) != 0
+        } else {
+            *self.seen != *self.holder.bytes()
+        }
     }
-    let bytes = elements.checked_mul(field(ELEMENT_BYTES))?;
-    (field(0) != 0).then(|| HostRange::new(field(0) as usize, bytes as usize))
+
+    fn array(&self) -> HostRange {
+        self.form.target(self.holder.start).span
+    }
+}
+
+impl Allocatables {
+    pub(super) fn owns(&self, id: MappingId) -> bool {
+        self.0.iter().any(|it| it.mapping == Some(id))
+    }
+
+    fn add(&mut self, holder: usize, form: Form, origin: Origin, scope: Scope) {
+        self.0.push(Allocatable {
+            holder: form.holder(holder),
+            form,
+            origin,
+            seen: Box::default(),
+            mapping: None,
+            scope,
+        });
+    }
+
+    /// The memory of a holder is no longer on the device, and may be gone with its shared library.
+    pub(super) fn forget_holders(&mut self, within: HostRange) -> Vec<MappingId> {
+        self.0.extract_if(.., |it| within.contains(it.holder)).filter_map(|it| it.mapping).collect()
+    }
 }
 
 impl Session<'_> {
-    pub(super) fn create_declared_arrays(&mut self, items: &[Item], is_update: bool) -> Result<()> {
-        for (slot, [data, descriptor]) in items.array_windows().enumerate() {
+    /// For an entry of a module that has been loaded.
+    pub fn declare_module_allocatable(&mut self, holder: usize, text: usize) {
+        // SAFETY: this is what such an entry's text consists of.
+        let (form, name) = unsafe { (Form::at(text), CStr::from_ptr((text + size_of::<Form>()) as *const _)) };
+        let state = &mut *self.state;
+        let is_new = state.allocatables.0.iter().all(|it| it.holder.start != holder);
+        if let Some(&form) = form.filter(|_| is_new && state.table.holding(holder).is_some()) {
+            state.allocatables.add(holder, form, Origin::declared(&name.to_string_lossy()), Scope::Module);
+        }
+    }
+
+    /// For a procedure's variable that is not allocated yet.
+    pub(super) fn declare_allocatable(&mut self, datum: &Datum, origin: Origin) {
+        if let Some(&form) = datum.form {
+            self.state.allocatables.add(datum.holder, form, origin, Scope::Procedure);
+        }
+    }
+
+    pub(super) fn forget_allocatable(&mut self, holder: usize) -> Result<()> {
+        let all = &mut self.state.allocatables.0;
+        let position = all.iter().rposition(|it| it.holder.start == holder && it.scope == Scope::Procedure);
+        position.and_then(|position| all.remove(position).mapping).map_or(Ok(()), |id| self.remove_mapping(id))
+    }
+
+    /// Nothing says that a declared pointer has been allocated, nor that an allocatable which the first release
+    /// compiled has. Its target is created when a directive first demands that it be present.
+    pub(super) fn create_declared_pointers(&mut self, items: &Items, is_update: bool) -> Result<()> {
+        let is_demanded =
+            |datum: &&Datum| datum.is_mapped() && (datum.motion.present || is_update && datum.motion.forced);
+        for datum in items.data.iter().filter(is_demanded) {
+            let descriptor = items.slots.get(datum.name + 1).filter(|next| next.kind == Kind::Descriptor);
+            let (holder, form) = match descriptor {
+                Some(descriptor) => (descriptor.address, Form::of_descriptor(descriptor.size)),
+                None => (datum.holder, datum.form.copied()),
+            };
             let table = &self.state.table;
-            if descriptor.kind == Kind::Descriptor
-                && descriptor.size > DIMENSIONS
-                && matches!(data.kind, Kind::Data(motion) if motion.present || is_update && motion.forced)
-                && table.containing(descriptor.range()).is_some_and(|id| table[id].tenure == Tenure::Declared)
-                && let Some(array) = array_of(descriptor.range()).filter(|array| array.contains(data.range()))
-                && table.find(array).is_none()
+            if let Some(form) = form.filter(|form| descriptor.is_some() || holder != 0 && form.is_declared())
+                && table.containing(form.holder(holder)).is_some_and(|id| table[id].tenure == Tenure::Declared)
+                && let array = form.target(holder)
+                && !array.has_gaps()
+                && array.span.contains(datum.span())
+                && table.find(array.span).is_none()
             {
-                // The slots keep their numbers, and so their names.
-                let mut creation = vec![Item::new(Kind::Value, HostRange::default()); slot];
-                let pointer = Item::new(Kind::Pointer { may_dangle: false }, HostRange::new(descriptor.address, 0));
-                creation.extend([Item::new(Kind::Data(Motion::NONE), array), *descriptor, pointer]);
-                self.map(&creation, Model::OpenAcc, Construct::Dynamic)?;
-                let created = self.state.table.find(array);
-                let descriptor = descriptor.range();
-                self.state.allocatables.extend(created.map(|mapping| Allocatable { descriptor, array, mapping }));
+                self.state.allocatables.add(holder, form, self.source.slot(datum.name), Scope::Target);
+                self.follow_allocation(self.state.allocatables.0.len() - 1, &mut vec![])?;
             }
         }
         Ok(())
     }
 
-    pub fn forget_deallocated_arrays(&mut self) -> Result<()> {
+    /// Brings the device up to date with what the host has allocated and deallocated.
+    pub fn follow_allocations(&mut self) -> Result<()> {
+        if !self.state.allocatables.0.iter().any(Allocatable::has_changed) {
+            return Ok(());
+        }
+        let all = &mut self.state.allocatables.0;
+        let is_left = |it: &mut Allocatable| it.scope == Scope::Target && it.has_changed();
+        let mut former: Vec<_> = all.extract_if(.., is_left).filter_map(|it| it.mapping).collect();
+        let changed: Vec<_> = (0..all.len()).filter(|&index| all[index].has_changed()).collect();
+        former.extend(changed.iter().filter_map(|&index| all[index].mapping.take()));
+        // `move_alloc` hands an array from one variable to another, with its values on the device.
+        let arrays: Vec<_> = changed.iter().map(|&index| all[index].array()).collect();
         let table = &self.state.table;
-        // A shared library that has been closed takes its descriptors with it.
-        let is_gone =
-            |it: &Allocatable| table.find(it.descriptor).is_none() || array_of(it.descriptor) != Some(it.array);
-        let gone: Vec<_> = self.state.allocatables.iter().filter(|it| is_gone(it)).map(|it| it.mapping).collect();
+        let (mut moved, gone): (Vec<_>, Vec<_>) =
+            former.into_iter().partition(|&id| table.get(id).is_some_and(|mapping| arrays.contains(&mapping.host)));
         if !gone.is_empty() {
-            self.state.allocatables.retain(|it| !gone.contains(&it.mapping));
             self.wait_for_async_queues()?;
         }
-        gone.into_iter().try_for_each(|id| self.remove_mapping(id))
+        gone.into_iter().try_for_each(|id| self.remove_mapping(id))?;
+        changed.into_iter().try_for_each(|index| self.follow_allocation(index, &mut moved))?;
+        // Any queue may use them next.
+        if self.is_asynchronous() { self.wait() } else { Ok(()) }
+    }
+
+    fn follow_allocation(&mut self, index: usize, moved: &mut Vec<MappingId>) -> Result<()> {
+        let it = &mut self.state.allocatables.0[index];
+        let (holder, array, origin, scope) = (it.holder, it.array(), it.origin.clone(), it.scope);
+        it.seen = if array.start == 0 { Box::default() } else { holder.bytes().into() };
+        let mut found = self.state.table.find(array).filter(|_| array.start != 0);
+        let mut owned = moved.extract_if(.., |id| Some(*id) == found).next();
+        if found.is_none() && array.start != 0 {
+            let device = self.create_block(array.len(), 1, Lifetime::Longer, usize::MAX)?;
+            let tenure = if scope == Scope::Target { Tenure::Declared } else { Tenure::Allocated };
+            let id = self.add_mapping(array, device, origin, tenure)?;
+            self.state.table[id].created_by = 0;
+            (found, owned) = (Some(id), Some(id));
+        }
+        self.state.allocatables.0[index].mapping = owned;
+        let table = &self.state.table;
+        let value = found.map_or(Word::default(), |id| table[id].translate(host::load_pointer(holder.start)));
+        table.containing(holder).map_or(Ok(()), |id| self.point_holder(id, holder, value, false))
     }
 }

@@ -2,13 +2,18 @@
 //!
 //! All data is mapped before any pointer is translated, so the order of clauses does not matter.
 
-use super::item::{Clauses, Item, Kind, Motion};
+use smallvec::SmallVec;
+
+use super::datum::{Action, Datum, Items, Motion};
+use super::item::{Clauses, Item, Kind};
+use super::shape::Shape;
 use super::table::{MappingId, Tenure};
 use super::{Direction, Model};
-use crate::error::{Result, error};
+use crate::error::Result;
 use crate::host::{self, HostRange};
 use crate::memory::{Lifetime, Word};
 use crate::session::Session;
+use crate::unified;
 
 /// What takes references.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -22,229 +27,278 @@ pub enum Construct {
 /// One item's hold on a mapping.
 pub(super) struct Reference {
     pub mapping: MappingId,
-    pub slot: usize,
+    pub name: usize,
     pub host: HostRange,
     pub motion: Motion,
+    /// The elements, if `host` has others between them.
+    pub gaps: Option<Box<Shape>>,
+}
+
+impl Reference {
+    pub fn new(mapping: MappingId, name: usize, host: HostRange) -> Reference {
+        Reference { mapping, name, host, motion: Motion::NONE, gaps: None }
+    }
+
+    pub fn to_part(mapping: MappingId, datum: &Datum, host: HostRange, motion: Motion) -> Reference {
+        let gaps = (motion.from && datum.shape.has_gaps()).then(|| Box::new(datum.shape.clone()));
+        Reference { mapping, name: datum.name, host, motion, gaps }
+    }
 }
 
 /// What a construct has mapped, and must undo at its end.
 pub struct Mapped {
-    /// For each item, what a kernel gets.
+    /// For each of GCC's slots, what a kernel gets.
     pub slots: Vec<Word>,
+    /// From `async` on a `data` construct.
+    pub queue: Option<i32>,
     pub(super) model: Model,
-    construct: Construct,
+    pub(super) construct: Construct,
     pub(super) references: Vec<Reference>,
-    /// Slots, and the addresses of their pointers.
+    /// The slots that GCC attached, and the addresses of their pointers.
     pub(super) attached: Vec<(usize, usize)>,
+    /// The holders that were attached for described items.
+    pub(super) holders: Vec<usize>,
+    /// The holders of the allocatables that it declares.
+    pub(super) declared: Vec<usize>,
+    /// With unified memory, the items that a `data` construct would copy back.
+    pub(super) in_place: Vec<(usize, HostRange)>,
     pub(super) private: Vec<Word>,
     /// The accessories that are not present: a compute construct copies them for itself, and spares the table.
     pub(super) cells: Vec<(HostRange, Word)>,
 }
 
+/// For each item, the mapping that it lies in.
+pub(super) type Found = SmallVec<[Option<MappingId>; 16]>;
+
 impl Session<'_> {
-    pub fn map(&mut self, items: &[Item], model: Model, construct: Construct) -> Result<Mapped> {
+    pub fn map(&mut self, items: &Items, model: Model, construct: Construct) -> Result<Mapped> {
+        let mut mapped = Mapped {
+            slots: items.slots.iter().map(|item| Word::plain(item.address as u64)).collect(),
+            queue: items.queue,
+            model,
+            construct,
+            references: Vec::with_capacity(items.data.len()),
+            attached: vec![],
+            holders: vec![],
+            declared: vec![],
+            in_place: vec![],
+            private: vec![],
+            cells: vec![],
+        };
+        let (slots, data) = (&items.slots[..], &items.data[..]);
         if model == Model::OpenAcc {
-            self.create_declared_arrays(items, false)?;
+            self.create_declared_pointers(items, false)?;
         }
-        let slots = items.iter().map(|item| Word::plain(item.address as u64)).collect();
-        let references = Vec::with_capacity(items.len());
-        let mut mapped =
-            Mapped { slots, model, construct, references, attached: vec![], private: vec![], cells: vec![] };
         // A null address is an absent optional argument, or an array that is not allocated.
-        let given = || items.iter().enumerate().filter(|(_, item)| item.address != 0);
+        let given = || slots.iter().enumerate().filter(|(_, item)| item.address != 0);
         for (slot, item) in given() {
             match item.kind {
-                Kind::Data(motion) => self.map_data(&mut mapped, slot, item, motion)?,
-                Kind::Members => self.place_members(&mut mapped, items, slot)?,
-                Kind::Firstprivate => self.copy_privately(&mut mapped, slot, item)?,
+                Kind::Members if !unified::is_on() => self.place_members(&mut mapped, slots, slot)?,
+                Kind::Firstprivate => mapped.slots[slot] = self.copy_privately(&mut mapped, slot, item)?,
                 _ => {}
             }
         }
-        let is_accessory =
-            |item: &Item| matches!(item.kind, Kind::Descriptor | Kind::Pointer { .. } | Kind::DevicePointer);
-        let mut descriptor = (HostRange::default(), Word::default());
-        for (slot, item) in given().filter(|(_, item)| is_accessory(item)) {
-            if descriptor.0.contains(item.range()) && item.kind != Kind::Descriptor {
-                mapped.slots[slot] = descriptor.1.plus(item.address - descriptor.0.start);
-            } else {
-                self.map_accessory(&mut mapped, slot, item)?;
-                descriptor = (item.range(), mapped.slots[slot]);
+        let mut found = self.find_or_create(&mapped, data)?;
+        for (datum, found) in data.iter().zip(&mut found).filter(|(datum, _)| datum.is_mapped()) {
+            *found = self.hold(&mut mapped, datum, *found, data)?;
+        }
+        self.map_accessories(&mut mapped, slots)?;
+        for (datum, found) in data.iter().zip(&mut found) {
+            if !datum.is_mapped() {
+                *found = self.look_up(&mut mapped, datum)?;
             }
+            if let Some(id) = found.filter(|_| !datum.components().is_empty()) {
+                self.map_components(&mut mapped, datum, id, data)?;
+            }
+        }
+        let mut bases = SmallVec::<[Word; 16]>::new();
+        for (datum, &found) in data.iter().zip(&found) {
+            bases.push(self.resolve(&mut mapped, datum, found)?);
+            mapped.slots.get_mut(datum.name).into_iter().for_each(|slot| *slot = bases[bases.len() - 1]);
         }
         for (slot, item) in given() {
             match item.kind {
-                Kind::EmptySection | Kind::IfPresent => self.map_if_present(&mut mapped, slot, item),
-                _ => self.resolve_pointer(&mut mapped, items, slot)?,
+                Kind::Base(datum) => mapped.slots[slot] = bases[datum],
+                Kind::Holder(datum) => {
+                    mapped.slots[slot] = self.copy_holder(&mut mapped, &data[datum], item, bases[datum])?
+                }
+                _ => self.resolve_pointer(&mut mapped, slots, slot)?,
             }
         }
         Ok(mapped)
     }
 
-    pub fn begin_data_region(&mut self, clauses: Clauses, items: &[Item], model: Model) -> Result<Mapped> {
+    pub fn begin_data_region(&mut self, clauses: Clauses, items: &Items, model: Model) -> Result<Mapped> {
         let mapped = self.map(items, model, Construct::Data)?;
-        for (slot, _) in items.iter().enumerate().filter(|(_, item)| matches!(item.kind, Kind::UseDevice { .. })) {
+        for (slot, _) in items.slots.iter().enumerate().filter(|(_, item)| matches!(item.kind, Kind::UseDevice { .. }))
+        {
             clauses.answer(slot, self.disclose(mapped.slots[slot])?);
         }
         Ok(mapped)
     }
 
-    fn map_data(&mut self, mapped: &mut Mapped, slot: usize, item: &Item, motion: Motion) -> Result<()> {
-        let wanted = item.range();
-        let id = match self.find_current(wanted, false)? {
-            Some(id) => id,
-            None if motion.present && wanted.is_empty() => return Ok(()),
-            None if motion.present => return Err(self.not_present(&self.source.slot(slot), wanted)),
-            None => self.create_mapping(mapped, slot, item, Tenure::Counted)?,
+    /// Takes references for an item, and copies it in if that is due. `found` overlaps it, and `all` are the
+    /// directive's items. Returns the mapping by which its addresses are translated.
+    pub(super) fn hold(
+        &mut self,
+        mapped: &mut Mapped,
+        datum: &Datum,
+        found: Option<MappingId>,
+        all: &[Datum],
+    ) -> Result<Option<MappingId>> {
+        let (span, motion) = (datum.span(), datum.motion);
+        let absent = |session: &Session| Err(session.not_present(&session.source.slot(datum.name), span));
+        let Some(id) = found else {
+            if unified::is_on() {
+                mapped
+                    .in_place
+                    .extend((motion.from && mapped.construct == Construct::Data).then_some((datum.name, span)));
+                return self.use_in_place(span, Motion { from: false, ..motion }, datum.name).map(|()| None);
+            }
+            let is_needless = span.is_empty() && !datum.is_open || self.is_device_address(span.start);
+            return match datum.is_open {
+                _ if is_needless => Ok(None),
+                true => Err(self.size_unknown(datum)),
+                false => absent(self),
+            };
         };
         let mapping = &self.state.table[id];
-        let host = if motion.implicit && wanted.contains(mapping.host) { mapping.host } else { wanted };
-        if !mapping.host.contains(host) {
-            return Err(self.not_present(&self.source.slot(slot), wanted));
+        if mapping.host.contains(span) {
+            self.hold_part(mapped, datum, id, span, all)?;
+        } else if mapping.room.contains(span) && (motion.implicit || !motion.present) {
+            for id in self.complete_structure(datum, id)? {
+                let part = self.state.table[id].host.intersection(span);
+                self.hold_part(mapped, datum, id, part, all)?;
+            }
+        } else if motion.partial && span.contains(mapping.host) {
+            self.hold_part(mapped, datum, id, mapping.host, all)?;
+        } else {
+            return absent(self);
         }
-        let is_new = mapping.created_by == self.traffic.directive;
-        let sent_already =
-            |earlier: &Reference| earlier.mapping == id && earlier.motion.to && earlier.host.contains(host);
-        if motion.to && (motion.always || is_new && !mapped.references.iter().any(sent_already)) {
-            self.copy(id, host, Direction::ToDevice, slot)?;
-        }
-        self.refer(mapped, item, Reference { mapping: id, slot, host, motion });
-        Ok(())
+        Ok(found)
     }
 
-    fn map_if_present(&mut self, mapped: &mut Mapped, slot: usize, item: &Item) {
-        let table = &self.state.table;
-        match table.find(item.range()) {
-            Some(mapping) => {
-                self.refer(mapped, item, Reference { mapping, slot, host: item.range(), motion: Motion::NONE })
-            }
-            None if item.kind == Kind::EmptySection => {
-                let pointer = self.unmapped_pointer(item.address);
-                if let Some(checker) = self.gpu.checker().filter(|_| pointer.value == 0) {
-                    checker.describe(pointer.value, item.range(), &self.source.slot(slot));
-                }
-                mapped.slots[slot] = pointer;
-            }
-            None => {}
+    fn hold_part(
+        &mut self,
+        mapped: &mut Mapped,
+        datum: &Datum,
+        id: MappingId,
+        host: HostRange,
+        all: &[Datum],
+    ) -> Result<()> {
+        let (motion, directive) = (datum.motion, self.traffic.directive);
+        self.claim(id, !motion.implicit && (motion.to || motion.from || mapped.model == Model::OpenMp));
+        let is_new = self.state.table[id].created_by == directive;
+        let is_named = |other: &&Datum| !other.motion.implicit && other.is_mapped() && other.span().overlaps(host);
+        if !(is_new && motion.implicit && all.iter().any(|other| is_named(&other))) {
+            return self.move_in(mapped, datum, id, host);
         }
+        self.refer(mapped, Reference::new(id, datum.name, host));
+        let mut named: Vec<_> = all.iter().filter(is_named).map(Datum::span).collect();
+        named.sort_by_key(|range| range.start);
+        host.without(named.into_iter()).try_for_each(|part| self.move_in(mapped, datum, id, part))
     }
 
-    /// The device's copy of a descriptor or pointer follows the host's. Mapping it once would leave it stale after a
-    /// `move_alloc`, or when another call puts another array's descriptor at the same place on the stack.
-    fn map_accessory(&mut self, mapped: &mut Mapped, slot: usize, item: &Item) -> Result<()> {
-        let host = item.range();
-        let id = match self.find_current(host, true)? {
-            Some(id) if self.state.table[id].host.contains(host) => id,
-            Some(_) => return Err(self.not_present(&self.source.slot(slot), host)),
-            None if mapped.construct == Construct::Compute => return self.create_cell(mapped, slot, item),
-            None => self.create_mapping(mapped, slot, item, Tenure::Accessory)?,
-        };
+    fn move_in(&mut self, mapped: &mut Mapped, datum: &Datum, id: MappingId, host: HostRange) -> Result<()> {
+        let (motion, directive) = (datum.motion, self.traffic.directive);
         let mapping = &mut self.state.table[id];
-        let has_changed = match mapping.snapshots.get(&host.start) {
-            Some(snapshot) => **snapshot != *host.bytes(),
-            // Device code may have allocated a `declare target` array that the host has not.
-            None => mapping.tenure != Tenure::Declared || host::load_pointer(host.start) != 0,
-        };
-        if has_changed {
-            mapping.snapshots.insert(host.start, host.bytes().into());
-            self.copy_around_pointers(id, host, Direction::ToDevice)?;
+        if mapping.created_by == directive && mapping.filled_by != directive && (motion.to || motion.zero) {
+            if host == mapping.host && motion.to {
+                mapping.filled_by = directive;
+            }
+            // The gaps of a section are present too from now on, so they get their values.
+            if motion.to { self.copy(id, host, Direction::ToDevice, datum.name)? } else { self.clear(id, host)? }
+        } else if motion.to && motion.always {
+            self.copy_elements(id, &datum.shape, host, Direction::ToDevice, datum.name)?;
         }
-        self.refer(mapped, item, Reference { mapping: id, slot, host, motion: Motion::NONE });
+        self.refer(mapped, Reference::to_part(id, datum, host, motion));
         Ok(())
     }
 
-    /// Like [`find`](super::table::Table::find), but first removes accessories that `enter data` left behind in
-    /// the frame of a procedure that has returned.
-    fn find_current(&mut self, range: HostRange, is_accessory: bool) -> Result<Option<MappingId>> {
-        loop {
-            let Some(id) = self.state.table.find(range) else { return Ok(None) };
-            let mapping = &self.state.table[id];
-            let is_unchanged = || mapping.snapshots.get(&range.start).is_some_and(|held| **held == *range.bytes());
-            if mapping.tenure != Tenure::Accessory
-                || mapping.references > mapping.dynamic_references
-                || mapping.counted_by == self.traffic.directive
-                || !host::is_on_stack(mapping.host.start)
-                || range == mapping.host && (is_accessory || is_unchanged())
-            {
-                return Ok(Some(id));
-            }
-            self.remove_mapping(id)?;
+    /// For an item that makes no mapping.
+    fn look_up(&mut self, mapped: &mut Mapped, datum: &Datum) -> Result<Option<MappingId>> {
+        if datum.action == Action::Declare && datum.holder != 0 && !unified::is_on() {
+            mapped.declared.push(datum.holder);
+            self.declare_allocatable(datum, self.source.slot(datum.name));
         }
+        if !datum.exists() || matches!(datum.action, Action::OnDevice | Action::Private) {
+            return Ok(None);
+        }
+        let table = &self.state.table;
+        let mut found = table.find(datum.span());
+        if datum.action == Action::UseDevice && datum.span().is_empty() {
+            found = found.or_else(|| table.target_or_end(datum.span().start));
+        }
+        if let Some(id) = found {
+            self.claim(id, false);
+            if matches!(datum.action, Action::IfPresent | Action::Pointer) {
+                self.refer(mapped, Reference::new(id, datum.name, datum.span()));
+            }
+        } else if unified::is_on() && datum.action != Action::Attach {
+            self.use_in_place(datum.span(), Motion::NONE, datum.name)?;
+        }
+        Ok(found)
     }
 
-    fn create_mapping(&mut self, mapped: &Mapped, slot: usize, item: &Item, tenure: Tenure) -> Result<MappingId> {
-        let (host, origin) = (item.range(), self.source.slot(slot));
-        let device = self.create_block(host.len(), item.alignment, mapped.lifetime(), slot)?;
-        self.add_mapping(host, device, origin, tenure)
+    /// Attaches the item's holder. Returns the device's address for its base.
+    fn resolve(&mut self, mapped: &mut Mapped, datum: &Datum, found: Option<MappingId>) -> Result<Word> {
+        let (span, unchanged) = (datum.span(), Word::plain(datum.base as u64));
+        let base = found.map(|id| self.state.table[id].translate(datum.base));
+        match (datum.action, base) {
+            (Action::UseDevice, Some(base)) => {
+                let address = self.disclose(base)?;
+                HostRange::pointer(datum.holder).store(&address.to_ne_bytes());
+            }
+            (Action::UseDevice, None) => {
+                let is_empty = span.is_empty() && !datum.is_open;
+                if datum.motion.present && !is_empty && !self.is_device_address(span.start) {
+                    return Err(self.not_present(&self.source.slot(datum.name), span));
+                }
+            }
+            (Action::Pointer, None) if datum.exists() => {
+                let pointer = self.unmapped_pointer(datum.base);
+                if let Some(checker) = self.gpu.checker().filter(|_| pointer.value == 0) {
+                    checker.describe(pointer.value, span, &self.source.slot(datum.name));
+                }
+                return Ok(pointer);
+            }
+            (Action::Private, _) if datum.exists() => return self.copy_deeply(mapped, datum),
+            (Action::OnDevice | Action::Private, _) => {}
+            _ => self.attach_holder(mapped, datum, found)?,
+        }
+        Ok(base.unwrap_or(unchanged))
     }
 
-    /// Gives the members of a structure one block, in which they keep their distances.
-    fn place_members(&mut self, mapped: &mut Mapped, items: &[Item], slot: usize) -> Result<()> {
-        let base = &items[slot];
-        let members = || items.iter().enumerate().skip(slot + 1).take(base.size).filter(|(_, item)| item.address != 0);
-        let Some(start) = members().map(|(_, item)| item.address).min() else { return Ok(()) };
-        let end = members().map(|(_, item)| item.range().end).max().unwrap_or(start);
-        let extent = HostRange { start: base.address.min(start), end };
-        if let Some(id) = self.find_current(extent, false)? {
-            let table = &self.state.table;
-            let device_base = table[id].translate(base.address);
-            let is_in_place = |item: &Item| {
-                let found = table.find(item.range());
-                item.size == 0 || found.is_some_and(|member| table[member].translate(base.address) == device_base)
-            };
-            if let Some((slot, member)) = members().find(|(_, item)| !is_in_place(item)) {
-                let member = self.source.slot(slot).describe(member.range());
-                let error = error!("{member} cannot be mapped while other members of its structure are present");
-                return Err(self.with_overlaps(error, extent).help("map the members in one directive"));
-            }
-            mapped.slots[slot] = device_base;
-            return Ok(());
-        }
-        let padding = start.wrapping_sub(base.address) % base.alignment;
-        let block = self.create_block(padding + end - start, base.alignment, mapped.lifetime(), slot)?;
-        let device_base = block.plus(padding).minus(start.wrapping_sub(base.address));
-        let mut family = vec![];
-        for (slot, member) in members() {
-            if self.state.table.find(member.range()).is_none() {
-                let device = device_base.plus(member.address.wrapping_sub(base.address));
-                self.retain_block(block);
-                family.push(self.add_mapping(member.range(), device, self.source.slot(slot), Tenure::Counted)?);
-            }
-        }
-        if mapped.model == Model::OpenMp && family.len() > 1 {
-            family.iter().for_each(|&member| self.state.table[member].family = family.clone());
-        }
-        mapped.slots[slot] = device_base;
-        self.release_block(block)
-    }
-
-    fn create_private_block(&mut self, mapped: &mut Mapped, slot: usize, item: &Item) -> Result<Word> {
+    pub(super) fn create_private_block(&mut self, mapped: &mut Mapped, name: usize, item: &Item) -> Result<Word> {
         let (bytes, source) = (item.range().len(), self.source);
-        let block = self.create_block(bytes, item.alignment, Lifetime::Region, slot)?;
+        let block = self.create_block(bytes, item.alignment, Lifetime::Region, name)?;
         self.gpu
             .checker()
-            .inspect(|checker| checker.describe(block.value, HostRange::new(0, bytes), &source.slot(slot)));
-        mapped.slots[slot] = block;
+            .inspect(|checker| checker.describe(block.value, HostRange::new(0, bytes), &source.slot(name)));
         mapped.private.push(block);
         Ok(block)
     }
 
-    fn copy_privately(&mut self, mapped: &mut Mapped, slot: usize, item: &Item) -> Result<()> {
-        let block = self.create_private_block(mapped, slot, item)?;
-        self.observe_copy(slot, item.range(), Direction::ToDevice, false, |session| session.write(block, item.range()))
+    pub(super) fn copy_privately(&mut self, mapped: &mut Mapped, name: usize, item: &Item) -> Result<Word> {
+        let block = self.create_private_block(mapped, name, item)?;
+        self.observe_copy(name, item.range(), Direction::ToDevice, false, |session| {
+            session.write(block, item.range())
+        })?;
+        Ok(block)
     }
 
-    fn create_cell(&mut self, mapped: &mut Mapped, slot: usize, item: &Item) -> Result<()> {
-        if let Some(cell) = mapped.cell(item.range()) {
-            mapped.slots[slot] = cell;
-            return Ok(());
+    /// A region's own descriptor stays in a shadow, where the launch reads the bounds without waiting.
+    fn copy_holder(&mut self, mapped: &mut Mapped, datum: &Datum, holder: &Item, base: Word) -> Result<Word> {
+        let block = self.create_private_block(mapped, datum.name, holder)?;
+        self.write(block, holder.range())?;
+        if base != Word::plain(host::load_pointer(holder.address) as u64) {
+            self.write_pointer(block, base)?;
         }
-        let block = self.create_private_block(mapped, slot, item)?;
-        mapped.cells.push((item.range(), block));
-        self.write(block, item.range())
+        Ok(block)
     }
 
     /// OpenMP counts a mapping once for each directive, and OpenACC once for each item.
-    fn refer(&mut self, mapped: &mut Mapped, item: &Item, reference: Reference) {
+    pub(super) fn refer(&mut self, mapped: &mut Mapped, reference: Reference) {
         let (table, directive) = (&mut self.state.table, self.traffic.directive);
         if mapped.model == Model::OpenAcc || table[reference.mapping].counted_by != directive {
             table.count(reference.mapping, |mapping| {
@@ -253,19 +307,24 @@ impl Session<'_> {
                 mapping.counted_by = directive;
             });
         }
-        mapped.slots[reference.slot] = table[reference.mapping].translate(item.address);
         mapped.references.push(reference);
+    }
+
+    /// The first use of a declared allocatable. Programs for compilers that do not create it with its `allocate` map
+    /// it themselves, so a clause that `transfers` it does what it would for data that is absent.
+    pub(super) fn claim(&mut self, id: MappingId, transfers: bool) {
+        let mapping = &mut self.state.table[id];
+        match mapping.tenure {
+            Tenure::Allocated if mapping.references > 0 => {}
+            Tenure::Allocated if transfers => mapping.created_by = self.traffic.directive,
+            Tenure::Allocated => mapping.tenure = Tenure::Declared,
+            _ => {}
+        }
     }
 }
 
 impl Mapped {
-    /// Where this memory is, if it is in a cell.
-    pub(super) fn cell(&self, host: HostRange) -> Option<Word> {
-        let (cell, block) = self.cells.iter().find(|(cell, _)| cell.contains(host))?;
-        Some(block.plus(host.start - cell.start))
-    }
-
-    fn lifetime(&self) -> Lifetime {
+    pub(super) fn lifetime(&self) -> Lifetime {
         if self.construct == Construct::Compute { Lifetime::Region } else { Lifetime::Longer }
     }
 }

@@ -3,8 +3,10 @@
 use std::cell::Cell;
 use std::mem::ManuallyDrop;
 
+use super::datum::{Action, Datum, Items, Motion};
 use super::enter::{Mapped, Reference};
-use super::item::{Item, Kind, Motion};
+use super::item::Kind;
+use super::shape::Shape;
 use super::table::{Mapping, Tenure};
 use super::{Direction, Model};
 use crate::device::Context;
@@ -13,18 +15,23 @@ use crate::host;
 use crate::memory::Word;
 use crate::session::Session;
 use crate::source::Source;
+use crate::unified;
 
 impl Session<'_> {
     pub fn unmap(&mut self, mapped: Mapped) -> Result<()> {
         self.collect_results()?;
-        let Mapped { model, references, attached, private, .. } = mapped;
+        let Mapped { model, references, attached, holders, declared, in_place, private, .. } = mapped;
+        in_place.into_iter().try_for_each(|(name, host)| self.use_in_place(host, Motion::FROM, name))?;
         for (slot, pointer) in attached {
             if !self.detach(pointer, false)? && model == Model::OpenAcc {
                 let pointer = self.source.slot(slot).describe(format_args!("a pointer at {pointer:#x}"));
                 return Err(error!("{pointer} was detached more often than it was attached"));
             }
         }
-        self.release(references, private, model)
+        self.release(references, private, model)?;
+        // Those in data that has just gone need no copy.
+        holders.into_iter().try_for_each(|holder| self.detach_holder(holder, false))?;
+        declared.into_iter().try_for_each(|holder| self.forget_allocatable(holder))
     }
 
     /// Undoes now what a region that has just started holds in its caller's frame, unless it is to be copied back.
@@ -47,7 +54,10 @@ impl Session<'_> {
             let was_present = self.state.table[reference.mapping].created_by != self.traffic.directive;
             was_present && !(reference.motion.always && reference.motion.from)
         };
-        !self.traffic.awaits_results() && mapped.attached.is_empty() && mapped.references.iter().all(is_quiet)
+        !self.traffic.awaits_results()
+            && mapped.attached.is_empty()
+            && mapped.holders.is_empty()
+            && mapped.references.iter().all(is_quiet)
     }
 
     fn release(&mut self, mut references: Vec<Reference>, private: Vec<Word>, model: Model) -> Result<()> {
@@ -73,56 +83,86 @@ impl Session<'_> {
     }
 
     /// Data that is not present is left alone.
-    pub fn exit_data(&mut self, items: &[Item], model: Model) -> Result<()> {
-        let mut references: Vec<Reference> = vec![];
-        for (slot, item) in items.iter().enumerate().filter(|(_, item)| item.address != 0) {
-            let (motion, finalize) = match item.kind {
-                Kind::Data(motion) => (motion, motion.forced),
-                Kind::Delete => (Motion::NONE, true),
-                Kind::Pointer { .. } if references.last().is_some_and(|last| last.host.contains(item.range())) => {
+    pub fn exit_data(&mut self, items: &Items, model: Model) -> Result<()> {
+        let (mut references, components) = (Vec::<Reference>::new(), self.inherited_components(&items.data));
+        let data = || items.data.iter().chain(&components);
+        for datum in data().filter(|datum| datum.exists() && datum.action != Action::Attach) {
+            self.leave(&mut references, datum, model)?;
+        }
+        let mut descriptor = None;
+        for (slot, item) in items.slots.iter().enumerate().filter(|(_, item)| item.address != 0) {
+            match item.kind {
+                Kind::Detach { finalize } => drop(self.detach(item.address, finalize)?),
+                Kind::Pointer { .. } if descriptor.is_some_and(|it: host::HostRange| it.contains(item.range())) => {
                     continue;
                 }
-                Kind::Release | Kind::EmptySection | Kind::Descriptor | Kind::Pointer { .. } => (Motion::NONE, false),
-                Kind::Detach { finalize } => {
-                    self.detach(item.address, finalize)?;
-                    continue;
+                Kind::Descriptor | Kind::Pointer { .. } => {
+                    let accessory = Datum { shape: Shape::single(item.range()), name: slot, ..Datum::default() };
+                    self.leave(&mut references, &accessory, model)?;
                 }
-                _ => continue,
-            };
-            let (host, table) = (item.range(), &self.state.table);
-            let found = table.find(host);
-            let must_be_whole = motion.from || model == Model::OpenAcc;
-            if found.map_or(motion.present, |id| must_be_whole && !table[id].host.contains(host)) {
-                return Err(self.not_present(&self.source.slot(slot), host));
+                _ => {}
             }
-            let Some(mapping) = found else { continue };
-            let reference = Reference { mapping, slot, host, motion };
-            // OpenACC's `exit data` cannot take a region's references; OpenMP's can.
-            let remaining = |mapping: &Mapping| match (model, finalize) {
-                (Model::OpenMp, true) => 0,
-                (Model::OpenMp, false) => mapping.references.saturating_sub(1),
-                (Model::OpenAcc, true) => mapping.references - mapping.dynamic_references,
-                (Model::OpenAcc, false) => mapping.references - mapping.dynamic_references.min(1),
-            };
-            let directive = self.traffic.directive;
-            if model == Model::OpenAcc || finalize || table[mapping].counted_by != directive {
-                self.state.table.count(mapping, |mapping| {
+            descriptor = Some(item.range());
+        }
+        self.settle(&references)?;
+        for datum in data().filter(|datum| datum.holder != 0 && datum.exists()) {
+            // A declared allocatable stays attached for as long as it is allocated.
+            let target = self.state.table.find(datum.span());
+            if !target.is_some_and(|id| self.state.allocatables.owns(id)) {
+                let is_gone = target.is_none() && datum.action != Action::Attach;
+                self.detach_holder(datum.holder, datum.motion.forced || is_gone)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Drops the references that `exit data` takes from an item.
+    fn leave(&mut self, references: &mut Vec<Reference>, datum: &Datum, model: Model) -> Result<()> {
+        let (span, motion, finalize) = (datum.span(), datum.motion, datum.motion.forced);
+        let parts = match (self.parts_of(span), self.state.table.find(span)) {
+            (Some(parts), _) => parts,
+            (None, Some(id)) if motion.partial || !motion.from && model == Model::OpenMp => [id].into(),
+            (None, None) if unified::is_on() && motion.from => {
+                return self.use_in_place(span, Motion::FROM, datum.name);
+            }
+            (None, None) if unified::is_on() || !motion.present => return Ok(()),
+            _ => return Err(self.not_present(&self.source.slot(datum.name), span)),
+        };
+        // OpenACC's `exit data` cannot take a region's references; OpenMP's can.
+        let remaining = |mapping: &Mapping| match (model, finalize) {
+            (Model::OpenMp, true) => 0,
+            (Model::OpenMp, false) => mapping.references.saturating_sub(1),
+            (Model::OpenAcc, true) => mapping.references - mapping.dynamic_references,
+            (Model::OpenAcc, false) => mapping.references - mapping.dynamic_references.min(1),
+        };
+        let (table, directive) = (&mut self.state.table, self.traffic.directive);
+        for id in parts {
+            // Nothing has been put in a declared allocatable that nothing has used.
+            if table[id].tenure == Tenure::Allocated && table[id].references == 0 && table[id].counted_by != directive {
+                continue;
+            }
+            if model == Model::OpenAcc || finalize || table[id].counted_by != directive {
+                table.count(id, |mapping| {
                     let dropped = mapping.references - remaining(mapping);
                     mapping.references -= dropped;
                     mapping.dynamic_references = mapping.dynamic_references.saturating_sub(dropped);
                     mapping.counted_by = directive;
                 });
             }
-            references.push(reference);
+            references.push(Reference::to_part(id, datum, table[id].host.intersection(span), motion));
         }
-        self.settle(&references)
+        Ok(())
     }
 
     /// Copies back and removes what has lost its last reference.
     fn settle(&mut self, references: &[Reference]) -> Result<()> {
-        for &Reference { mapping, slot, host, motion } in references {
-            if motion.from && (motion.always || self.state.table[mapping].is_unused()) {
-                self.copy(mapping, host, Direction::ToHost, slot)?;
+        for &Reference { mapping: id, name, host, motion, ref gaps } in references {
+            let mapping = &self.state.table[id];
+            let has_ended = mapping.is_unused() || mapping.tenure == Tenure::Allocated && mapping.references == 0;
+            match gaps {
+                _ if !(motion.from && (motion.always || has_ended)) => {}
+                Some(shape) => self.copy_elements(id, shape, host, Direction::ToHost, name)?,
+                None => self.copy(id, host, Direction::ToHost, name)?,
             }
         }
         for reference in references {

@@ -1,27 +1,15 @@
-//! A directive's clauses, as GCC passes them: three parallel arrays.
+//! Decodes the three parallel arrays that GCC passes for a directive.
+//!
+//! GCC's own map kinds come from C and C++, and from Fortran that an earlier Heddle compiled.
 
+pub use super::datum::Motion;
+use super::datum::{Datum, Items};
+use super::description;
 use crate::error::{Result, error};
-use crate::host::{self, HostRange};
+use crate::host::{self, HostRange, POINTER_BYTES};
 
-/// What the clauses of a data item ask for.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Motion {
-    pub to: bool,
-    pub from: bool,
-    pub always: bool,
-    pub present: bool,
-    /// OpenACC's `finalize`, or an `update` without `if_present`.
-    pub forced: bool,
-    /// The compiler added the clause, so a mapped part of the variable will do.
-    pub implicit: bool,
-}
-
-impl Motion {
-    pub const NONE: Motion =
-        Motion { to: false, from: false, always: false, present: false, forced: false, implicit: false };
-    pub const TO: Motion = Motion { to: true, ..Motion::NONE };
-    pub const FROM: Motion = Motion { from: true, ..Motion::NONE };
-}
+/// The top byte of the size in a slot that the plugin added. Below it are a role of 8 bits and two numbers of 24.
+const PLUGIN_SLOT: usize = 0x48;
 
 /// For the kinds that name a pointer variable, an item's size is the distance from its target to the mapped part.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -57,6 +45,10 @@ pub enum Kind {
     UseDevice {
         optional: bool,
     },
+    /// The region gets the device's address for the base of this datum.
+    Base(usize),
+    /// The region gets a copy of this datum's holder, which points to the device's data.
+    Holder(usize),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -94,19 +86,38 @@ pub struct Clauses {
 }
 
 impl Clauses {
-    pub fn items(self) -> Result<Vec<Item>> {
+    pub fn items(self) -> Result<Items> {
         // SAFETY: GCC passes three arrays of `count` elements.
         let (addresses, sizes, kinds) = unsafe {
             let count = self.count;
             (host::array(self.addresses, count), host::array(self.sizes, count), host::array(self.kinds, count))
         };
-        let mut items = Vec::with_capacity(self.count);
+        let (slots, data) = (Vec::with_capacity(self.count), Vec::with_capacity(self.count));
+        let mut items = Items { slots, data, queue: None };
         for ((&address, &size), kind) in addresses.iter().zip(sizes).zip(kinds) {
             let [code, log_alignment] = kind.to_le_bytes();
-            let kind = decode(code).ok_or_else(|| error!("map kind {code:#x} is unknown").help("upgrade Heddle"))?;
-            items.push(Item { kind, address, size, alignment: 1 << log_alignment.min(32) });
+            let unknown = || error!("map kind {code:#x} is unknown").help("upgrade Heddle");
+            let (datum, bytes) = (size & 0xff_ffff, size >> 24 & 0xff_ffff);
+            let (kind, size) = match (code, size >> 56, size >> 48 & 0xff) {
+                (0, PLUGIN_SLOT, 0) => {
+                    description::read(HostRange::new(address, bytes), self.count, &mut items)?;
+                    (Kind::Value, 0)
+                }
+                (0, PLUGIN_SLOT, 1) => (Kind::Base(datum), 0),
+                (0, PLUGIN_SLOT, 2) => (Kind::Holder(datum), bytes),
+                (0, PLUGIN_SLOT, _) => return Err(unknown()),
+                _ => (decode(code).ok_or_else(unknown)?, size),
+            };
+            items.slots.push(Item { kind, address, size, alignment: 1 << log_alignment.min(32) });
         }
-        recognize_device_arrays(&mut items);
+        recognize_device_arrays(&mut items.slots);
+        for (slot, item) in items.slots.iter_mut().enumerate() {
+            // A descriptor of assumed rank is shorter than its type.
+            if let Kind::Holder(datum) = item.kind {
+                item.size = items.data.get(datum).and_then(Datum::holder).map_or(item.size, HostRange::len);
+            }
+            items.data.extend(Datum::of_item(slot, item));
+        }
         Ok(items)
     }
 
@@ -141,7 +152,7 @@ fn decode(code: u8) -> Option<Kind> {
         0x50 => Kind::Attach { may_dangle: false },
         0x51 => Kind::Detach { finalize: false },
         0x52 => Kind::Attach { may_dangle: true },
-        0x60..=0x63 => Kind::Data(Motion { implicit: true, ..motion }),
+        0x60..=0x63 => Kind::Data(Motion { implicit: true, partial: true, ..motion }),
         0x80..=0x83 => Kind::Data(Motion { forced: true, ..motion }),
         0x95..=0x97 => Kind::Data(Motion { always: true, present: true, ..motion }),
         0xd1 => Kind::Detach { finalize: true },
@@ -160,8 +171,8 @@ fn recognize_device_arrays(items: &mut [Item]) {
             matches!(next.kind, Kind::Pointer { .. }) && host::load_pointer(next.address) == array.address
         };
         if let Some(pointer) = items.get_mut(slot + 1).filter(points_to_it) {
-            (pointer.kind, pointer.size) = (Kind::DevicePointer, host::POINTER_BYTES);
-        } else if array.size == host::POINTER_BYTES {
+            (pointer.kind, pointer.size) = (Kind::DevicePointer, POINTER_BYTES);
+        } else if array.size == POINTER_BYTES {
             continue;
         }
         items[slot].kind = Kind::Value;

@@ -1,20 +1,30 @@
 //! The device data environment, which OpenMP and OpenACC share.
 //!
-//! [`enter`] and [`exit`] count references, [`pointers`] gives the pointers in mapped data their device addresses,
-//! and [`copy`] moves the rest.
+//! Each item of a directive is a [`datum`], from the plugin's [`description`] or decoded from GCC's kinds by [`item`].
+//! [`enter`] and [`exit`] count references, [`placement`] finds room, [`components`] follows a type's [`form`],
+//! [`pointers`] gives the pointers in mapped data their device addresses, and [`copy`] moves the rest.
 
+mod accessories;
 mod allocatable;
+mod components;
 mod copy;
+pub mod datum;
+mod description;
 pub mod enter;
 mod exit;
+pub mod form;
 pub mod item;
+mod placement;
 mod pointers;
+mod shape;
 pub mod table;
 
-pub use allocatable::Allocatable;
+pub use allocatable::Allocatables;
 pub use copy::Direction;
+pub use datum::Items;
 pub use exit::Frames;
 
+use self::datum::Datum;
 use self::table::{Mapping, MappingId, Tenure};
 use crate::error::{Error, Result, error};
 use crate::host::HostRange;
@@ -22,6 +32,7 @@ use crate::memory::Word;
 use crate::module::Link;
 use crate::session::Session;
 use crate::source::Origin;
+use crate::unified;
 
 /// A message lists at most this many mappings that overlap a variable.
 const OVERLAPS_LISTED: usize = 4;
@@ -47,6 +58,10 @@ impl Session<'_> {
         self.set_links(mapping.host)?;
         self.gpu.checker().inspect(|checker| checker.forget(mapping.device.value));
         self.observe_mapping(&mapping, false);
+        if mapping.tenure == Tenure::Declared {
+            let arrays = self.state.allocatables.forget_holders(mapping.host);
+            arrays.into_iter().try_for_each(|id| self.remove_mapping(id))?;
+        }
         self.release_block(mapping.device)
     }
 
@@ -69,6 +84,7 @@ impl Session<'_> {
     pub fn device_address(&mut self, address: usize) -> Result<Option<u64>> {
         let table = &self.state.table;
         let word = table.holding(address).map(|id| table[id].translate(address));
+        let word = word.or(unified::is_on().then_some(Word::plain(address as u64)));
         word.map(|word| self.disclose(word)).transpose()
     }
 
@@ -80,6 +96,13 @@ impl Session<'_> {
             Some(_) => self.with_overlaps(error!("{what} is only partly present on device {number}"), host),
             None => error!("{what} is not present on device {number}"),
         }
+    }
+
+    #[cold]
+    fn size_unknown(&self, datum: &Datum) -> Error {
+        let what = self.source.slot(datum.name).describe(format_args!("at {:#x}", datum.span().start));
+        error!("the size of {what} is not known, so it cannot be copied to or from device {}", self.context.number)
+            .help("name a section with its last bound in a clause")
     }
 
     #[cold]

@@ -1,60 +1,78 @@
-//! Gives pointers their device addresses.
+//! Gives the pointers in mapped data their device addresses.
 
-use super::Model;
-use super::enter::Mapped;
-use super::item::{Item, Kind};
+use smallvec::SmallVec;
+
+use super::datum::Datum;
+use super::enter::{Construct, Mapped};
 use super::table::{MappingId, Translation};
 use crate::error::{Result, error};
-use crate::host::{self, HostRange};
+use crate::host::{self, HostRange, POINTER_BYTES};
 use crate::memory::Word;
 use crate::session::Session;
+use crate::unified;
 
 impl Session<'_> {
-    pub(super) fn resolve_pointer(&mut self, mapped: &mut Mapped, items: &[Item], slot: usize) -> Result<()> {
-        let Item { kind, address, size: bias, .. } = items[slot];
-        let table = &self.state.table;
-        if let Kind::UseDevice { optional } = kind {
-            // OpenMP leaves a pointer as it is if it points to nothing mapped.
-            match table.target_or_end(address) {
-                Some(id) => mapped.slots[slot] = table[id].translate(address),
-                None if optional || mapped.model == Model::OpenMp || self.is_device_address(address) => {}
-                None => return Err(self.not_present(&self.source.slot(slot), HostRange::new(address, 0))),
-            }
-            return Ok(());
-        }
-        if !matches!(kind, Kind::Pointer { .. } | Kind::AlwaysPointer | Kind::Attach { .. }) {
-            return Ok(());
-        }
-        let target = host::load_pointer(address).wrapping_add(bias);
-        let in_cell = mapped.cell(HostRange::new(target, 1)).map(|word| word.minus(bias));
-        let translated = in_cell.or_else(|| self.translate_pointer(address, bias));
-        if let Some(cell) = mapped.cell(HostRange::pointer(address)) {
-            mapped.slots[slot] = cell;
-            return match (translated, kind) {
-                (Some(value), _) => self.write_pointer(cell, value),
-                (None, Kind::Attach { may_dangle: false } | Kind::Pointer { may_dangle: false }) => Ok(()),
-                (None, _) => self.write_pointer(cell, self.unmapped_pointer(host::load_pointer(address))),
-            };
-        }
-        let Some(holder) = table.containing(HostRange::pointer(address)) else { return Ok(()) };
-        mapped.slots[slot] = table[holder].translate(address);
-        let is_untouched = !table[holder].pointers.contains_key(&address);
-        let value = match (translated, kind) {
-            (Some(value), Kind::Pointer { .. }) if value == Word::default() && is_untouched => return Ok(()),
-            (Some(value), _) => value,
-            (None, Kind::Attach { may_dangle: false }) => return Ok(()),
-            // After `no_create`, or for an array of size 0, the region reads the bounds and nothing else.
-            (None, Kind::Pointer { may_dangle: false }) if !is_untouched => return Ok(()),
-            (None, Kind::Pointer { may_dangle: false }) => Word::plain(host::load_pointer(address) as u64),
-            (None, _) => self.unmapped_pointer(host::load_pointer(address)),
+    /// If the item's holder is present, makes it describe the item as that lies in `target`.
+    pub(super) fn attach_holder(
+        &mut self,
+        mapped: &mut Mapped,
+        datum: &Datum,
+        target: Option<MappingId>,
+    ) -> Result<()> {
+        let (table, directive) = (&self.state.table, self.traffic.directive);
+        let Some(holder) = datum.holder().filter(|_| target.is_some() || datum.base == 0) else { return Ok(()) };
+        let Some(id) = table.containing(holder) else { return Ok(()) };
+        let (owner, before) = (&table[id], table[id].pointers.get(&holder.start));
+        let Some(target) = target.map(|id| &table[id]) else {
+            // Device code may have allocated an array that the host has not.
+            let is_due = !datum.motion.implicit && (owner.created_by == directive || before.is_some())
+                || owner.created_by == directive && owner.filled_by != directive;
+            return if is_due { self.point_holder(id, holder, Word::default(), false) } else { Ok(()) };
         };
-        let attaches = matches!(kind, Kind::Attach { .. });
-        mapped.attached.extend(attaches.then_some((slot, address)));
-        self.set_pointer(holder, address, value, attaches, kind == Kind::AlwaysPointer)
+        let value = target.translate(datum.base);
+        // A region need not undo what outlasts it anyway, or what ends with it.
+        let is_lasting = before.is_some_and(|before| before.value == value)
+            || datum.motion.implicit && target.created_by != directive
+            || owner.created_by == directive && owner.is_counted();
+        let is_permanent = before.is_some_and(|before| before.value == value && before.attachments == 0);
+        let counts = match mapped.construct {
+            Construct::Compute => !is_lasting,
+            Construct::Data => !is_permanent,
+            Construct::Dynamic => true,
+        };
+        mapped.holders.extend(counts.then_some(holder.start));
+        self.point_holder(id, holder, value, counts)
+    }
+
+    /// Gives the device the host's bounds and type in a holder, and this address.
+    pub(super) fn point_holder(&mut self, id: MappingId, holder: HostRange, value: Word, counts: bool) -> Result<()> {
+        let mapping = &mut self.state.table[id];
+        if holder.len() == POINTER_BYTES
+            || mapping.snapshots.get(&holder.start).is_some_and(|it| **it == *holder.bytes())
+        {
+            return self.set_pointer(id, holder.start, value, counts, false);
+        }
+        mapping.snapshots.insert(holder.start, holder.bytes().into());
+        let pointer = mapping.pointers.entry(holder.start).or_default();
+        *pointer = Translation { value, attachments: pointer.attachments + usize::from(counts) };
+        let (at, mut bytes) = (mapping.translate(holder.start), SmallVec::<[u8; 256]>::from_slice(holder.bytes()));
+        bytes[..POINTER_BYTES].copy_from_slice(&value.value.to_ne_bytes());
+        self.write(at, HostRange::of(&bytes))?;
+        self.note_pointer(at, value)
+    }
+
+    /// Undoes one attachment, and forgets a translation that nothing counts any more.
+    pub(super) fn detach_holder(&mut self, address: usize, finalize: bool) -> Result<()> {
+        let table = &mut self.state.table;
+        let Some(id) = table.containing(HostRange::pointer(address)) else { return Ok(()) };
+        if let Some(pointer) = table[id].pointers.get_mut(&address) {
+            pointer.attachments = pointer.attachments.max(1);
+        }
+        self.detach(address, finalize).map(drop)
     }
 
     /// What the pointer variable at `address` should hold on the device, if its target is there.
-    fn translate_pointer(&self, address: usize, bias: usize) -> Option<Word> {
+    pub(super) fn translate_pointer(&self, address: usize, bias: usize) -> Option<Word> {
         let (value, table) = (host::load_pointer(address), &self.state.table);
         if value == 0 {
             return Some(Word::default());
@@ -67,11 +85,11 @@ impl Session<'_> {
         Word::plain(if self.is_device_address(value) { value as u64 } else { 0 })
     }
 
-    fn is_device_address(&self, value: usize) -> bool {
-        self.gpu.allocation_at(value as u64).is_some()
+    pub(super) fn is_device_address(&self, value: usize) -> bool {
+        unified::is_on() || self.gpu.allocation_at(value as u64).is_some()
     }
 
-    fn set_pointer(
+    pub(super) fn set_pointer(
         &mut self,
         holder: MappingId,
         address: usize,
@@ -90,6 +108,9 @@ impl Session<'_> {
     /// Does nothing unless both the pointer and its target are present.
     pub fn attach(&mut self, address: usize) -> Result<()> {
         let Some(holder) = self.state.table.containing(HostRange::pointer(address)) else {
+            if unified::is_on() {
+                return Ok(());
+            }
             return Err(error!("the pointer at {address:#x} is not present on device {}", self.context.number));
         };
         self.translate_pointer(address, 0).map_or(Ok(()), |value| self.set_pointer(holder, address, value, true, false))

@@ -18,8 +18,10 @@ pub enum Tenure {
     Counted,
     /// The same, for a descriptor or pointer that the compiler mapped along with an array.
     Accessory,
-    /// The unloading of its module.
+    /// The unloading of its module, or the end of a declared allocatable.
     Declared,
+    /// The same, for an allocatable that nothing has used yet. A clause that copies finds it as if it were absent.
+    Allocated,
     /// The routine that undoes `omp_target_associate_ptr` or `acc_map_data`.
     Associated,
 }
@@ -35,6 +37,8 @@ pub struct Translation {
 pub struct Mapping {
     pub host: HostRange,
     pub device: Word,
+    /// The host memory that its block has places for, so that the rest of a structure can join a member.
+    pub room: HostRange,
     pub origin: Origin,
     pub tenure: Tenure,
     pub references: usize,
@@ -46,8 +50,9 @@ pub struct Mapping {
     pub pointers: BTreeMap<usize, Translation>,
     /// What the host held when each descriptor or accessory in it was last copied, by host address.
     pub snapshots: BTreeMap<usize, Box<[u8]>>,
-    /// The directives that made it, and that last counted it.
+    /// The directives that made it, that last copied all of it in, and that last counted it.
     pub created_by: u64,
+    pub filled_by: u64,
     pub counted_by: u64,
 }
 
@@ -56,6 +61,7 @@ impl Mapping {
         Mapping {
             host,
             device,
+            room: host,
             origin,
             tenure,
             references: 0,
@@ -64,6 +70,7 @@ impl Mapping {
             pointers: BTreeMap::new(),
             snapshots: BTreeMap::new(),
             created_by: directive,
+            filled_by: 0,
             counted_by: 0,
         }
     }

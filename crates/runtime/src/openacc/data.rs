@@ -3,10 +3,10 @@
 use super::{ASYNC_SYNC, devices, on_device, queues};
 use crate::error::{Result, error};
 use crate::host::{self, HostRange};
-use crate::mapping::Model;
 use crate::mapping::enter::Construct;
-use crate::mapping::item::{Item, Kind, Motion};
+use crate::mapping::item::{Kind, Motion};
 use crate::mapping::table::Tenure;
+use crate::mapping::{Items, Model};
 use crate::session::Session;
 use crate::source::Source;
 
@@ -43,11 +43,11 @@ impl Action {
             Action::Enter(_) if host.start == 0 => Err(error!("{host} is a bad range")),
             Action::Enter(_) | Action::Update(_) if host.is_empty() => Err(error!("{host} is a bad range")),
             Action::Enter(motion) => {
-                session.map(&[Item::new(Kind::Data(motion), host)], Model::OpenAcc, Construct::Dynamic).map(drop)
+                session.map(&Items::of(Kind::Data(motion), host), Model::OpenAcc, Construct::Dynamic).map(drop)
             }
             Action::Exit(_) if host.is_empty() => Ok(()),
-            Action::Exit(kind) => session.exit_data(&[Item::new(kind, host)], Model::OpenAcc),
-            Action::Update(motion) => session.update(&[Item::new(Kind::Data(motion), host)], Model::OpenAcc),
+            Action::Exit(kind) => session.exit_data(&Items::of(kind, host), Model::OpenAcc),
+            Action::Update(motion) => session.update(&Items::of(Kind::Data(motion), host), Model::OpenAcc),
         }
     }
 }
@@ -102,8 +102,10 @@ ranges! {
 
 #[unsafe(no_mangle)]
 pub extern "C" fn acc_is_present(start: usize, bytes: usize) -> i32 {
-    let is_mapped = |session: &mut Session| Ok(session.state.table.containing(HostRange::new(start, bytes)).is_some());
-    (start != 0 && bytes != 0 && on_device("acc_is_present", ASYNC_SYNC, is_mapped).unwrap_or(true)).into()
+    let is_mapped = |session: &mut Session| {
+        Ok(crate::unified::is_on() || session.state.table.containing(HostRange::new(start, bytes)).is_some())
+    };
+    (start != 0 && on_device("acc_is_present", ASYNC_SYNC, is_mapped).unwrap_or(true)).into()
 }
 
 #[unsafe(no_mangle)]

@@ -7,10 +7,10 @@ use crate::device::Context;
 use crate::error::{Result, error};
 use crate::launch::{Call, Request};
 use crate::libgomp::HostFunction;
+use crate::mapping::datum::{Action, Datum};
 use crate::mapping::enter::Construct;
-use crate::mapping::item::{Clauses, Item, Kind};
-use crate::mapping::{Frames, Model};
-use crate::queue::QueueName;
+use crate::mapping::item::{Clauses, Kind};
+use crate::mapping::{Frames, Items, Model};
 use crate::session::Session;
 use crate::settings::SETTINGS;
 use crate::source::Source;
@@ -99,8 +99,10 @@ extern "C" fn GOACC_data_start(
     let (source, clauses) = (Source::directive("acc data", kinds), Clauses { count, addresses, sizes, kinds });
     let region = source.run(|| {
         let Some(context) = device(flags)? else { return Ok(None) };
-        let begin = |session: &mut Session| session.begin_data_region(clauses, &clauses.items()?, Model::OpenAcc);
-        Ok(Some((context, source.clone(), context.session(&source, QueueName::Default, begin)?)))
+        let items = clauses.items()?;
+        let queue = queues::name(items.queue.unwrap_or(ASYNC_SYNC))?;
+        let begin = |session: &mut Session| session.begin_data_region(clauses, &items, Model::OpenAcc);
+        Ok(Some((context, source.clone(), context.session(&source, queue, begin)?)))
     });
     DATA_REGIONS.with(|regions| regions.push(region));
 }
@@ -108,7 +110,9 @@ extern "C" fn GOACC_data_start(
 #[unsafe(no_mangle)]
 extern "C" fn GOACC_data_end() {
     if let Some((context, source, mapped)) = DATA_REGIONS.with(Frames::pop) {
-        source.run(|| context.cleanup(&source, QueueName::Default, |session| session.unmap(mapped)));
+        source.run(|| {
+            context.cleanup(&source, queues::name(mapped.queue.unwrap_or(ASYNC_SYNC))?, |session| session.unmap(mapped))
+        });
     }
 }
 
@@ -144,7 +148,7 @@ fn run_standalone(
     clauses: Clauses,
     queue: i32,
     waits: &[i32],
-    work: fn(&mut Session, &[Item]) -> Result<()>,
+    work: fn(&mut Session, &Items) -> Result<()>,
 ) {
     source.run(|| {
         let Some(context) = device(flags)? else { return Ok(()) };
@@ -153,7 +157,7 @@ fn run_standalone(
     });
 }
 
-fn enter(session: &mut Session, items: &[Item]) -> Result<()> {
+fn enter(session: &mut Session, items: &Items) -> Result<()> {
     session.map(items, Model::OpenAcc, Construct::Dynamic).map(drop)
 }
 
@@ -162,20 +166,16 @@ fn enter(session: &mut Session, items: &[Item]) -> Result<()> {
 extern "C" fn GOACC_declare(flags: i32, count: usize, addresses: *mut usize, sizes: *const usize, kinds: *const u16) {
     let (source, clauses) = (Source::directive("acc declare", kinds), Clauses { count, addresses, sizes, kinds });
     run_standalone(&source, flags, clauses, ASYNC_SYNC, &[], |session, items| {
-        // Items stay in their slots, by which messages name them.
-        let only = |is_wanted: &dyn Fn(&Item) -> bool| -> Vec<_> {
-            items.iter().map(|item| if is_wanted(item) { *item } else { Item { address: 0, ..*item } }).collect()
+        let only = |is_wanted: &dyn Fn(&Datum) -> bool| {
+            let data = items.data.iter().filter(|datum| datum.action == Action::Map && is_wanted(datum));
+            Items { data: data.cloned().collect(), ..Items::default() }
         };
-        let absent = |item: &Item| session.state.table.containing(item.range()).is_none();
+        let ends =
+            |datum: &Datum| datum.motion.from || matches!(items.slots[datum.name].kind, Kind::Release | Kind::Delete);
+        let absent = |datum: &Datum| session.state.table.containing(datum.span()).is_none();
         // GCC undoes neither `present` nor a `create` of what is there already.
-        let entering = only(&|item| match item.kind {
-            Kind::Data(motion) => !motion.from && (motion.to || motion.forced || absent(item)),
-            _ => false,
-        });
-        let leaving = only(&|item| match item.kind {
-            Kind::Data(motion) => motion.from,
-            kind => matches!(kind, Kind::Release | Kind::Delete),
-        });
+        let entering = only(&|datum| !ends(datum) && (datum.motion.to || datum.motion.forced || absent(datum)));
+        let leaving = only(&ends);
         enter(session, &entering)?;
         session.exit_data(&leaving, Model::OpenAcc)
     });

@@ -8,8 +8,8 @@ use crate::host;
 use crate::launch::{Call, Request};
 use crate::libgomp::{Dependences, HOST_FALLBACK, HostFunction, LIBGOMP};
 use crate::mapping::enter::Construct;
-use crate::mapping::item::{Clauses, Item, Kind, Motion};
-use crate::mapping::{Frames, Model};
+use crate::mapping::item::{Clauses, Kind, Motion};
+use crate::mapping::{Frames, Items, Model};
 use crate::queue::QueueName;
 use crate::session::Session;
 use crate::source::Source;
@@ -20,7 +20,7 @@ const EXIT_DATA: u32 = 2;
 thread_local!(static DATA_REGIONS: Frames = const { Frames::new() });
 
 /// The device and the items, or `None` for the host.
-fn prepare(source: &Source, device: i32, clauses: Clauses) -> Option<(&'static Context, Vec<Item>)> {
+fn prepare(source: &Source, device: i32, clauses: Clauses) -> Option<(&'static Context, Items)> {
     source.run(|| {
         let Place::Device(context) = devices::for_directive(device)? else { return Ok(None) };
         if (LIBGOMP.in_parallel)() != 0 {
@@ -58,7 +58,7 @@ unsafe extern "C" fn GOMP_target_ext(
     privatize_bounds(&source, &mut items);
     let nowait = flags & NOWAIT != 0 && !may_return_to_dead_frame(context, &items);
     // SAFETY: as above.
-    let request = unsafe { request(arguments) };
+    let request = unsafe { request(context, arguments) };
     let call = move |items| Call { host_function: function as usize, items, model: Model::OpenMp, request };
     if nowait && overlap::is_possible() {
         return overlap::start(context, &source, &call(items), dependences);
@@ -68,7 +68,7 @@ unsafe extern "C" fn GOMP_target_ext(
         return source.run(|| context.run_region(&source, QueueName::Private, &call(items)));
     }
     let may_start_later = nowait || !dependences.is_null();
-    let captured = may_start_later.then(|| tasks::capture(&mut items));
+    let captured = may_start_later.then(|| tasks::capture(&mut items.slots));
     tasks::schedule(nowait, dependences, move || {
         source.run(|| context.run_region(&source, QueueName::Private, &call(items)));
         drop(captured);
@@ -77,30 +77,34 @@ unsafe extern "C" fn GOMP_target_ext(
 
 /// Whether the region copies back a local variable that the programmer may not know of, and so may not wait for
 /// before the procedure returns: the index of a `simd` loop, say, or an array that no clause names.
-fn may_return_to_dead_frame(context: &Context, items: &[Item]) -> bool {
+fn may_return_to_dead_frame(context: &Context, items: &Items) -> bool {
     const SCALAR_BYTES: usize = 16;
-    items.iter().any(|item| {
-        matches!(item.kind, Kind::Data(motion) if motion.from && (motion.implicit || item.size <= SCALAR_BYTES))
-            && host::is_on_stack(item.address)
-            && context.state.lock().unwrap().table.find(item.range()).is_none()
+    items.data.iter().any(|datum| {
+        datum.motion.from
+            && (datum.motion.implicit || datum.span().len() <= SCALAR_BYTES)
+            && host::is_on_stack(datum.span().start)
+            && context.state.lock().unwrap().table.find(datum.span()).is_none()
     })
 }
 
-/// gfortran maps the temporaries that hold an array's bounds, which have no names and die with their procedure.
-fn privatize_bounds(source: &Source, items: &mut [Item]) {
-    for (slot, item) in items.iter_mut().enumerate() {
-        if item.kind == Kind::Data(Motion { implicit: true, ..Motion::TO })
-            && item.size <= size_of::<i64>()
-            && source.site().is_some_and(|site| site.names.get(slot).is_some_and(String::is_empty))
-        {
-            item.kind = Kind::Firstprivate;
+/// gfortran maps the temporaries that hold an array's bounds, which have no names and die with their procedure. The
+/// plugin passes them by value, but that of the first release did not.
+fn privatize_bounds(source: &Source, items: &mut Items) {
+    items.data.retain(|datum| {
+        let is_bound = datum.is_decoded
+            && datum.motion == Motion { implicit: true, partial: true, ..Motion::TO }
+            && datum.span().len() <= size_of::<i64>()
+            && source.site().is_some_and(|site| site.names.get(datum.name).is_some_and(String::is_empty));
+        if is_bound {
+            items.slots[datum.name].kind = Kind::Firstprivate;
         }
-    }
+        !is_bound
+    });
 }
 
 /// # Safety
 /// `arguments` must be null, or the list that GCC passes to `GOMP_target_ext`.
-unsafe fn request(mut arguments: *const isize) -> Request {
+unsafe fn request(context: &Context, mut arguments: *const isize) -> Request {
     const DEVICE: isize = 0x7f;
     const VALUE_FOLLOWS: isize = 0x80;
     const NUM_TEAMS: isize = 1;
@@ -120,12 +124,14 @@ unsafe fn request(mut arguments: *const isize) -> Request {
             _ => {}
         }
     }
-    let or_setting = |value: isize, setting: extern "C" fn() -> i32| {
-        (if value > 0 { value } else { setting() as isize }).clamp(0, i32::MAX as isize) as u32
+    let or_setting = |value: isize, of_device: u32, setting: extern "C" fn() -> i32| match value {
+        1.. => value.min(i32::MAX as isize) as u32,
+        _ if of_device != 0 => of_device,
+        _ => setting().max(0) as u32,
     };
     Request {
-        teams: or_setting(teams, LIBGOMP.max_teams),
-        threads: or_setting(threads, LIBGOMP.teams_thread_limit),
+        teams: or_setting(teams, context.defaults.teams, LIBGOMP.max_teams),
+        threads: or_setting(threads, context.defaults.threads, LIBGOMP.teams_thread_limit),
         lanes: 0,
     }
 }
@@ -161,7 +167,7 @@ fn standalone(
     clauses: Clauses,
     flags: u32,
     dependences: Dependences,
-    work: fn(&mut Session, &[Item]) -> Result<()>,
+    work: fn(&mut Session, &Items) -> Result<()>,
 ) {
     let Some((context, mut items)) = prepare(&source, device, clauses) else {
         // On the host only the dependences matter.
@@ -171,7 +177,7 @@ fn standalone(
     };
     if flags & NOWAIT != 0 && flags & EXIT_DATA == 0 {
         // Each region that needs them maps them again.
-        tasks::temporaries(&items).into_iter().for_each(|slot| items[slot].address = 0);
+        tasks::temporaries(&items.slots).into_iter().for_each(|slot| items.slots[slot].address = 0);
     }
     tasks::schedule(flags & NOWAIT != 0, dependences, move || {
         source.run(|| context.cleanup(&source, QueueName::Private, |session| work(session, &items)))

@@ -87,7 +87,9 @@ pub fn capture(items: &mut [Item]) -> Vec<Box<[u8]>> {
             item.range().store(&target.to_ne_bytes());
         }
     }
-    for item in items.iter_mut().filter(|item| item.kind == Kind::Firstprivate && item.address != 0) {
+    for item in
+        items.iter_mut().filter(|item| matches!(item.kind, Kind::Firstprivate | Kind::Holder(_)) && item.address != 0)
+    {
         copies.push((item.range(), item.range().bytes().into()));
         item.address = copies[copies.len() - 1].1.as_ptr() as usize;
     }

@@ -1,0 +1,232 @@
+// What the files of the data environment share. crates/runtime/src/mapping reads what they write.
+#pragma once
+
+#include "heddle.h"
+
+namespace heddle {
+
+// An item's header, as description.rs defines it.
+constexpr unsigned TO = 1, FROM = 2, ALWAYS = 4, PRESENT = 8, FORCED = 0x10, IMPLICIT = 0x20, PARTIAL = 0x40,
+                   ZERO = 0x80;
+constexpr unsigned HELD = 0x100, WHOLE = 0x200, MEMBER = 0x400, OPEN = 0x800;
+enum class Action { map, declare, if_present, pointer, on_device, attach, use_device, private_copy, queue, list };
+
+// What a clause asks for.
+struct Request {
+  Action action = Action::map;
+  unsigned flags = 0;
+};
+
+// types.cc
+// A *holder* is a pointer, a descriptor or the container of a `class` variable. Its *owner* is the variable or field.
+bool is_descriptor(tree type);
+bool is_class(tree type);
+// An array without a descriptor, or a pointer to one.
+bool is_plain_array(tree type);
+bool is_holder(tree type, tree owner);
+bool is_allocatable(tree type, tree owner);
+bool is_associate_name(tree decl);
+bool is_scalar_pointer(tree decl);
+// Whether a descriptor's strides count in its `span`.
+bool counts_in_spans(tree owner);
+// Sees each assignment, to learn which associate names do.
+void note_span(tree assignment);
+// What a holder leads to; for an array, one element.
+tree target_type(tree holder_type);
+// -1 for an assumed rank.
+int rank_of(tree descriptor_type);
+tree find_field(tree record, const std::string &name);
+// The field that holds the length of a component of deferred length, or null.
+tree length_field(tree field);
+// gfortran reaches an assumed-shape argument through a second variable. Both give the argument here.
+tree user_variable(tree decl);
+bool is_compiler_temporary(tree decl);
+std::string name_of(tree decl);
+
+struct Dimension {
+  // The extent is null for the last of an assumed-size array. The stride is in bytes.
+  tree lower, extent, stride;
+};
+// Of an array without a descriptor, with strides in elements. Empty for any other type.
+std::vector<Dimension> declared_dimensions(tree type);
+
+// places.cc
+// Statements that compute an item. They jump to `absent` on meeting a null pointer.
+struct Evaluation {
+  gimple_seq code = nullptr;
+  tree absent = NULL_TREE;
+
+  tree value(tree expr);
+  void require(tree pointer);
+};
+
+// Some data, as expressions that the host can evaluate once the `guards` have proved not null.
+struct Place {
+  tree first, type, bytes;
+  std::vector<Dimension> dimensions;
+  // How many dimensions come from earlier parts of the designator, as in `a(:)%x`.
+  size_t outer_rank = 0;
+  std::vector<tree> guards;
+  // The address from which the program reaches it.
+  tree base;
+  tree holder = NULL_TREE, owner = NULL_TREE;
+  // Nothing has been selected from what a descriptor or container leads to.
+  bool is_whole = false;
+  bool is_open = false;
+  tree parent = NULL_TREE, parent_bytes = NULL_TREE;
+};
+
+// What a variable stands for.
+Place place_of(tree decl);
+// The bytes of an object, even if it is a holder.
+Place storage_of(tree object);
+void check_guards(Evaluation &evaluation, Place &place);
+// Emits loops over the elements of a place, around the code that `body` emits for the address of one.
+void for_each_element(Evaluation &evaluation, Place place, const std::function<void(tree)> &body);
+// Follows a path as marks.cc describes it. Returns an error, or nothing.
+std::string follow(Evaluation &evaluation, Place &place, const std::string &path, const std::vector<tree> &subscripts);
+
+// reach.cc
+// What a region does with a variable or a component. Subscripts are ignored, and a holder stands for its target too.
+struct Reach {
+  bool is_holder = false, is_followed = false, is_indexed = false, is_written = false;
+  // The holder itself is assigned.
+  bool is_replaced = false;
+  // Anything may be done with it and with all that it leads to.
+  bool escapes = false;
+  bool is_reduced = false;
+  // By their offsets.
+  std::map<HOST_WIDE_INT, Reach> members;
+
+  bool may_change() const;
+};
+struct ByUid {
+  bool operator()(tree a, tree b) const { return DECL_UID(a) < DECL_UID(b); }
+};
+using Reached = std::map<tree, Reach, ByUid>;
+Reached reach_of(tree code, bool is_openacc);
+
+// forms.cc
+// Which components go with an item.
+struct Depth {
+  // Those that a region reaches, if it is one.
+  const Reach *reach = nullptr;
+  // All allocatable ones, with the item's own motion: OpenMP's deep copy.
+  bool inherits = false;
+  // The targets of pointers are copied like allocatables.
+  bool copies_pointers = false;
+  // Nothing is copied: what the region reaches is present.
+  bool only_attaches = false;
+};
+// The bytes of a table, or none if the runtime needs none.
+std::string form_of(const Place &place, const Depth &depth);
+bool has_components(tree type, const Depth &depth);
+
+// items.cc
+// The words that describe a directive's items, and the code that fills them.
+class Description {
+  tree words;
+  size_t length = 0;
+  gimple_seq code = nullptr;
+  unsigned count = 0;
+
+  tree word(size_t number) const;
+  void append(gimple_seq *to, tree value);
+
+public:
+  // For messages. Those of a list's items come first.
+  std::vector<std::string> names;
+
+  Description();
+  bool is_empty() const { return !length; }
+  // Returns the item's number. `evaluation` has what led to the place.
+  unsigned add(Request request, const std::string &name, Place place, const Depth &depth, Evaluation evaluation = {});
+  void add_value(Action action, tree value);
+  // Where the runtime answers the `use_device` item that is added next.
+  tree next_answer() const { return word(length + 2); }
+  // Emits the code, and gives the directive a slot for the words. `condition` may be null.
+  void pass_to(gomp_target *directive, tree condition, gimple_seq *before);
+  void append_to(tree list, gimple_seq *before);
+  // Lets the words share their place on the stack with those of other directives.
+  void release(gimple_seq *after) const;
+};
+
+enum class Role { description, base, holder };
+// The size by which the runtime knows one of the plugin's slots.
+tree slot_size(Role role, unsigned item, HOST_WIDE_INT bytes);
+// A clause for a slot that holds this address.
+tree address_slot(location_t location, tree address, tree size);
+tree runtime_call(const char *name, tree result, const std::vector<tree> &arguments);
+
+// marks.cc
+// An item that the programmer named.
+struct Named {
+  Request request;
+  tree variable;
+  std::string path, name;
+  std::vector<tree> subscripts;
+  location_t location;
+  // It has been put in the list.
+  bool is_listed = false;
+  std::string mapper = "default";
+};
+// A `declare mapper`: marks, in terms of a pointer to the object.
+struct Mapper {
+  std::string name;
+  tree pointer, marks;
+};
+// What the marks have said of the next directive.
+struct Marks {
+  std::vector<Named> items;
+  tree queue = NULL_TREE, list = NULL_TREE;
+  std::vector<std::string> listed_names;
+  std::vector<Mapper> mappers;
+  // Stands for `defaultmap(present)`.
+  bool alloc_means_present = false;
+};
+Marks take_marks();
+// Returns whether the statement was a mark, which has then been replaced.
+bool read_mark(tree *statement, gimple_seq *before);
+// Null, after an error, if there is no such thing.
+std::optional<Place> place_of(const Named &item, Evaluation &evaluation);
+Depth depth_of(const Named &item, bool is_openacc);
+
+// Lists the items that a default mapper gives a variable which no clause names. Returns whether it has one.
+bool apply_default_mapper(Marks &marks, tree variable, Request request, location_t location, gimple_seq *before);
+
+// aliases.cc
+// A copy that can be gimplified apart from the original, with variables and labels of its own.
+tree clone(tree code, std::map<tree, tree> replacements);
+// A variable or parameter of the same name and kind.
+tree copy_of(tree decl, tree_code code, tree type, tree function);
+// Replaces variables. One whose replacement is a reference to it is reached through that.
+void substitute(tree *code, const std::map<tree, tree> &replacements);
+
+// contained.cc
+void lift_contained_procedures(tree function);
+
+// use_device.cc
+// Adds the items, and makes the body use their answers once the returned statements have run.
+tree use_device_addresses(const std::vector<Named> &items, tree *body, Description &description, gimple_seq *before);
+
+// bindings.cc
+// An item of a `data` construct around the current statement.
+struct Visible {
+  tree variable;
+  Action action;
+  // Where a section starts, for an array whose size is not known or a pointer in C.
+  tree first;
+  bool is_whole;
+  // GCC has its clause, and so deals with the regions in the construct itself.
+  bool is_with_gcc = false;
+};
+// Gimplifies a compute construct, and describes all the data that it needs.
+gomp_target *gimplify_region(tree region, Marks &marks, const std::vector<Visible> &visible, Description &description,
+                             gimple_seq *before);
+
+// environment.cc
+gomp_target *gimplify_by_gcc(tree directive, gimple_seq *before);
+// `bits` are those of a GCC's map kind. Null if Heddle leaves the kind to GCC.
+std::optional<Request> request_of(unsigned kind);
+
+} // namespace heddle

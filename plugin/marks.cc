@@ -1,0 +1,259 @@
+// Reads and deletes the marks by which the directive reader passes data clauses. data/marks.rs there writes them.
+//
+// They are ordinary statements before the directive:
+//
+//     call heddle_subscript(n + 0_8)
+//     if (heddle_mark('to from|%a(:i)|x%a(:n)')) call heddle_variable(x)
+//
+// The text has the clause's meaning in words, a path from the variable, and the item as it was written. Each `i` in
+// the path is one of the subscripts, in order. The call under the `if` only names the variable, and is never compiled.
+// C has `if (heddle_mark("to|[i:i]|s.p[1:n]")) heddle_variable(0, &(s.p))`, where the path has only the last
+// subscripts.
+
+#include "data.h"
+
+namespace heddle {
+
+static Marks pending;
+static std::vector<tree> pending_subscripts;
+
+Marks take_marks() { return std::exchange(pending, {}); }
+
+static bool calls(tree expr, const char *name) {
+  tree function = TREE_CODE(expr) == CALL_EXPR ? get_callee_fndecl(expr) : NULL_TREE;
+  return function && DECL_NAME(function) && id_equal(DECL_NAME(function), name);
+}
+
+template <typename Test> static tree find_in(tree code, Test test) {
+  auto visit = [](tree *it, int *, void *test) { return (*static_cast<Test *>(test))(*it) ? *it : NULL_TREE; };
+  return walk_tree_without_duplicates(&code, visit, &test);
+}
+
+// gfortran fills a descriptor for the call, whose address comes from the variable. Null for a constant.
+static tree fortran_variable(tree call) {
+  std::set<tree> own;
+  tree variable = NULL_TREE;
+  auto is_variable = [&](tree it) {
+    return (VAR_P(it) || TREE_CODE(it) == PARM_DECL || TREE_CODE(it) == RESULT_DECL) && DECL_NAME(it) && !own.count(it);
+  };
+  find_in(call, [&](tree it) {
+    for (tree local = TREE_CODE(it) == BIND_EXPR ? BIND_EXPR_VARS(it) : NULL_TREE; local; local = DECL_CHAIN(local))
+      own.insert(local);
+    tree target = TREE_CODE(it) == MODIFY_EXPR ? TREE_OPERAND(it, 0) : NULL_TREE;
+    std::string field = target && TREE_CODE(target) == COMPONENT_REF ? name_of(TREE_OPERAND(target, 1)) : "";
+    if (field == "data" || field == "_data") variable = find_in(TREE_OPERAND(it, 1), is_variable);
+    // An argument that is unlimited and of assumed rank already is passed on as it is.
+    if (calls(it, "heddle_variable")) variable = find_in(CALL_EXPR_ARG(it, 0), is_variable);
+    return variable != NULL_TREE;
+  });
+  return variable;
+}
+
+static tree c_object(tree code) {
+  tree call = find_in(code, [](tree it) { return calls(it, "heddle_variable"); });
+  return build_fold_indirect_ref(CALL_EXPR_ARG(call, 1));
+}
+
+static void read_words(const std::string &words, Named &item) {
+  static const std::map<std::string, Request> meanings = {{"to", {Action::map, TO}},
+                                                          {"from", {Action::map, FROM}},
+                                                          {"always", {Action::map, ALWAYS}},
+                                                          {"present", {Action::map, PRESENT}},
+                                                          {"forced", {Action::map, FORCED}},
+                                                          {"zero", {Action::map, ZERO}},
+                                                          {"if_present", {Action::if_present}},
+                                                          {"on_device", {Action::on_device}},
+                                                          {"attach", {Action::attach}},
+                                                          {"use_device", {Action::use_device}}};
+  for (size_t start = 0, end; start < words.size(); start = end + 1) {
+    end = MIN(words.find(' ', start), words.size());
+    std::string word = words.substr(start, end - start);
+    if (word == "listed") {
+      item.is_listed = true;
+    } else if (startswith(word.c_str(), "mapper=")) {
+      item.mapper = word.substr(strlen("mapper="));
+    } else if (auto meaning = meanings.find(word); meaning != meanings.end()) {
+      item.request.flags |= meaning->second.flags;
+      if (meaning->second.action != Action::map) item.request.action = meaning->second.action;
+    } else {
+      error_at(item.location, "the data clause %qs is unknown", words.c_str());
+    }
+  }
+}
+
+std::optional<Place> place_of(const Named &item, Evaluation &evaluation) {
+  Place place = lang_GNU_Fortran() ? place_of(item.variable) : storage_of(item.variable);
+  std::string problem = follow(evaluation, place, item.path, item.subscripts);
+  if (problem.empty() && item.request.action == Action::attach && !place.holder &&
+      item.path.find('%') != std::string::npos)
+    problem = "it is neither a pointer nor allocatable";
+  if (problem.empty()) return place;
+  error_at(item.location, "%qs cannot be in this clause: %s", item.name.c_str(), problem.c_str());
+  return {};
+}
+
+Depth depth_of(const Named &item, bool is_openacc) {
+  Depth depth;
+  depth.inherits = !is_openacc && item.request.action == Action::map;
+  depth.copies_pointers = is_openacc;
+  depth.only_attaches = item.request.action != Action::map || (item.request.flags & PRESENT);
+  return depth;
+}
+
+// The mappers whose marks are being read, each with its object and the request that it serves.
+static std::vector<std::pair<tree, Request>> open_mappers;
+
+static const Mapper *mapper_for(const std::string &name, tree type) {
+  auto fits = [&](const Mapper &it) {
+    tree own = TYPE_MAIN_VARIANT(TREE_TYPE(TREE_TYPE(it.pointer))), other = TYPE_MAIN_VARIANT(type);
+    // gfortran has several trees for one type.
+    return it.name == name &&
+           (own == other || (lang_GNU_Fortran() && TYPE_NAME(own) && TYPE_IDENTIFIER(own) == TYPE_IDENTIFIER(other)));
+  };
+  auto found = std::find_if(pending.mappers.rbegin(), pending.mappers.rend(), fits);
+  return found == pending.mappers.rend() ? nullptr : &*found;
+}
+
+// Repeats a mapper's marks for each element. Returns false if the item has no mapper.
+static bool apply_mapper(const Named &item, Place place, Evaluation &evaluation) {
+  // A mapper names its own variable for the plain bytes.
+  bool is_own = !open_mappers.empty() && item.path.empty() && root_of(item.variable) == open_mappers.back().first &&
+                TREE_CODE(item.variable) != COMPONENT_REF;
+  const Mapper *found =
+      item.request.action == Action::map ? mapper_for(item.mapper, strip_array_types(place.type)) : nullptr;
+  if (!found || (is_own && item.mapper == "default")) return false;
+  const size_t deepest = 16;
+  if (open_mappers.size() == deepest)
+    return sorry_at(item.location, "a mapper that applies to itself, through %qs", item.name.c_str()), true;
+  Mapper mapper = *found;
+  tree element = TREE_TYPE(TREE_TYPE(mapper.pointer));
+  if (TREE_CODE(place.type) == ARRAY_TYPE) {
+    tree bytes = fold_convert(ssizetype, TYPE_SIZE_UNIT(element));
+    place.dimensions.insert(place.dimensions.begin(),
+                            {ssize_int(0), fold_build2(TRUNC_DIV_EXPR, ssizetype, place.bytes, bytes), bytes});
+  }
+  // It lies in one mapping, whatever the mapper says of its parts.
+  if (open_mappers.empty() || place.holder) {
+    Description whole;
+    whole.names = pending.listed_names;
+    whole.add({Action::map, item.request.flags & (PRESENT | FORCED)}, item.name, place, {});
+    whole.append_to(pending.list, &evaluation.code);
+    pending.listed_names = whole.names;
+  }
+  for_each_element(evaluation, place, [&](tree address) {
+    tree pointer = copy_of(mapper.pointer, VAR_DECL, TREE_TYPE(mapper.pointer), NULL_TREE);
+    gimple_add_tmp_var(pointer);
+    gimplify_assign(pointer, fold_convert(TREE_TYPE(pointer), unshare_expr(address)), &evaluation.code);
+    open_mappers.push_back({pointer, item.request});
+    gimplify_and_add(clone(mapper.marks, {{mapper.pointer, pointer}}), &evaluation.code);
+    open_mappers.pop_back();
+  });
+  return true;
+}
+
+static void finish(Evaluation &evaluation, gimple_seq *before) {
+  gimple_seq_add_seq(before, evaluation.code);
+  if (evaluation.absent) gimple_seq_add_stmt(before, gimple_build_label(evaluation.absent));
+}
+
+bool apply_default_mapper(Marks &marks, tree variable, Request request, location_t location, gimple_seq *before) {
+  if (marks.mappers.empty() || (!lang_GNU_Fortran() && TREE_CODE(TREE_TYPE(variable)) == POINTER_TYPE)) return false;
+  Evaluation evaluation;
+  std::swap(marks, pending);
+  bool has_mapper =
+      apply_mapper({request, variable, "", name_of(variable), {}, location}, place_of(variable), evaluation);
+  std::swap(marks, pending);
+  finish(evaluation, before);
+  return has_mapper;
+}
+
+// Marks under iterators and in mappers run any number of times, so each adds its item to the list at once.
+static void add_to_list(Named &item, gimple_seq *before) {
+  Evaluation evaluation;
+  std::optional<Place> place = place_of(item, evaluation);
+  if (place && apply_mapper(item, *place, evaluation)) {
+    item.is_listed = true;
+    finish(evaluation, before);
+  } else if (place && item.is_listed) {
+    Description description;
+    description.names = pending.listed_names;
+    description.add(item.request, item.name, *place, depth_of(item, false), evaluation);
+    description.append_to(pending.list, before);
+    pending.listed_names = description.names;
+  } else if (place && item.mapper != "default") {
+    error_at(item.location, "the mapper %qs is not for the type of %qs", item.mapper.c_str(), item.name.c_str());
+  }
+}
+
+// `rows[0:n][0:m]` in C, where each row is reached through a pointer. Lists the rows, and leaves the pointers as the
+// item.
+static void list_rows(Named &item, gimple_seq *before) {
+  for (size_t end = item.path.find("]["); end != std::string::npos; end = item.path.find("][", end + 1)) {
+    Named pointers = item;
+    Evaluation evaluation;
+    pointers.path.resize(end + 1);
+    std::optional<Place> place = place_of(pointers, evaluation);
+    if (!place || !POINTER_TYPE_P(place->type)) continue;
+    for_each_element(evaluation, *place, [&](tree address) {
+      Named row = item;
+      row.variable = build1(INDIRECT_REF, place->type, fold_convert(build_pointer_type(place->type), address));
+      row.path.erase(0, end + 1), row.is_listed = true;
+      row.subscripts.erase(row.subscripts.begin(),
+                           row.subscripts.begin() + std::count(pointers.path.begin(), pointers.path.end(), 'i'));
+      list_rows(row, &evaluation.code), add_to_list(row, &evaluation.code);
+    });
+    finish(evaluation, before);
+    pointers.request.flags &= ~(FROM | ZERO);
+    item = pointers;
+    return;
+  }
+}
+
+static tree variable_in_mark(tree code) { return lang_GNU_Fortran() ? fortran_variable(code) : c_object(code); }
+
+static void read_item(const std::string &text, tree code, location_t location, gimple_seq *before) {
+  std::vector<tree> subscripts = std::exchange(pending_subscripts, {});
+  if (text == "queue") {
+    pending.queue = subscripts.at(0);
+  } else if (text == "list") {
+    gimplify_assign(pending.list = create_tmp_var(ptr_type_node), null_pointer_node, before);
+  } else if (text == "defaultmap present") {
+    pending.alloc_means_present = true;
+  } else if (startswith(text.c_str(), "mapper ")) {
+    pending.mappers.push_back({text.substr(strlen("mapper ")), variable_in_mark(code), keep(code)});
+  } else if (tree variable = text == "object" ? NULL_TREE : variable_in_mark(code)) {
+    size_t path = text.find('|') + 1, name = text.find('|', path) + 1;
+    Named item = {{}, keep(variable), text.substr(path, name - 1 - path), text.substr(name), subscripts, location};
+    read_words(text.substr(0, path - 1), item);
+    if (!open_mappers.empty()) {
+      // An item of a mapper moves only as far as both it and the directive say.
+      unsigned outer = open_mappers.back().second.flags, motion = TO | FROM;
+      item.request.flags = (item.request.flags & (outer | ~motion)) | (outer & ~motion);
+      item.is_listed = true;
+    }
+    if (pending.list) list_rows(item, before), add_to_list(item, before);
+    if (open_mappers.empty()) pending.items.push_back(item);
+  }
+}
+
+bool read_mark(tree *statement, gimple_seq *before) {
+  tree it = *statement;
+  if (calls(it, "heddle_subscript")) {
+    Evaluation evaluation;
+    pending_subscripts.push_back(keep(evaluation.value(CALL_EXPR_ARG(it, 0))));
+    gimple_seq_add_seq(before, evaluation.code);
+    return *statement = NULL_TREE, true;
+  }
+  if (TREE_CODE(it) != COND_EXPR) return false;
+  // C compares the result with 0, and C++ may have put it in a full expression.
+  tree mark = COND_EXPR_COND(it);
+  while (TREE_CODE(mark) == NE_EXPR || TREE_CODE(mark) == CLEANUP_POINT_EXPR || CONVERT_EXPR_P(mark))
+    mark = TREE_OPERAND(mark, 0);
+  if (!calls(mark, "heddle_mark")) return false;
+  tree text = find_in(CALL_EXPR_ARG(mark, 0), [](tree it) { return TREE_CODE(it) == STRING_CST; });
+  std::string bytes(TREE_STRING_POINTER(text), TREE_STRING_LENGTH(text));
+  read_item(bytes.c_str(), COND_EXPR_THEN(it), EXPR_LOC_OR_LOC(it, input_location), before);
+  return *statement = NULL_TREE, true;
+}
+
+} // namespace heddle
