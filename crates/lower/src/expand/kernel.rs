@@ -4,9 +4,10 @@ use std::collections::{BTreeMap, HashMap};
 
 use heddle_abi::launch::{Access, Argument, Operator, Query, Value};
 use heddle_analysis::facts::Facts;
-use heddle_ir::{Ambient, FuncId, Function, Kernel, Machine, Op, Operand, Param, Pure, Type, Var};
+use heddle_ir::{Ambient, FuncId, Function, Kernel, Operand, Param, Type, Var};
 
 use super::calls::header;
+use super::stacks::ExtraStack;
 use super::{Expander, Group, Nesting, Program};
 use crate::host::HostProgram;
 use crate::layout::Layout;
@@ -21,6 +22,7 @@ pub struct KernelState {
     pub uses_scratch: bool,
     /// Its objects did not fit in the block's memory, and its layout has no stack: the code is of no use.
     pub lacks_stack: bool,
+    pub extra_stack: ExtraStack,
     added_params: HashMap<Value, Var>,
     pub(super) facts: Facts,
     pub(super) shared_bytes: u64,
@@ -39,6 +41,7 @@ impl KernelState {
             scratch_per_block: 0,
             uses_scratch: false,
             lacks_stack: false,
+            extra_stack: ExtraStack::default(),
             added_params: HashMap::new(),
             facts,
             shared_bytes: 0,
@@ -128,24 +131,5 @@ impl Expander<'_, '_> {
             let (begin, limit) = (self.program.library.begin_team, self.ambient(Ambient::ThreadLimit));
             self.on_leader(|this| this.call(begin, &[context, limit], &[]));
         }
-    }
-
-    fn begin_stack(&mut self) {
-        let base = self.argument(Type::Ptr, |host| host.query(Query::Stack));
-        let bytes = self.argument(Type::I64, |host| host.query(Query::StackBytes));
-        let [block, size, thread] = [Machine::BlockIndex, Machine::BlockSize, Machine::ThreadIndex].map(|query| {
-            let number = self.hardware(query);
-            self.wide(number)
-        });
-        let before = self.binary(Pure::Mul, block, size);
-        let index = self.binary(Pure::Add, before, thread);
-        let offset = self.binary(Pure::Mul, index, bytes);
-        let top = self.value(Type::Ptr, Op::Pure(Pure::Offset), &[base, offset]);
-        let end = self.binary(Pure::Offset, top, bytes);
-        self.nesting.ambients.extend([
-            (Ambient::StackTop, top),
-            (Ambient::StackEnd, end),
-            (Ambient::StackBytes, bytes),
-        ]);
     }
 }
