@@ -19,6 +19,7 @@ mod parallel;
 mod program;
 mod reduce;
 mod remarks;
+mod stacks;
 mod teams;
 mod uniform;
 
@@ -36,6 +37,7 @@ use heddle_ir::{
 
 pub use kernel::KernelState;
 pub use program::Program;
+pub use stacks::ArraySizes;
 use uniform::Hazards;
 
 use crate::layout::Group;

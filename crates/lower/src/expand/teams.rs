@@ -145,7 +145,7 @@ impl Expander<'_, '_> {
         self.offset(scratch, offset)
     }
 
-    /// Waits for the team before, which has started: blocks start in order, or are all resident.
+    /// Waits for the team before, which is running, since the launch is cooperative.
     fn in_team_order(&mut self, merge: impl FnOnce(&mut Self)) {
         let turn = self.scratch(TURN);
         let (team, teams) = (self.ambient(Ambient::TeamNum), self.ambient(Ambient::NumTeams));

@@ -14,7 +14,8 @@ use heddle_ir::{
 };
 use heddle_target::tuning::MOST_MAPPED_FLOATS;
 
-use crate::host::HostProgram;
+use super::unreadable::Markers;
+use crate::host::{Evaluator, HostProgram};
 
 /// A slot may point to a pointer, that to an object, and a member of that to a descriptor.
 const LEVELS: usize = 4;
@@ -48,8 +49,11 @@ impl Receiver<'_> {
         self.function.params.iter().zip(self.sources.iter())
     }
 
-    pub fn move_loads_to_host(&mut self, cleaner: &heddle_simplify::Program, around: Surroundings) {
+    /// Returns the stage's `fault`.
+    pub fn move_loads_to_host(&mut self, cleaner: &heddle_simplify::Program, around: Surroundings) -> Option<Value> {
         self.receive_integers_as_such();
+        let null = self.host.constant(0);
+        let mut markers = Markers::new(self.add_param(Type::Ptr, true, null));
         let mut floats = Vec::new();
         for _ in 0..LEVELS {
             let (loads, places) = self.invariant_loads(around);
@@ -69,13 +73,30 @@ impl Receiver<'_> {
             let mut replacements = loads.iter().map(|place| params.get(place.as_ref()?).copied());
             let body = self.function.body.take().unwrap_or_default();
             self.note_places(&body, &mut replacements.clone(), true);
-            self.function.body = Some(replace_loads(self.function, body, &mut replacements));
+            let sources = params.iter().map(|(field, &param)| (param, [field.0, param].map(|it| self.source_of(it))));
+            let may_fault: BTreeMap<_, _> = sources.filter(|(_, [base, _])| !is_at_hand(base.kind)).collect();
+            let mut mark = |code: &mut Builder, param: Var| {
+                may_fault.get(&param).into_iter().for_each(|[base, load]| markers.emit(code, base.value, load.value))
+            };
+            self.function.body = Some(replace_loads(self.function, body, &mut replacements, &mut mark));
             heddle_simplify::clean(cleaner, self.function);
         }
+        let fault = self.resolve_markers(&markers, cleaner);
         self.test_for_null_on_host();
         let prologue: Block =
             floats.into_iter().flat_map(|(place, param)| self.load_if_distant(place, param)).collect();
         self.function.body.get_or_insert_default().splice(0..0, prologue);
+        fault
+    }
+
+    fn resolve_markers(&mut self, markers: &Markers, cleaner: &heddle_simplify::Program) -> Option<Value> {
+        let mut evaluator = Evaluator::new(self.host, self.function, self.sources.iter().map(|source| source.value));
+        let plan = markers.plan(self.function.stmts(), &mut evaluator)?;
+        let flags: Vec<_> = plan.traps.iter().map(|&flag| Some(self.add_param(Type::I64, false, flag?))).collect();
+        let body = self.function.body.take()?;
+        self.function.body = Some(markers.resolve(self.function, body, &mut flags.into_iter()));
+        heddle_simplify::clean(cleaner, self.function);
+        plan.fault
     }
 
     /// Reading a real that is only on the device would stall the host. In that case the kernel gets its address
@@ -258,13 +279,19 @@ fn used_as_more_than_records(body: &[Stmt], definitions: &Definitions) -> BTreeS
 }
 
 /// `replacements` has an item for each load, in the order of [`walk`].
-fn replace_loads(function: &mut Function, block: Block, replacements: &mut impl Iterator<Item = Option<Var>>) -> Block {
+fn replace_loads(
+    function: &mut Function,
+    block: Block,
+    replacements: &mut impl Iterator<Item = Option<Var>>,
+    mark: &mut impl FnMut(&mut Builder, Var),
+) -> Block {
     let mut code = Builder::new(function);
     for mut stmt in block {
         if matches!(stmt.op, Op::Load(_))
             && let Some(Some(param)) = replacements.next()
         {
             code.location = stmt.location;
+            mark(&mut code, param);
             let ty = code.function.vars[stmt.results[0]].ty;
             let bits = if ty.is_float() { Type::integer_of(ty.bytes()).expect("as wide as an integer") } else { ty };
             let value = code.convert(param.into(), bits, false);
@@ -272,7 +299,7 @@ fn replace_loads(function: &mut Function, block: Block, replacements: &mut impl 
             continue;
         }
         for inner in stmt.blocks_mut() {
-            *inner = replace_loads(code.function, std::mem::take(inner), replacements);
+            *inner = replace_loads(code.function, std::mem::take(inner), replacements, mark);
         }
         code.block.push(stmt);
     }

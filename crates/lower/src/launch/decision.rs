@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use heddle_abi::launch::Value;
+use heddle_abi::launch::{TRAP, Value};
 use heddle_ir::{Op, Stmt, Var};
 
 use crate::host::Evaluator;
@@ -15,6 +15,7 @@ pub fn next_stage(body: &[Stmt], carry: Var, evaluator: &mut Evaluator) -> Optio
         next = match &stmt.op {
             Op::Pure(_) => next,
             Op::Return => None,
+            Op::Trap => Some(evaluator.host.constant(TRAP)),
             Op::Label(label) => *from_label.entry(*label).or_insert(next),
             Op::Store(_) if stmt.args[0] == carry.into() && next.is_none() => Some(evaluator.value(stmt.args[1])?),
             Op::Jump(label) => *from_label.get(label)?,

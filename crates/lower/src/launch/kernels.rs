@@ -7,8 +7,8 @@ use heddle_target::Gpu;
 
 use super::shape::Shape;
 use super::workload::Workload;
-use super::{StagePlan, Version, arguments, precompute};
-use crate::expand::{KernelState, Program};
+use super::{StagePlan, Version, arguments, precompute, reach};
+use crate::expand::{ArraySizes, KernelState, Program};
 use crate::layout::Layout;
 
 /// A kernel whose arguments and whose need for stack are not yet final.
@@ -36,7 +36,10 @@ impl StagePlan {
         let facts = around.facts(function.stmts());
         let mut workload = Workload::of(function.stmts(), version.evaluator(&function, &mut self.host), around);
         workload.allows_small_teams = self.allows_small_teams;
+        let array_sizes =
+            ArraySizes::of(function.stmts(), &mut version.evaluator(&function, &mut self.host), around.survey);
         let arguments = arguments::finish(&mut function, &version.sources, around);
+        let pointers = reach::only_pointers(&function, &arguments, program);
         let mut layouts = Vec::<Layout>::new();
         for mut shape in Shape::choices(region.kind, &workload, &facts, gpu, &mut self.host) {
             let name = format!("{}.{}", function.name, program.output.functions.len());
@@ -44,6 +47,7 @@ impl StagePlan {
                 let grid = shape.grid(&workload, &mut self.host);
                 let host = std::mem::take(&mut self.host);
                 let mut state = KernelState::new(grid.layout.clone(), host, arguments.clone(), facts.clone());
+                state.extra_stack = array_sizes.extra_stack(grid.layout.team, grid.blocks, &mut state.host);
                 let id = program.expand_kernel(&function, name.clone(), &mut state);
                 self.host = std::mem::take(&mut state.host);
                 if !state.lacks_stack {
@@ -52,6 +56,7 @@ impl StagePlan {
                 program.output.functions[id] = discarded(&name);
                 shape.has_stack = true;
             };
+            let extra_stack_bytes = state.extra_stack.for_block(grid.layout.team, grid.threads, &mut self.host);
             layouts.push(grid.layout);
             let host = &mut self.host;
             let scratch_bytes = if state.uses_scratch {
@@ -69,7 +74,9 @@ impl StagePlan {
                 arguments: state.arguments,
                 stack_bytes: shape.has_stack.into(),
                 fitted: grid.fitted,
-                ..launch::Kernel::default()
+                is_cooperative: workload.merges_in_order,
+                extra_stack_bytes,
+                pointers: pointers.clone(),
             };
             self.kernels.push(Draft { function: id, launch, facts: facts.clone(), few_threads: grid.few_threads });
         }
@@ -97,6 +104,7 @@ impl StagePlan {
             kernels: self.kernels.into_iter().map(|draft| draft.launch).collect(),
             branches: self.stage.branches && self.next.is_none(),
             next: self.next,
+            fault: self.fault,
             load_places: self.moved_loads.iter().map(located).collect(),
             ..launch::Stage::default()
         }

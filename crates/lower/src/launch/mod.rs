@@ -4,9 +4,11 @@ mod arguments;
 mod decision;
 mod kernels;
 mod precompute;
+mod reach;
 mod results;
 mod shape;
 mod tiles;
+mod unreadable;
 mod workload;
 
 use heddle_abi::launch::{Query, Step, Value};
@@ -24,6 +26,8 @@ pub struct StagePlan {
     host: HostProgram,
     carry: Option<Var>,
     moved_loads: Vec<MovedLoad>,
+    /// Not 0 if the kernel would have faulted at one of those.
+    fault: Option<Value>,
     /// The host's choice of the next stage, where that is all that this one does.
     next: Option<Value>,
     /// The first whose condition holds is launched. The last is the stage's own function, and always may be.
@@ -58,7 +62,18 @@ impl StagePlan {
         sources.extend(carry.map(|_| Source { value: host.query(Query::Carry), kind: SlotKind::Value }));
         let versions = vec![Version { function: stage.function, condition: host.constant(1), sources }];
         let (moved_loads, kernels) = (Vec::new(), Vec::new());
-        StagePlan { region, stage, host, carry, moved_loads, next: None, versions, allows_small_teams: false, kernels }
+        StagePlan {
+            region,
+            stage,
+            host,
+            carry,
+            moved_loads,
+            fault: None,
+            next: None,
+            versions,
+            allows_small_teams: false,
+            kernels,
+        }
     }
 
     pub fn functions(&self) -> impl Iterator<Item = FuncId> {
@@ -78,7 +93,7 @@ impl StagePlan {
     ) -> (FuncId, Function) {
         let (around, mut function) = (self.surroundings(module, survey), module.functions[self.stage.function].clone());
         let (host, sources, load_places) = (&mut self.host, &mut self.versions[0].sources, &mut self.moved_loads);
-        Receiver { function: &mut function, host, sources, carry: self.carry, load_places }
+        self.fault = Receiver { function: &mut function, host, sources, carry: self.carry, load_places }
             .move_loads_to_host(cleaner, around);
         (self.stage.function, function)
     }
