@@ -73,3 +73,17 @@ pub fn has_cycle(list: &[Stmt]) -> bool {
     let graph = FlowGraph::new(list);
     !cycles(&graph, &Dominators::new(&graph)).is_empty()
 }
+
+/// For each statement, whether it leads straight to the end of the kernel, as a failure does.
+pub fn is_doomed(list: &[Stmt]) -> Vec<bool> {
+    let mut is_doomed = false;
+    let step = |stmt: &Stmt| {
+        is_doomed = matches!(stmt.op, Op::Trap | Op::Unreachable) || is_doomed && stmt.falls_through();
+        let own = is_doomed;
+        is_doomed &= !matches!(stmt.op, Op::Label(_));
+        own
+    };
+    let mut doomed: Vec<bool> = list.iter().rev().map(step).collect();
+    doomed.reverse();
+    doomed
+}

@@ -120,6 +120,20 @@ impl Definitions {
         (address, offset)
     }
 
+    /// The comparison that a branch's condition is, apart from conversions of its truth value.
+    pub fn comparison(&self, mut condition: Operand) -> Option<&Stmt> {
+        loop {
+            let stmt = self.definition(condition)?;
+            let Op::Pure(op) = stmt.op else { return None };
+            condition = stmt.args[0];
+            match (op, stmt.args.get(1).and_then(|it| it.as_int())) {
+                (Pure::Move | Pure::Convert | Pure::ConvertUnsigned, _) | (Pure::And, Some(1)) => {}
+                (Pure::Ne, Some(0)) => return self.comparison(condition).or(Some(stmt)),
+                _ => return op.is_comparison().then_some(stmt),
+            }
+        }
+    }
+
     /// For an address that is null unless a condition holds: the condition, and the address proper.
     pub fn guard(&self, address: Operand) -> Option<(Operand, Operand)> {
         match self.definition(address).map(|it| (&it.op, &it.args[..])) {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use heddle_ir::{Ambient, Loop, Reduction, Schedule, Sharing};
+use heddle_ir::{Ambient, Loop, Op, Reduction, Schedule, Sharing};
 use heddle_target::tuning::FEWEST_ITERATIONS;
 
 const STACK: [Ambient; 3] = [Ambient::StackTop, Ambient::StackEnd, Ambient::StackBytes];
@@ -136,8 +136,17 @@ pub fn is_short(it: &Loop) -> bool {
     count.is_some_and(|count| count < FEWEST_ITERATIONS.into())
 }
 
-/// The size of an array reduction's private copy, if it is constant.
+/// The size of an array reduction's private copy, if that is bounded.
 pub fn array_bytes(reduction: &Reduction) -> Option<u64> {
-    let Reduction::Array { element, count, .. } = reduction else { return None };
-    u64::try_from(count.as_int()?).ok()?.checked_mul(element.bytes())
+    let Reduction::Array { element, count, at_most, .. } = reduction else { return None };
+    count.as_int().map_or(*at_most, |count| u64::try_from(count).ok())?.checked_mul(element.bytes())
+}
+
+pub fn has_scan(it: &Loop) -> bool {
+    it.body.iter().any(|stmt| matches!(stmt.op, Op::Scan(_)))
+}
+
+/// Whether lowering may run every merge among these reductions on any two copies.
+pub fn is_all_by_value(reductions: &[Reduction]) -> bool {
+    !reductions.iter().any(|it| matches!(it, Reduction::Custom { by_value: None, .. }))
 }

@@ -9,7 +9,7 @@ use heddle_ir::{
     any_stmt, walk,
 };
 
-use crate::control::{has_cycle, may_repeat};
+use crate::control::{has_cycle, jumps, may_repeat};
 use crate::memory::{Memory, Mode};
 use crate::origins::Root;
 use crate::survey::Surroundings;
@@ -149,7 +149,8 @@ impl Freedom {
         walk(whole, &mut |stmt| {
             if let Some(clauses) = openmp(stmt) {
                 loops += usize::from(clauses.workshare.is_some());
-                is_bound |= clauses.ordered || clauses.distribute.is_some();
+                is_bound |=
+                    clauses.ordered || clauses.distribute.is_some() || !stmt.as_loop().is_some_and(has_plain_scans);
             }
             is_bound |= stmt.callee().is_some_and(|callee| around.survey.facts[callee].knows_its_place());
         });
@@ -161,6 +162,7 @@ impl Freedom {
             && (!self.has_sizes && around.region.is_some_and(|region| region.sizes.workers == 0))
             && parallel.shared.iter().all(|local| matches!(local, Local::Var(_)))
             && parallel.reductions.iter().all(is_movable)
+            && !(facts.scans && facts.simd)
             && !(is_bound || facts.asks || facts.barrier || facts.spins || facts.orders_memory || facts.block_memory)
     }
 }
@@ -198,6 +200,16 @@ fn has_short_safelen(it: &Loop) -> bool {
 
 fn has_phases(it: &Loop) -> bool {
     it.body.iter().any(|stmt| matches!(stmt.op, Op::LaneBarrier | Op::Scan(_)))
+}
+
+/// Whether a loop's scans stand in a row that each iteration passes once, so that many can be made together.
+fn has_plain_scans(it: &Loop) -> bool {
+    let is_scan = |stmt: &Stmt| matches!(stmt.op, Op::Scan(_));
+    let (Some(first), Some(last)) = (it.body.iter().position(is_scan), it.body.iter().rposition(is_scan)) else {
+        return true;
+    };
+    it.body[first..last].iter().all(is_scan)
+        && jumps(&it.body).into_iter().all(|(from, to)| (from < first) == (to < first))
 }
 
 /// Whether a load may be made before the stores of a participant's earlier iterations, in a loop that

@@ -129,6 +129,7 @@ impl<'a> Memory<'a> {
             Op::Copy { .. } => {
                 vec![to(args[1], Some(args[2]), Mode::Read, 0), to(args[0], Some(args[2]), Mode::Write, 0)]
             }
+            Op::Scan(_) => vec![to(args[0], size(args[1]), Mode::Write, 0)],
             Op::Fill { .. } => vec![to(args[0], Some(args[2]), Mode::Write, 0)],
             Op::Atomic(kind, order) => {
                 let is_used = stmt.results.iter().any(|&var| self.definitions.reads(var) > 0);
@@ -154,7 +155,7 @@ impl<'a> Memory<'a> {
                 effects.accesses.iter().map(placed).chain(effects.is_fence.then(fence)).collect()
             }
             Op::Machine(Machine::AssumeGlobal) => Vec::new(),
-            Op::Fence | Op::Barrier | Op::LaneBarrier | Op::Scan(_) | Op::Machine(_) => vec![fence()],
+            Op::Fence | Op::Barrier | Op::LaneBarrier | Op::Machine(_) => vec![fence()],
             _ => (stmt.reductions().iter())
                 .filter_map(|reduction| match *reduction {
                     Reduction::Scalar { private, target: Target::Memory(address), .. } => {
@@ -184,6 +185,14 @@ impl<'a> Memory<'a> {
     /// Whether the statement may touch what one of the references writes, or write what one reads.
     pub fn conflicts(&self, stmt: &Stmt, others: &[Reference]) -> bool {
         self.references(stmt).iter().any(|mine| others.iter().any(|other| self.may_conflict(mine, other)))
+    }
+
+    /// Whether some code reads through a parameter or a global that other code writes through.
+    pub fn reads_what_is_written(&self, reader: &[Stmt], writer: &[Stmt]) -> bool {
+        let writes = self.writes_in(writer);
+        let mut named =
+            self.references_in(reader).into_iter().filter(|it| matches!(it.root, Root::Param(_) | Root::Global(_)));
+        named.any(|read| writes.iter().any(|write| write.root == read.root))
     }
 
     pub fn may_conflict(&self, a: &Reference, b: &Reference) -> bool {
@@ -231,7 +240,11 @@ impl<'a> Memory<'a> {
                 self.params[var].1 || !matches!(other, Root::Global(_))
             }
             (Root::Param(var), _) => self.params[var].1 || slot.is_some_and(|it| it.kind == SlotKind::Private),
-            (Root::Loaded { from, offset, restrict }, _) => {
+            (Root::Loaded { from, offset, restrict, owning }, _) => {
+                let is_sibling = matches!(other, Root::Loaded { from: too, offset: at, owning: true, .. } if too == from && at != offset);
+                if *owning && (is_sibling || from.is_or_comes_from(other)) {
+                    return true;
+                }
                 *restrict && !matches!(other, Root::Loaded { from: too, offset: at, .. } if (too, at) == (from, offset))
             }
             (Root::Object(_) | Root::Stack(_) | Root::Heap(_), _) => true,
@@ -260,6 +273,28 @@ impl<'a> Memory<'a> {
         };
         // A kernel that orders memory may read what the host or another kernel publishes meanwhile.
         is_the_programs && !facts.orders_memory && !access.volatile && !self.may_change(&root, access.class)
+    }
+
+    /// Of some parameters, those that would be `restrict` if the pairs that come with them pointed into different
+    /// allocations. Each reaches memory that may also be reached by other such parameters, but in no other way.
+    pub fn separable(&self, body: &[Stmt], mut params: BTreeSet<Var>) -> (BTreeSet<Var>, BTreeSet<(Var, Var)>) {
+        let references = self.references_in(body).into_iter().filter(|it| it.mode != Mode::Fence);
+        let kinds: BTreeSet<_> = references.map(|it| (it.root, it.tbaa, it.mode != Mode::Read)).collect();
+        let candidate = |root: &Root| if let Root::Param(var) = root { params.get(var).copied() } else { None };
+        let (mut pairs, mut inseparable) = (BTreeSet::new(), BTreeSet::new());
+        for (written, tag, _) in kinds.iter().filter(|(.., writes)| *writes) {
+            for (other, ..) in
+                kinds.iter().filter(|it| it.0 != *written && self.may_alias((written, *tag), (&it.0, it.1)))
+            {
+                match (candidate(written), candidate(other)) {
+                    (Some(a), Some(b)) => drop(pairs.insert((a.min(b), a.max(b)))),
+                    (a, b) => inseparable.extend(a.or(b)),
+                }
+            }
+        }
+        pairs.retain(|(a, b)| !inseparable.contains(a) || !inseparable.contains(b));
+        params.retain(|var| !inseparable.contains(var));
+        (params, pairs)
     }
 
     /// Whether pointers of this origin are only read through, and not kept.
@@ -313,6 +348,14 @@ impl<'a> Memory<'a> {
             Op::Atomic(..) | Op::Fence | Op::Barrier | Op::Machine(Machine::Clock | Machine::FenceSystem) => true,
             _ => false,
         });
+        // No code sees what the library leaves as it ends the kernel.
+        if function.service.is_some()
+            && body.last().is_some_and(|it| !it.falls_through())
+            && body.iter().all(|it| it.op != Op::Return)
+        {
+            effects.accesses.retain(|access| !access.writes);
+            (effects.is_fence, effects.unrepeatable) = (false, true);
+        }
         effects
     }
 

@@ -29,11 +29,16 @@ pub enum Root {
         from: Rc<Root>,
         offset: i64,
         restrict: bool,
+        owning: bool,
     },
     Unknown,
 }
 
 impl Root {
+    pub(crate) fn is_or_comes_from(&self, other: &Root) -> bool {
+        self == other || matches!(self, Root::Loaded { from, .. } if from.is_or_comes_from(other))
+    }
+
     /// Whether it is an object or stack memory of this call.
     pub fn is_local(&self) -> bool {
         matches!(self, Root::Object(_) | Root::Stack(_))
@@ -112,7 +117,7 @@ impl Origins {
                 let (base, offset) = definitions.split_unguarded(stmt.args[0]);
                 base.as_var().into_iter().for_each(|base| self.find_start(module, definitions, base, seen));
                 let Some(from) = self.start(base) else { return };
-                Root::Loaded { from: Rc::new(from), offset, restrict: access.restrict }
+                Root::Loaded { from: Rc::new(from), offset, restrict: access.restrict, owning: access.owning }
             }
             _ if stmt.callee().is_some_and(|it| module.functions[it].service == Some(Service::Allocate)) => {
                 Root::Heap(var)

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use heddle_ir::analysis::VarSet;
 use heddle_ir::{Axis, Function, Op, Operand, Pure, Stmt, Type, Var};
 
+use crate::control::is_doomed;
 use crate::definitions::{assigned, is_in};
 use crate::memory::{Memory, Reference};
 use crate::origins::Root;
@@ -57,7 +58,7 @@ struct Collector<'a> {
     uses: Vec<Use>,
 }
 
-/// The nest's own reductions are left out.
+/// The nest's own reductions are left out, and so is what it does as it fails.
 pub fn uses(memory: &Memory, function: &Function, nest: &Stmt) -> Vec<Use> {
     let varying = assigned(std::slice::from_ref(nest));
     let mut collector =
@@ -104,7 +105,8 @@ impl Collector<'_> {
             }
         }
         for (list, stmts) in construct.blocks().into_iter().enumerate() {
-            for (at, stmt) in stmts.iter().enumerate() {
+            let is_doomed = is_doomed(stmts);
+            for (at, stmt) in stmts.iter().enumerate().filter(|(at, _)| !is_doomed[*at]) {
                 let position = around.unwrap_or((list == 1).then_some(at));
                 for reference in self.memory.references(stmt) {
                     let footprint = self.footprint(&reference);

@@ -159,7 +159,7 @@ impl Survey {
                 facts.ambients.insert(*ambient);
             }
             Op::Barrier => facts.need_barrier(),
-            Op::Scan(_) => facts.scans = true,
+            Op::Scan(_) => [facts.scans, facts.reads, facts.effects] = [true; 3],
             Op::Call => {
                 facts.calls = true;
                 match stmt.callee() {

@@ -14,7 +14,7 @@ use crate::draft::{Context, Draft, Outcome, rewrite_functions};
 use crate::plan::{Scope, is_parallel};
 use crate::report::Report;
 use crate::settle::Settler;
-use crate::{maxval, promote, reductions, stages, versions};
+use crate::{maxval, promote, reductions, searches, stages, versions};
 
 pub fn parallelize(module: &mut Module, survey: &Survey, fuses: bool) -> Vec<Diagnostic> {
     let is_kernels = |around: Surroundings| around.region.is_some_and(|region| region.kind == RegionKind::AccKernels);
@@ -86,6 +86,7 @@ impl Draft {
 
     /// `first` stages of the region come before these.
     fn launches(mut self, context: &Context, first: usize, fuses: bool) -> Stages {
+        searches::remove_early_exits(&self.function, &mut self.body);
         let promoted = self.with_memory(context, promote::promote);
         self.clean(context);
         self.make_nests(context, Some(Sharing::Auto(AccLevels::default())));
@@ -134,6 +135,10 @@ impl Draft {
 
     fn make_nests(&mut self, context: &Context, sharing: Option<Sharing>) {
         self.recover_loops(context, sharing.as_ref(), is_auto);
+        let definitions = Definitions::within(&self.function, &self.body);
+        if searches::split_extremum_searches(&definitions, &mut self.function, &mut self.body) {
+            self.clean(context);
+        }
         let mut found = false;
         walk_mut(&mut self.body, &mut |stmt| {
             if stmt.as_loop().is_some_and(|it| matches!(it.sharing, Sharing::Auto(_)) || sharing.is_some()) {

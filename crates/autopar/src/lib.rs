@@ -23,6 +23,7 @@ mod report;
 mod rewrite;
 mod scalars;
 mod scopes;
+mod searches;
 mod settle;
 mod stages;
 mod versions;

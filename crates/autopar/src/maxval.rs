@@ -110,7 +110,7 @@ fn is_constant_move(stmt: &Stmt) -> bool {
 }
 
 /// Neither version writes memory, so the same computation gives the same value.
-fn is_same(definitions: &Definitions, a: Operand, b: Operand) -> bool {
+pub fn is_same(definitions: &Definitions, a: Operand, b: Operand) -> bool {
     a == b
         || definitions.definition(a).zip(definitions.definition(b)).is_some_and(|(a, b)| {
             matches!(a.op, Op::Pure(_) | Op::Load(_))

@@ -127,9 +127,13 @@ fn address_of(out: &mut Builder, root: &Root) -> Operand {
     match root {
         &Root::Param(param) => param.into(),
         &Root::Global(global) => Operand::Global(global),
-        Root::Loaded { from, restrict, .. } => {
+        Root::Loaded { from, restrict, owning, .. } => {
             let pointer = address_of(out, from);
-            out.value(Type::Ptr, Op::Load(Access { restrict: *restrict, ..Access::aligned(8) }), &[pointer])
+            out.value(
+                Type::Ptr,
+                Op::Load(Access { restrict: *restrict, owning: *owning, ..Access::aligned(8) }),
+                &[pointer],
+            )
         }
         Root::Object(_) | Root::Stack(_) | Root::Heap(_) | Root::Unknown => {
             unreachable!("such a place is not speculable")

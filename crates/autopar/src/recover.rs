@@ -6,8 +6,9 @@
 use std::collections::{BTreeSet, HashMap};
 
 use heddle_analysis::control::{Cycle, cycles, is_division};
-use heddle_analysis::definitions::{assigned, is_in};
+use heddle_analysis::definitions::{NULL, assigned, is_in};
 use heddle_analysis::memory::Memory;
+use heddle_analysis::origins::Root;
 use heddle_ir::analysis::{Dominators, FlowGraph, VarSet};
 use heddle_ir::{Axis, Block, Builder, Function, Label, Loop, Op, Operand, Pure, Sharing, Stmt, Type};
 
@@ -46,7 +47,8 @@ fn recover_in(
     let Some(sharing) = sharing.filter(|_| !changed) else { return changed };
     let graph = FlowGraph::new(list);
     let dominators = Dominators::new(&graph);
-    let cycles = cycles(&graph, &dominators);
+    let mut cycles = cycles(&graph, &dominators);
+    cycles.iter_mut().for_each(|cycle| take_in_failures(memory, list, &graph, cycle));
     let (mut replaced, mut replacements) = (BTreeSet::new(), HashMap::new());
     for cycle in &cycles {
         let recovery =
@@ -66,6 +68,22 @@ fn recover_in(
         }
     }
     !replaced.is_empty()
+}
+
+/// The end of the program for want of memory is no way out of a loop: any iteration may be the one to meet it.
+fn take_in_failures(memory: &Memory, list: &[Stmt], graph: &FlowGraph, cycle: &mut Cycle) {
+    for from in cycle.blocks.clone().into_iter().map(|block| &graph.blocks[block]) {
+        let last = &list[from.stmts.end - 1];
+        let test = matches!(last.op, Op::Branch(..)).then(|| memory.definitions.comparison(last.args[0])).flatten();
+        if test.is_some_and(|it| it.args[1] == NULL && matches!(memory.root(it.args[0]), Root::Heap(_))) {
+            let is_failure = |to: &&usize| {
+                let block = &graph.blocks[**to];
+                block.predecessors.len() == 1
+                    && list[block.stmts.clone()].last().is_some_and(|it| matches!(it.op, Op::Unreachable | Op::Trap))
+            };
+            cycle.blocks.extend(from.successors.iter().filter(is_failure));
+        }
+    }
 }
 
 struct Recovery<'a> {

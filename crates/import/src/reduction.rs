@@ -1,7 +1,7 @@
 //! Reductions. Those with a built-in operator are left to lowering; the rest become a copy, and code that merges it.
 
 use heddle_gimple::{self as gimple, Clause, Expr, Hooks, Item, Kind, ReductionCode, Section};
-use heddle_ir::{Block, Combiner, Operand, Pure, Reduction, Target, Type, Var};
+use heddle_ir::{Block, ByValue, Combiner, Operand, Pure, Reduction, Target, Type, Var};
 
 use crate::place::{Place, Value};
 use crate::privatize::{Plan, Scope};
@@ -11,6 +11,8 @@ use crate::{Result, unsupported};
 
 /// An array of so many reals is reduced as scalars, which lowering combines in parallel at every level.
 const MOST_SCALARS: usize = 16;
+/// A larger copy is not worth moving between lanes.
+const MOST_BYTES_BY_VALUE: i128 = 128;
 
 /// One variable's reduction, as it is known outside the construct.
 #[derive(Clone, Copy)]
@@ -140,11 +142,19 @@ impl<'a> Translator<'_, 'a> {
                 Method::Array(combiner, element, count) => {
                     let (private, target) = (self.ir.function.new_var(Type::Ptr), self.address(it.original)?);
                     self.bind_copy(it, private.into())?;
-                    reductions.list.push(Reduction::Array { combiner, element, count, private, target });
+                    reductions.list.push(Reduction::Array { combiner, element, count, at_most: None, private, target });
                 }
                 Method::Code => {
-                    let merge = self.start_by_code(scope, it)?;
-                    reductions.list.push(Reduction::Custom { merge, by_value: None });
+                    let [original, copy] = self.initialize_by_code(scope, it)?;
+                    let by_value = copy.as_object().filter(|_| self.is_only_bytes(it)).map(|copy| {
+                        let [into, from] = [(); 2].map(|()| self.ir.function.new_var(Type::Ptr));
+                        ByValue { into, from, original, copy }
+                    });
+                    let merge = self.nested(|this| match by_value {
+                        Some(ByValue { into, from, .. }) => this.merge_any_copies(it, into.into(), from.into()),
+                        None => this.step_by_code(it, [original, copy], true),
+                    })?;
+                    reductions.list.push(Reduction::Custom { merge, by_value });
                 }
             }
         }
@@ -196,6 +206,27 @@ impl<'a> Translator<'_, 'a> {
 
     /// Makes and initializes a copy, and returns the code that merges it.
     pub fn start_by_code(&mut self, scope: &mut Scope<'a>, it: Reducing<'a>) -> Result<Block> {
+        let addresses = self.initialize_by_code(scope, it)?;
+        self.nested(|this| this.step_by_code(it, addresses, true))
+    }
+
+    fn is_only_bytes(&self, it: Reducing) -> bool {
+        let item = it.plan.item;
+        let has_destructor = item.hooks.as_ref().is_some_and(|hooks| hooks.destroy.is_some());
+        let is_small = it.bytes.as_int().is_some_and(|bytes| (1..=MOST_BYTES_BY_VALUE).contains(&bytes));
+        is_small && self.code.types[item.ty].align <= 16 && it.bias.is_none() && !item.optional && !has_destructor
+    }
+
+    fn merge_any_copies(&mut self, it: Reducing<'a>, into: Operand, from: Operand) -> Result<()> {
+        let depth = self.copies.len();
+        self.bind_item(it.plan.item, from)?;
+        self.step_by_code(it, [into, from], true)?;
+        self.copies.truncate(depth);
+        Ok(())
+    }
+
+    /// Returns the addresses of the original and of the new copy.
+    fn initialize_by_code(&mut self, scope: &mut Scope<'a>, it: Reducing<'a>) -> Result<[Operand; 2]> {
         let (item, ty) = (it.plan.item, self.code.types[it.plan.item.ty]);
         let (original, bytes) = (self.address(it.original)?, it.bytes);
         let copy = if it.bias.is_some() {
@@ -206,8 +237,14 @@ impl<'a> Translator<'_, 'a> {
             let place = self.add_copy(scope, it.plan)?;
             self.address(place)?
         };
-        let leaf = self.leaf(item);
-        let step = |this: &mut Self, merges: bool| match &it.clause.code {
+        self.step_by_code(it, [original, copy], false)?;
+        Ok([original, copy])
+    }
+
+    /// Initializes the copy, or merges it.
+    fn step_by_code(&mut self, it: Reducing<'a>, [original, copy]: [Operand; 2], merges: bool) -> Result<()> {
+        let (leaf, bytes) = (self.leaf(it.plan.item), it.bytes);
+        self.if_present(it.plan, |this| match &it.clause.code {
             Some(code) if it.bias.is_none() => this.run_reduction_code(it, code, [original, copy], merges),
             Some(code) => this.for_each_element([original, copy], bytes, leaf, |this, addresses| {
                 this.run_reduction_code(it, code, addresses, merges)
@@ -216,9 +253,7 @@ impl<'a> Translator<'_, 'a> {
                 let [original, copy] = addresses.map(|address| Place::at(address, leaf));
                 if merges { this.combine(&it.clause.operator, leaf, original, copy) } else { this.reset(it, copy) }
             }),
-        };
-        self.if_present(it.plan, |this| step(this, false))?;
-        self.nested(|this| this.if_present(it.plan, |this| step(this, true)))
+        })
     }
 
     fn for_each_element(
@@ -305,6 +340,41 @@ impl<'a> Translator<'_, 'a> {
         let holds = self.ir.binary(logical, a, b);
         let value = like(self.ir.convert(holds, part, false));
         self.write(original, value, ty)
+    }
+
+    /// Whether [`Self::scan_with`] takes it.
+    pub fn is_plain_scalar(&self, item: &Item) -> bool {
+        let is_scalar = matches!(self.shape(self.code.types[item.ty]), Shape::Scalar(_));
+        is_scalar && item.section.is_none() && self.combiner(item).is_some()
+    }
+
+    /// One iteration of a scan: `input` works on fresh copies, and `output` sees the prefixes in them.
+    pub fn scan_with(
+        &mut self,
+        plans: &[Reducing<'a>],
+        is_exclusive: bool,
+        [input, output]: [&'a gimple::Block; 2],
+    ) -> Result<()> {
+        let (mut scope, mut parts) = (self.open_scope(), Vec::new());
+        for &it in plans {
+            let Method::Scalar(combiner, _) = it.method else { return unsupported("this `scan`") };
+            let (original, copy) = (self.address(it.original)?, self.add_copy(&mut scope, it.plan)?);
+            self.reset(it, copy)?;
+            parts.push((combiner, original, copy, self.code.types[it.plan.item.ty]));
+        }
+        self.closed_block(input)?;
+        let values = parts.iter().map(|&(_, _, copy, ty)| self.read_scalar(copy, ty)).collect::<Result<Vec<_>>>()?;
+        let mut prefixes = Vec::new();
+        for (&(combiner, original, ..), value) in parts.iter().zip(values) {
+            let results = [(); 2].map(|()| self.ir.function.new_var(self.ir_type(value)));
+            self.ir.emit(&results, heddle_ir::Op::Scan(combiner), &[original, value]);
+            prefixes.push(results[usize::from(!is_exclusive)]);
+        }
+        for ((.., copy, ty), prefix) in parts.into_iter().zip(prefixes) {
+            self.write(copy, Value::Scalar(prefix.into()), ty)?;
+        }
+        self.closed_block(output)?;
+        self.leave_scope(scope)
     }
 
     /// A participant reduces on its own: it runs `body` on copies, and merges them, under a lock if others may too.

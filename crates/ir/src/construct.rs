@@ -152,8 +152,8 @@ pub enum Reduction {
     /// Lowering starts `private` at the identity, and in the end combines all its copies into `target`.
     Scalar { combiner: Combiner, private: Var, target: Target },
     /// The same for `count` (`i64`) elements at the address `target`. Lowering provides the private copy, and
-    /// puts its address in `private`.
-    Array { combiner: Combiner, element: Type, count: Operand, private: Var, target: Operand },
+    /// puts its address in `private`. A count that is not constant may be known to be `at_most` so many.
+    Array { combiner: Combiner, element: Type, count: Operand, at_most: Option<u64>, private: Var, target: Operand },
     /// Code that adds a participant's copy to the original. They run it one at a time, in a fixed order. The
     /// original is in memory, and ordinary code has initialized the copy.
     Custom { merge: Block, by_value: Option<ByValue> },

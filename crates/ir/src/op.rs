@@ -40,8 +40,8 @@ pub enum Op {
     /// Directly in a `simd` loop's body, with no jump across it. The lanes that run iterations side by side all
     /// finish what comes before it, and only then go on.
     LaneBarrier,
-    /// `value, initial -> prefix`, placed like a `LaneBarrier`, in a loop that is shared among teams and threads.
-    /// Combines `initial` with the values of all earlier iterations. Several in a row share their barriers.
+    /// `address, value -> before, after`, in a worksharing loop: combines the value into the address, in the order
+    /// of the iterations. Nothing else that the loop does depends on that order.
     Scan(Combiner),
     Label(Label),
     Jump(Label),
@@ -147,6 +147,9 @@ pub struct Access {
     /// A load of a pointer that is `restrict` for the whole call of this function: memory that is reached
     /// through it, and written by anyone, is reached only through pointers loaded from this same place.
     pub restrict: bool,
+    /// A load of a pointer to an allocation of its own, as an allocatable component is: it leads neither into the
+    /// object that holds it, nor to where that object's other such pointers do.
+    pub owning: bool,
     /// A load from memory that nothing writes while the kernel runs.
     pub invariant: bool,
     /// A null address stands for no access, and a load from it gives 0. None is left after lowering.
@@ -155,7 +158,7 @@ pub struct Access {
 
 impl Access {
     pub fn aligned(align: u32) -> Access {
-        Access { align, class: 0, volatile: false, restrict: false, invariant: false, guarded: false }
+        Access { align, class: 0, volatile: false, restrict: false, owning: false, invariant: false, guarded: false }
     }
 }
 

@@ -28,6 +28,8 @@ pub struct Layout {
     pub lead: Option<Value>,
     /// The grid is as large as its loops, so unrolling them is of no use.
     pub one_iteration_each: bool,
+    /// Every launch has a team for each piece of its loops.
+    pub covers_loops: bool,
 }
 
 #[derive(Clone, Copy)]

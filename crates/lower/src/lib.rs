@@ -81,6 +81,14 @@ impl Launches {
         self.stages.iter_mut().for_each(|stage| stage.decide_on_host(module));
     }
 
+    pub fn version_by_aliasing(&mut self, module: &mut Module, survey: &Survey) {
+        self.stages.iter_mut().for_each(|stage| stage.version_by_aliasing(module, survey));
+    }
+
+    pub fn version_by_table_size(&mut self, module: &mut Module, survey: &Survey) {
+        self.stages.iter_mut().for_each(|stage| stage.version_by_table_size(module, survey));
+    }
+
     pub fn allow_small_teams(&mut self) {
         self.stages.iter_mut().for_each(|stage| stage.allows_small_teams = true);
     }

@@ -1,9 +1,9 @@
 //! Cuts a nest into tiles of a few rows of one column. The host sizes the grid by the arithmetic that the kernel uses.
 
 use heddle_abi::launch::{Operator, Value};
-use heddle_ir::{Builder, Operand, Pure};
+use heddle_ir::{Builder, Loop, Operand, Pure};
 use heddle_target::WARP;
-use heddle_target::tuning::{PADDED_FROM_INNER, ROWS, TILED_FROM_INNER, TILED_FROM_TOTAL};
+use heddle_target::tuning::{PADDED_FROM_INNER, ROWS, TILED_FROM_INNER, TILED_FROM_TOTAL, UNROLLED};
 
 use crate::host::HostProgram;
 
@@ -120,4 +120,10 @@ impl Arithmetic for Builder<'_> {
     fn choose(&mut self, condition: Operand, yes: Operand, no: Operand) -> Operand {
         self.select(condition, yes, no)
     }
+}
+
+/// How many iterations of a loop with `scan` each thread takes, all of which it holds between their two phases.
+pub fn scan_depth(it: &Loop) -> i64 {
+    const DEEP: i64 = 3 * UNROLLED;
+    if it.traversal.unrolled && it.private.is_empty() { DEEP } else { 1 }
 }

@@ -1,6 +1,7 @@
 //! The passes, in the order in which they run.
 
 use heddle_autopar as autopar;
+use heddle_lower::Launches;
 use heddle_transform::*;
 use heddle_tune::{align_accesses, expand_copies, read_only_calls, registers, unroll_strided};
 
@@ -36,14 +37,17 @@ pub const PASSES: &[Pass] = &[
 
     // Launches.
     required("plan-launches", Module(|it| it.launches.plan(&mut it.module))),
-    optional("hoist-arguments", Module(|it| it.plan(|launches, module, survey| launches.hoist_arguments(module, survey)))),
+    optional("hoist-arguments", Module(|it| it.plan(Launches::hoist_arguments))),
     optional("decide-on-host", Module(|it| it.launches.decide_on_host(&it.module))),
+    required("order-initializers", Stages(|function, it| initializers::run(function, it.around))),
+    optional("version-by-aliasing", Module(|it| it.plan(Launches::version_by_aliasing))),
     optional("remove-barriers", Stages(|function, it| barriers::run(function, it.around))),
     optional("reduce-in-teams", Stages(|function, _| outer_reductions::move_to_teams(function))),
     optional("invariant-loads", Stages(|function, it| invariant_loads::run(function, it.around))),
     optional("spread-parallel", Stages(|function, it| lone_parallel::spread(function, it.around))),
-    optional("update-tables", Stages(|function, it| update_in_place::among_teams(function, it.around))),
     optional("gather-atomics", Stages(|function, it| gather_atomics::run(function, it.around))),
+    optional("version-by-table-size", Module(|it| it.plan(Launches::version_by_table_size))),
+    optional("update-tables", Stages(|function, it| update_in_place::among_teams(function, it.around))),
     required("simd-order", Functions(|function, it| it.diagnostics.extend(simd_order::run(function, it.around)))),
     optional("read-only-calls", Module(|it| it.plan(|launches, module, survey| read_only_calls::run(module, survey, &launches.functions().collect())))),
     optional("unroll-and-jam", Module(|it| it.plan(heddle_lower::Launches::version_by_tiling))),

@@ -34,7 +34,7 @@ pub fn run(function: &mut Function, around: Surroundings) {
         let bytes = slot.filter(|(_, slot)| slot.kind == SlotKind::Mapped).map_or(0, |(_, slot)| slot.bytes);
         if (1..=room).contains(&bytes) && bytes.is_multiple_of(table.element.bytes()) {
             let count = Operand::i64((bytes / table.element.bytes()) as i64);
-            gather(function, &around.memory(function), table, count);
+            gather(function, &around.memory(function), table, count, None);
             room -= bytes;
         }
     }
@@ -60,7 +60,13 @@ pub fn tables(function: &Function, around: Surroundings) -> Vec<Table> {
 }
 
 /// Gathers the first `count` elements.
-pub fn gather(function: &mut Function, memory: &Memory, Table { param, element, combiner }: Table, count: Operand) {
+pub fn gather(
+    function: &mut Function,
+    memory: &Memory,
+    Table { param, element, combiner }: Table,
+    count: Operand,
+    at_most: Option<u64>,
+) {
     let Some(position) = function.stmts().iter().position(|stmt| matches!(stmt.op, Op::Teams(_))) else { return };
     let (mut body, private) = (function.body.take().unwrap_or_default(), function.new_var(Type::Ptr));
     walk_mut(&mut body[position..=position], &mut |construct| {
@@ -78,7 +84,7 @@ pub fn gather(function: &mut Function, memory: &Memory, Table { param, element, 
         }
     });
     if let Op::Teams(teams) = &mut body[position].op {
-        teams.reductions.push(Reduction::Array { combiner, element, count, private, target: param.into() });
+        teams.reductions.push(Reduction::Array { combiner, element, count, at_most, private, target: param.into() });
     }
     function.body = Some(body);
 }

@@ -6,6 +6,7 @@ pub mod acc_levels;
 pub mod axis_order;
 pub mod barriers;
 pub mod gather_atomics;
+pub mod initializers;
 pub mod invariant_loads;
 pub mod lone_parallel;
 pub mod outer_reductions;

@@ -18,6 +18,11 @@ pub fn spread(function: &mut Function, around: Surroundings) {
     let mut parallel = body.remove(position);
     // 0 leaves the number of teams free, though the host asks for one.
     let mut teams = Teams { at_most: Some(Operand::i32(0)), ..Teams::default() };
+    // The threads of a scan exchange values, so none of a block may be left idle.
+    if let (true, Op::Parallel(it)) = (around.facts(std::slice::from_ref(&parallel)).scans, &mut parallel.op) {
+        it.num_threads = Some(Operand::i32(USUAL_BLOCK as i32));
+        teams.thread_limit = it.num_threads;
+    }
     for reduction in parallel.reductions_mut() {
         teams.reductions.push(interpose(function, reduction));
     }

@@ -28,14 +28,17 @@ pub struct Composite<'a> {
     /// In the body of a loop with `scan`: its reductions.
     scanned: Vec<(&'a [Clause], &'a Item)>,
     is_exclusive: bool,
+    /// The loop's scans become `Scan` statements, which keep their own order.
+    scans_freely: bool,
+    /// Then the first phase waits for the second.
+    first_phase: Option<&'a heddle_gimple::Block>,
 }
 
 impl<'a> Composite<'a> {
     pub(super) fn add_layer(&mut self, layer: &Construct, scope: &Scope<'a>) {
         self.privates.extend(scope.privates.iter().filter(|it| it.plan.copies_out.is_some() || it.plan.step.is_some()));
         self.has_classes |= scope.privates.iter().any(|it| !is_plain(it.plan.item));
-        self.sharing.ordered |=
-            layer.clauses.iter().any(|it| it.name == "ordered" || it.has("conditional") || it.has("inscan"));
+        self.sharing.ordered |= layer.clauses.iter().any(|it| it.name == "ordered" || it.has("conditional"));
     }
 
     fn add_reductions(&mut self, layer: &'a Construct) {
@@ -228,6 +231,10 @@ impl<'a> Translator<'_, 'a> {
             self.composite.is_exclusive = holds(&it.body, |inner| inner.clause("exclusive").is_some());
             self.composite.scanned =
                 items(&it.clauses, &["reduction"]).iter().map(|&(_, item)| (&it.clauses[..], item)).collect();
+            let are_scalars = self.composite.scanned.iter().all(|(_, item)| self.is_plain_scalar(item));
+            self.composite.scans_freely =
+                are_scalars && composite.sharing.workshare.is_some() && !composite.has_classes;
+            composite.sharing.ordered |= !self.composite.scans_freely;
         }
         let reducing = reduced.iter().map(|&(clauses, item)| self.plan_reduction(clauses, item));
         let reducing = reducing.collect::<Result<Vec<_>>>()?;
@@ -269,15 +276,23 @@ impl<'a> Translator<'_, 'a> {
         Ok(())
     }
 
-    /// One of the two phases of an iteration. The loop runs in order, so the original holds the prefix.
+    /// One of the two phases of an iteration. Where the loop runs in order, the original holds the prefix.
     pub(super) fn scan(&mut self, it: &'a Construct) -> Result<()> {
         // The first phase has no clause. It is the input phase unless the scan is exclusive.
         let is_input = if it.clauses.is_empty() { !self.composite.is_exclusive } else { self.composite.is_exclusive };
+        if self.composite.scans_freely && it.clauses.is_empty() {
+            self.composite.first_phase = Some(&it.body);
+            return Ok(());
+        }
         let outer = take(&mut self.composite);
-        let scanned = if is_input { &outer.scanned[..] } else { &[] };
+        let scanned = if is_input || outer.scans_freely { &outer.scanned[..] } else { &[] };
         let plans =
             scanned.iter().map(|&(clauses, item)| self.plan_reduction(clauses, item)).collect::<Result<Vec<_>>>()?;
-        self.reduce_alone(&plans, false, |this| this.closed_block(&it.body))?;
+        match outer.first_phase {
+            Some(first) if outer.is_exclusive => self.scan_with(&plans, true, [&it.body, first])?,
+            Some(first) => self.scan_with(&plans, false, [first, &it.body])?,
+            None => self.reduce_alone(&plans, false, |this| this.closed_block(&it.body))?,
+        }
         self.composite = outer;
         Ok(())
     }

@@ -178,7 +178,9 @@ impl Parser {
         let reduction = if self.tokens.eat_mark(',') {
             let element = self.tokens.value("a type")?;
             self.tokens.mark(',')?;
-            Reduction::Array { combiner, element, count: self.operand(Some(Type::I64))?, private, target }
+            let count = self.operand(Some(Type::I64))?;
+            let at_most = self.tokens.eat_mark(',').then(|| self.tokens.value("a bound")).transpose()?;
+            Reduction::Array { combiner, element, count, at_most, private, target }
         } else {
             Reduction::Scalar { combiner, private, target: Target::Memory(target) }
         };

@@ -133,6 +133,7 @@ impl Parser {
             ("class", Op::Load(access) | Op::Store(access)) => access.class = self.tokens.setting()?,
             ("volatile", Op::Load(access) | Op::Store(access)) => access.volatile = true,
             ("restrict", Op::Load(access) | Op::Store(access)) => access.restrict = true,
+            ("owning", Op::Load(access) | Op::Store(access)) => access.owning = true,
             ("invariant", Op::Load(access) | Op::Store(access)) => access.invariant = true,
             ("guarded", Op::Load(access) | Op::Store(access)) => access.guarded = true,
             ("align", Op::Copy { align, .. } | Op::Fill { align }) => *align = self.tokens.setting()?,

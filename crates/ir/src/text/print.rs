@@ -240,6 +240,7 @@ impl<'a> Printer<'a> {
                 self.setting("class", access.class, 0);
                 self.flag("volatile", access.volatile);
                 self.flag("restrict", access.restrict);
+                self.flag("owning", access.owning);
                 self.flag("invariant", access.invariant);
                 self.flag("guarded", access.guarded);
             }

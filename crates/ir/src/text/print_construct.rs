@@ -81,9 +81,13 @@ impl<'a> Printer<'a> {
             Reduction::Scalar { combiner, private, target: Target::Memory(address) } => {
                 format!("{combiner} {} -> [{}]", self.var(private), self.operand(address, None))
             }
-            Reduction::Array { combiner, element, count, private, target } => {
+            Reduction::Array { combiner, element, count, at_most, private, target } => {
+                let bound = at_most.map_or(String::new(), |most| format!(", {most}"));
                 let (private, target) = (self.var(private), self.operand(target, None));
-                format!("{combiner} {private} -> [{target}, {element}, {}]", self.operand(count, Some(Type::I64)))
+                format!(
+                    "{combiner} {private} -> [{target}, {element}, {}{bound}]",
+                    self.operand(count, Some(Type::I64))
+                )
             }
             Reduction::Custom { by_value: None, .. } => "custom".into(),
             Reduction::Custom { by_value: Some(ByValue { into, from, original, copy }), .. } => {

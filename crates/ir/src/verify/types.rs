@@ -24,7 +24,7 @@ pub(super) fn check(module: &Module, function: &Function, stmt: &Stmt) -> Verdic
         (Op::Ambient(_), [], [I32]) | (Op::Branch(..), [Bool], []) => true,
         (Op::Fence | Op::Barrier | Op::Label(_) | Op::Jump(_) | Op::Unreachable | Op::Trap, [], []) => true,
         (Op::LaneBarrier, [], []) => true,
-        (Op::Scan(_), [value, initial], [prefix]) => value == prefix && initial == prefix,
+        (Op::Scan(_), [Ptr, value], [before, after]) => value == before && value == after,
         (Op::Switch { cases, .. }, &[ty], []) if !ty.is_float() => {
             let mut seen = HashSet::new();
             let distinct = cases.iter().all(|&(bits, _)| fits(bits, ty) && seen.insert(bits));

@@ -10,6 +10,8 @@ pub(super) struct Array {
     pub combiner: Combiner,
     pub element: Type,
     pub count: Operand,
+    /// What a copy takes at most, if that is known.
+    pub bytes: Option<u64>,
     pub private: Var,
     pub target: Operand,
     /// Other teams may update the target too.
@@ -25,8 +27,8 @@ impl Array {
 impl Expander<'_, '_> {
     pub(super) fn begin_array(&mut self, array: &Array) {
         let size = array.element.bytes();
-        let storage = match array.count.as_int() {
-            Some(count) => self.memory(count as u64 * size, &self.source.vars[array.private].name),
+        let storage = match array.bytes {
+            Some(bytes) => self.memory(bytes, &self.source.vars[array.private].name),
             None => {
                 let bytes = self.binary(Pure::Mul, array.count, Operand::i64(size as i64));
                 self.allocate_for_group(bytes)

@@ -3,7 +3,7 @@
 //! Where the schedule is free, neighbours get neighbouring iterations. In a large nest a participant takes a few
 //! rows of one column at a time: that divides once for all of them, and lets rows reuse each other's loads.
 
-use heddle_analysis::facts::is_among_teams;
+use heddle_analysis::facts::{has_scan, is_among_teams};
 use heddle_ir::{Axis, Loop, Op, Operand, Pure, Schedule, Stmt, Type, Var};
 use heddle_target::tuning::{ROWS, UNROLLED};
 
@@ -24,20 +24,22 @@ pub(super) struct Plan {
     pub levels: Vec<Level>,
     pub axes: Vec<Axis>,
     pub ordered: bool,
+    /// The grid has a block for each tile of this loop's scan.
+    pub scans_over_grid: bool,
     /// The last level is lanes, of which only so many (`i64`) may run at once, in step.
     pub safe_lanes: Option<Operand>,
 }
 
 /// A nest on its way into code.
-struct Nest<'n> {
-    axes: &'n [Axis],
-    iteration: Option<Var>,
-    total: Operand,
-    body: &'n [Stmt],
-    had_last: Option<Var>,
-    is_unrolled: bool,
-    is_interleaved: bool,
-    plan: &'n Plan,
+pub(super) struct Nest<'n> {
+    pub axes: &'n [Axis],
+    pub iteration: Option<Var>,
+    pub total: Operand,
+    pub body: &'n [Stmt],
+    pub had_last: Option<Var>,
+    pub is_unrolled: bool,
+    pub is_interleaved: bool,
+    pub plan: &'n Plan,
 }
 
 impl Expander<'_, '_> {
@@ -59,7 +61,13 @@ impl Expander<'_, '_> {
             is_interleaved: it.traversal.interleaved,
             plan,
         };
-        if plan.levels.is_empty() {
+        if plan.scans_over_grid {
+            self.scan_over_grid(it, &nest);
+        } else if has_scan(it) && !plan.levels.is_empty() {
+            let first = self.merged(&plan.levels).index;
+            let (is_first, number) = (self.binary(Pure::Eq, first, Operand::i64(0)), self.variable(Operand::i64(0)));
+            self.when(is_first, |this| this.in_order(&nest, nest.axes, number));
+        } else if plan.levels.is_empty() {
             let number = self.variable(Operand::i64(0));
             self.in_order(&nest, nest.axes, number);
         } else if is_alone && it.traversal.tiled && plan.levels.iter().all(|level| level.schedule == Schedule::Any) {
@@ -266,7 +274,7 @@ impl Expander<'_, '_> {
         digits
     }
 
-    fn run_numbered(&mut self, nest: &Nest, number: Operand) {
+    pub(super) fn run_numbered(&mut self, nest: &Nest, number: Operand) {
         let counts: Vec<_> = nest.axes.iter().map(|axis| axis.count).collect();
         for (axis, n) in nest.axes.iter().zip(self.split_number(number, &counts)) {
             let value = self.axis_value(axis, n);

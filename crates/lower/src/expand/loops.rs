@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use heddle_analysis::facts::{is_among_teams, wants_lanes};
+use heddle_analysis::facts::{has_scan, is_among_teams, wants_lanes};
 use heddle_ir::analysis::{VarSet, assigned_vars, live_inside};
 use heddle_ir::{Ambient, Combiner, Loop, Op, Operand, Pure, Reduction, Schedule, Sharing, Stmt, Target, Var, walk};
 use heddle_target::WARP;
@@ -68,6 +68,9 @@ impl Expander<'_, '_> {
         let mut plan = Plan::default();
         match &it.sharing {
             Sharing::OpenMp(clauses) => {
+                let has_tiles = self.kernel.as_ref().is_some_and(|kernel| kernel.layout.covers_loops);
+                plan.scans_over_grid =
+                    has_tiles && has_scan(it) && is_among_teams(it) && self.nesting.group == Group::Solo;
                 plan.ordered = clauses.ordered && clauses.workshare.is_some();
                 if let Some(mut schedule) = clauses.distribute {
                     // Dealing out single iterations needs every team to have as many threads as the others.
@@ -116,7 +119,9 @@ impl Expander<'_, '_> {
         // Without lanes, whole iterations run in order.
         let is_needed = |stmt: &&Stmt| stmt.op != Op::LaneBarrier || plan.safe_lanes.is_some();
         let body: Vec<_> = it.body.iter().filter(is_needed).cloned().collect();
+        let keeps_scans = std::mem::replace(&mut self.keeps_scans, plan.scans_over_grid);
         let body = self.aside(|this| this.list(&body, &live[1]));
+        self.keeps_scans = keeps_scans;
         self.hazards.include(before);
         self.location = stmt.location;
         if let Some(had_last) = self.iterate(it, plan, &body) {

@@ -7,6 +7,7 @@
 
 mod arrays;
 mod barrier;
+mod by_value;
 mod calls;
 mod combine;
 mod group;
@@ -19,6 +20,7 @@ mod parallel;
 mod program;
 mod reduce;
 mod remarks;
+mod scan;
 mod stacks;
 mod teams;
 mod uniform;
@@ -71,6 +73,8 @@ pub struct Expander<'a, 's> {
     /// The addresses of objects that are not in the thread's local memory.
     moved: SecondaryMap<ObjectId, Option<Operand>>,
     recursive: bool,
+    /// The loop around this point sees to its `Scan` statements.
+    keeps_scans: bool,
     /// What the function's objects take from the stack.
     fixed_stack_bytes: u64,
     /// For each allocation that has local memory to try first, where the stack's top was when it last took that.
@@ -111,6 +115,7 @@ impl<'a, 's> Expander<'a, 's> {
             analysis: OnceCell::new(),
             moved,
             recursive: false,
+            keeps_scans: false,
             fixed_stack_bytes: 0,
             local_claims: Vec::new(),
         }
@@ -146,6 +151,7 @@ impl<'a, 's> Expander<'a, 's> {
             Op::Loop(it) => self.keeping_stack(|this| this.shared_loop(stmt, it, live_after)),
             Op::Call => self.call(stmt.callee().expect("calls through pointers are gone"), &args[1..], &stmt.results),
             Op::Barrier => self.barrier(),
+            Op::Scan(combiner) if !self.keeps_scans => self.scan_alone(*combiner, &stmt.results, args[0], args[1]),
             Op::Ambient(ambient) => {
                 let value = self.ambient(*ambient);
                 self.assign(stmt.results[0], value);

@@ -1,12 +1,14 @@
 //! The reductions of `parallel` and of loops. All combine in an order that only the launch's shape decides.
 
+use heddle_analysis::facts::array_bytes;
 use heddle_ir::analysis::{LiveInside, VarSet};
 use heddle_ir::{
-    Ambient, Atomic, Block, Combiner, Machine, Op, Operand, Order, Pure, Reduction, Stmt, Target, Type, Var,
+    Ambient, Atomic, ByValue, Combiner, Machine, Op, Operand, Order, Pure, Reduction, Stmt, Target, Type, Var,
 };
 use heddle_target::limits::LARGEST_BLOCK;
 
 use super::arrays::Array;
+use super::by_value::Merge;
 use super::group::Member;
 use super::program::Buffer;
 use super::uniform::Hazards;
@@ -26,7 +28,7 @@ pub(super) struct Scalar {
 pub(super) struct Reductions<'c> {
     pub scalars: Vec<Scalar>,
     pub arrays: Vec<Array>,
-    pub merges: Vec<&'c Block>,
+    pub merges: Vec<Merge<'c>>,
     /// For each of the construct's lists, with what the reductions read.
     pub live_at_ends: Vec<VarSet>,
 }
@@ -46,14 +48,23 @@ impl Expander<'_, '_> {
                     reductions.scalars.push(Scalar { combiner, private, target, is_public });
                     private
                 }
-                Reduction::Array { combiner, element, count, private, target } => {
+                Reduction::Array { combiner, element, count, private, target, .. } => {
                     let is_public = !self.is_own_memory(target);
                     let (count, target) = (self.snapshot(count), self.snapshot(target));
-                    reductions.arrays.push(Array { combiner, element, count, private, target, is_public });
+                    reductions.arrays.push(Array {
+                        combiner,
+                        element,
+                        count,
+                        bytes: array_bytes(reduction),
+                        private,
+                        target,
+                        is_public,
+                    });
                     private
                 }
-                Reduction::Custom { ref merge, .. } => {
-                    reductions.merges.push(merge);
+                Reduction::Custom { ref merge, by_value } => {
+                    let by_value = by_value.map(|it| ByValue { original: self.snapshot(it.original), ..it });
+                    reductions.merges.push(Merge { code: merge, by_value });
                     continue;
                 }
             };
@@ -80,7 +91,12 @@ impl Expander<'_, '_> {
         // The merges come before the construct's last list.
         let first = reductions.live_at_ends.len() - 1 - reductions.merges.len();
         for (merge, live) in reductions.merges.iter().zip(&reductions.live_at_ends[first..]) {
-            self.list(merge, live);
+            if let Some(ByValue { into, from, original, copy }) = merge.by_value {
+                let copy = self.operand(Operand::Object(copy));
+                self.assign(into, original);
+                self.assign(from, copy);
+            }
+            self.list(merge.code, live);
         }
     }
 
@@ -120,6 +136,16 @@ impl Expander<'_, '_> {
         }
         reductions.arrays.iter().for_each(|array| self.merge_array_from(array, part, among_teams && array.is_public));
         if reductions.merges.is_empty() {
+            return;
+        }
+        if let Some(merges) = self.value_merges(&reductions.merges).filter(|_| part == Group::Solo && whole != part) {
+            for merge in merges {
+                let mine = self.operand(Operand::Object(merge.it.copy));
+                self.merge_in_tree(merge, mine, parts.count);
+                let deliver =
+                    |this: &mut Self| this.on_leader(|this| this.merge_values(merge, merge.it.original, mine));
+                if among_teams { self.locked(deliver) } else { deliver(self) }
+            }
             return;
         }
         let merge_all = |this: &mut Self| {

@@ -9,6 +9,7 @@ use heddle_ir::{
     Access, Ambient, Atomic, Combiner, Machine, Op, Operand, Order, Pure, Reduction, Stmt, Target, Teams, Type, Var,
 };
 
+use super::by_value::ValueMerge;
 use super::group::Member;
 use super::reduce::Reductions;
 use super::{Expander, Group};
@@ -31,12 +32,34 @@ struct Total {
     original: Option<Operand>,
 }
 
+/// What each block hands in: a row of scratch memory, with the totals first.
+struct Results<'c> {
+    /// One for each scalar reduction.
+    totals: Vec<Option<Total>>,
+    /// Empty unless all custom reductions are by value.
+    merges: Vec<ValueMerge<'c>>,
+}
+
+impl<'c> Results<'c> {
+    /// Each merge, with the offset of its copy in the row.
+    fn cells(&self) -> impl Iterator<Item = (ValueMerge<'c>, i64)> {
+        let start = CELL_BYTES * self.totals.iter().flatten().count() as u64;
+        self.merges.iter().scan(start, |end, &merge| Some((merge, std::mem::replace(end, *end + merge.room()) as i64)))
+    }
+
+    fn row_bytes(&self) -> u64 {
+        CELL_BYTES * self.totals.iter().flatten().count() as u64 + self.merges.iter().map(|it| it.room()).sum::<u64>()
+    }
+}
+
 impl Expander<'_, '_> {
     pub(super) fn teams(&mut self, stmt: &Stmt, it: &Teams, live_after: &VarSet) {
         let layout = self.kernel().layout.clone();
         let reductions = self.read_reductions(stmt, &live_inside(self.source, stmt, live_after));
         let totals = self.begin_totals(stmt, &reductions);
         let physical = self.physical_team(layout.team);
+        let merges = self.value_merges(&reductions.merges).unwrap_or_default();
+        let results = Results { totals, merges };
         let count = match layout.teams {
             TeamCount::OneForEachBlock => physical.count,
             TeamCount::AtMostOneEach(value) | TeamCount::Several(Some(value)) => self.argument(Type::I32, |_| value),
@@ -55,7 +78,7 @@ impl Expander<'_, '_> {
         }
         let run = |this: &mut Self, team: Operand| {
             nesting.ambients.insert(Ambient::TeamNum, team);
-            this.within(nesting, |this| this.keeping_stack(|this| this.team(stmt, it, &reductions, &totals)));
+            this.within(nesting, |this| this.keeping_stack(|this| this.team(stmt, it, &reductions, &results)));
         };
         match layout.teams {
             TeamCount::OneForEachBlock => run(self, physical.index),
@@ -73,7 +96,7 @@ impl Expander<'_, '_> {
             }
         }
         self.location = stmt.location;
-        self.reduce_over_grid(layout.team, &totals);
+        self.reduce_over_grid(layout.team, &results, count);
     }
 
     fn physical_team(&mut self, team: Group) -> Member {
@@ -116,13 +139,13 @@ impl Expander<'_, '_> {
         totals
     }
 
-    fn team(&mut self, stmt: &Stmt, it: &Teams, reductions: &Reductions, totals: &[Option<Total>]) {
+    fn team(&mut self, stmt: &Stmt, it: &Teams, reductions: &Reductions, results: &Results) {
         self.begin_context();
         self.place_objects_of(stmt);
         self.begin_reductions(reductions);
         self.list(&it.body, &reductions.live_at_ends[0]);
         self.location = stmt.location;
-        for (scalar, total) in reductions.scalars.iter().zip(totals) {
+        for (scalar, total) in reductions.scalars.iter().zip(&results.totals) {
             if let Some(Total { combiner, sum: total, .. }) = *total {
                 let sum = self.combine(combiner, total.into(), scalar.private.into());
                 self.assign(total, sum);
@@ -130,16 +153,26 @@ impl Expander<'_, '_> {
         }
         let (free, ordered): (Vec<_>, Vec<_>) = reductions.arrays.iter().partition(|array| array.merges_atomically());
         free.into_iter().for_each(|array| self.merge_array_together(array, true));
-        if !ordered.is_empty() || !reductions.merges.is_empty() {
+        for (merge, offset) in results.cells() {
+            let (block, copy) = (self.hardware(Machine::BlockIndex), self.operand(Operand::Object(merge.it.copy)));
+            let partials = self.scratch(SCRATCH_ZEROED_BYTES as i64 + offset);
+            let cell = self.element(partials, block, results.row_bytes());
+            let is_first = self.code.binary(Pure::Eq, self.ambient(Ambient::TeamNum), block);
+            self.on_leader(|this| this.start_or_merge(merge, is_first, cell, copy));
+        }
+        let takes_turns = results.merges.len() < reductions.merges.len();
+        if !ordered.is_empty() || takes_turns {
             self.in_team_order(|this| {
                 ordered.into_iter().for_each(|array| this.merge_array_together(array, false));
-                this.run_merges(reductions);
+                if takes_turns {
+                    this.run_merges(reductions);
+                }
             });
         }
         self.list(&it.finish, &VarSet::default());
     }
 
-    fn scratch(&mut self, offset: i64) -> Operand {
+    pub(super) fn scratch(&mut self, offset: i64) -> Operand {
         self.kernel().uses_scratch = true;
         let scratch = self.argument(Type::Ptr, |host| host.query(Query::Scratch));
         self.offset(scratch, offset)
@@ -165,9 +198,9 @@ impl Expander<'_, '_> {
         });
     }
 
-    fn reduce_over_grid(&mut self, team: Group, totals: &[Option<Total>]) {
-        let totals: Vec<Total> = totals.iter().flatten().copied().collect();
-        if totals.is_empty() {
+    fn reduce_over_grid(&mut self, team: Group, results: &Results, teams: Operand) {
+        let (totals, row_bytes) = (Vec::from_iter(results.totals.iter().flatten().copied()), results.row_bytes());
+        if row_bytes == 0 {
             return;
         }
         let mut values: Vec<_> = totals.iter().map(|total| (total.combiner, Operand::from(total.sum))).collect();
@@ -175,12 +208,18 @@ impl Expander<'_, '_> {
         for (total, (combiner, value)) in totals.iter().zip(&mut values) {
             *value = total.original.map_or(*value, |original| self.combine(*combiner, original, *value));
         }
-        let is_last = self.publish_partials(&values);
+        let is_last = self.publish_partials(&values, row_bytes);
         self.when(is_last, |this| {
+            for (merge, offset) in results.cells() {
+                let (first, blocks) =
+                    (this.scratch(SCRATCH_ZEROED_BYTES as i64 + offset), this.hardware(Machine::GridSize));
+                let count = this.binary(Pure::Min, blocks, teams);
+                this.merge_published(merge, first, row_bytes, count);
+            }
             let is_leader = this.is_leader(Group::Block);
             let late = |total: &Total| total.original.is_none().then(|| this.load_original(*total, is_leader, true));
             let originals: Vec<_> = totals.iter().map(late).collect();
-            let mut values = this.gather_partials(&values);
+            let mut values = this.gather_partials(&values, row_bytes);
             this.all_reduce(Group::Solo, Group::Block, &mut values);
             for ((total, original), (combiner, value)) in totals.iter().zip(originals).zip(values) {
                 let is_writer = this.if_present(total.address, is_leader);
@@ -211,28 +250,28 @@ impl Expander<'_, '_> {
         original.into()
     }
 
-    fn load_published(&mut self, ty: Type, address: Operand) -> Operand {
+    pub(super) fn load_published(&mut self, ty: Type, address: Operand) -> Operand {
         let stored = if ty == Type::Bool { Type::I8 } else { ty };
         let value =
             self.value(stored, Op::Load(Access { volatile: true, ..Access::aligned(ty.bytes() as u32) }), &[address]);
         self.convert(value, ty, false)
     }
 
-    fn partial_cell(&mut self, partials: Operand, block: Operand, column: usize, columns: usize) -> Operand {
-        let row = self.element(partials, block, CELL_BYTES * columns as u64);
+    fn partial_cell(&mut self, partials: Operand, block: Operand, column: usize, row_bytes: u64) -> Operand {
+        let row = self.element(partials, block, row_bytes);
         self.offset(row, CELL_BYTES as i64 * column as i64)
     }
 
     /// Returns whether this block is the last to do so.
-    fn publish_partials(&mut self, values: &[(Combiner, Operand)]) -> Operand {
-        self.kernel().scratch_per_block = CELL_BYTES * values.len() as u64;
+    fn publish_partials(&mut self, values: &[(Combiner, Operand)], row_bytes: u64) -> Operand {
+        self.kernel().scratch_per_block = row_bytes;
         let (finished, partials) = (self.scratch(FINISHED_BLOCKS), self.scratch(SCRATCH_ZEROED_BYTES as i64));
         let (is_leader, is_last) = (self.is_leader(Group::Block), self.variable(Operand::bool(false)));
         self.hardware_barrier(Group::Block);
         self.when(is_leader, |this| {
             let block = this.hardware(Machine::BlockIndex);
             for (column, (_, value)) in values.iter().enumerate() {
-                let cell = this.partial_cell(partials, block, column, values.len());
+                let cell = this.partial_cell(partials, block, column, row_bytes);
                 this.store(cell, *value);
             }
             this.emit(&[], Op::Fence, &[]);
@@ -248,7 +287,7 @@ impl Expander<'_, '_> {
     }
 
     /// Each thread combines its share of the blocks' results, which are like `values`.
-    fn gather_partials(&mut self, values: &[(Combiner, Operand)]) -> Vec<(Combiner, Operand)> {
+    fn gather_partials(&mut self, values: &[(Combiner, Operand)], row_bytes: u64) -> Vec<(Combiner, Operand)> {
         let partials = self.scratch(SCRATCH_ZEROED_BYTES as i64);
         let begin = |(combiner, value): &(Combiner, Operand)| {
             let identity = self.identity(*combiner, self.function.type_of(*value));
@@ -258,7 +297,7 @@ impl Expander<'_, '_> {
         let (thread, blocks) = (self.member(Group::Solo, Group::Block), self.hardware(Machine::GridSize));
         self.count(thread.index, blocks, thread.count, |this, block| {
             for (column, &(combiner, sum)) in sums.iter().enumerate() {
-                let cell = this.partial_cell(partials, block, column, sums.len());
+                let cell = this.partial_cell(partials, block, column, row_bytes);
                 let value = this.load_published(this.function.vars[sum].ty, cell);
                 let value = this.combine(combiner, sum.into(), value);
                 this.assign(sum, value);

@@ -1,8 +1,8 @@
 //! Makes a stage's kernels: one for each version and each shape that may be launched.
 
-use heddle_abi::launch::{self, LoadPlace, Operator, Query, SCRATCH_ZEROED_BYTES};
+use heddle_abi::launch::{self, LoadPlace, Operator, Query, SCRATCH_ZEROED_BYTES, Warning};
 use heddle_analysis::facts::Facts;
-use heddle_ir::{FuncId, Function, Location, Module, symbol};
+use heddle_ir::{FuncId, Function, Location, Module, symbol, walk};
 use heddle_target::Gpu;
 
 use super::shape::Shape;
@@ -24,8 +24,22 @@ impl StagePlan {
     pub fn expand(&mut self, program: &mut Program, gpu: Gpu) {
         let versions = std::mem::take(&mut self.versions);
         if self.next.is_none() {
+            self.warn_of_failing_tests(program.source, &versions);
             versions.iter().for_each(|version| self.expand_version(program, gpu, version));
         }
+    }
+
+    /// A loop that the link has called parallel must not turn out serial in silence.
+    fn warn_of_failing_tests(&mut self, module: &Module, versions: &[Version]) {
+        let Some(general) = versions.last() else { return };
+        let function = &module.functions[general.function];
+        let mut evaluator = general.evaluator(function, &mut self.host);
+        walk(function.stmts(), &mut |stmt| {
+            let Some(unless) = stmt.as_loop().and_then(|it| evaluator.value(it.independent_if?)) else { return };
+            let (file, line) = (module.file_of(stmt.location).into(), stmt.location.line);
+            let message = "loop runs in order: with these addresses and strides, its iterations may overlap".into();
+            self.warnings.push(Warning { unless, file, line, message });
+        });
     }
 
     fn expand_version(&mut self, program: &mut Program, gpu: Gpu, version: &Version) {
@@ -100,6 +114,8 @@ impl StagePlan {
             is_certain,
         };
         launch::Stage {
+            clears_scratch: self.kernels.iter().any(|draft| draft.facts.scans),
+            warnings: self.warnings,
             steps: self.host.into_steps(),
             kernels: self.kernels.into_iter().map(|draft| draft.launch).collect(),
             branches: self.stage.branches && self.next.is_none(),

@@ -9,9 +9,10 @@ mod results;
 mod shape;
 mod tiles;
 mod unreadable;
+mod versions;
 mod workload;
 
-use heddle_abi::launch::{Query, Step, Value};
+use heddle_abi::launch::{Query, Step, Value, Warning};
 use heddle_analysis::survey::{Surroundings, Survey};
 use heddle_ir::{FuncId, Function, Module, SlotKind, Stage, Var};
 
@@ -33,6 +34,7 @@ pub struct StagePlan {
     /// The first whose condition holds is launched. The last is the stage's own function, and always may be.
     versions: Vec<Version>,
     pub allows_small_teams: bool,
+    warnings: Vec<Warning>,
     /// Once the stage has been expanded.
     pub kernels: Vec<Draft>,
 }
@@ -61,7 +63,7 @@ impl StagePlan {
         let carry = params.get(sources.len()).map(|param| param.var);
         sources.extend(carry.map(|_| Source { value: host.query(Query::Carry), kind: SlotKind::Value }));
         let versions = vec![Version { function: stage.function, condition: host.constant(1), sources }];
-        let (moved_loads, kernels) = (Vec::new(), Vec::new());
+        let (moved_loads, warnings, kernels) = Default::default();
         StagePlan {
             region,
             stage,
@@ -72,6 +74,7 @@ impl StagePlan {
             next: None,
             versions,
             allows_small_teams: false,
+            warnings,
             kernels,
         }
     }

@@ -90,7 +90,7 @@ impl Shape {
     }
 
     fn needs_block(&self, work: &Workload) -> bool {
-        work.has_teams && (self.facts.block_memory || work.merges_in_order)
+        work.has_teams && (self.facts.block_memory || work.merges_in_order || work.merges_by_code)
     }
 
     /// A split nest with many short inner loops gives each team a warp, which needs no barriers.
@@ -182,6 +182,7 @@ impl Shape {
             has_stack: self.has_stack,
             lead: if let [only] = &work.team_loops[..] { only.lead } else { None },
             one_iteration_each: false,
+            covers_loops: false,
         };
         if is_alone {
             let few_threads = Some(if self.team == Group::Block { LARGEST_BLOCK } else { team_width } as u64);
@@ -196,6 +197,7 @@ impl Shape {
         let asked = self.asked_teams(work, host);
         let teams = asked.map_or(resident, |asked| host.or_else(asked, usual));
         let mut blocks = host.divide_up(teams, in_block);
+        layout.covers_loops = covers_loops && asked.and_then(|asked| host.known(asked)) == Some(0);
         layout.one_iteration_each = covers_loops && work.num_teams == Request::None && !work.has_light_loop;
         layout.teams = match asked {
             None => TeamCount::Several(None),

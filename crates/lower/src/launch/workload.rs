@@ -1,7 +1,7 @@
 //! What the host can tell about a stage's loops and clauses before it launches.
 
 use heddle_abi::launch::{Operator, Value};
-use heddle_analysis::facts::wants_lanes;
+use heddle_analysis::facts::{has_scan, is_all_by_value, wants_lanes};
 use heddle_analysis::survey::Surroundings;
 use heddle_ir::{AccSizes, Loop, Op, Operand, Reduction, Schedule, Sharing, Stmt, Teams};
 use heddle_target::WARP;
@@ -54,6 +54,8 @@ pub struct Workload {
     pub reduces_arrays: bool,
     /// Teams hand in their results one after another.
     pub merges_in_order: bool,
+    /// The program's own code merges their results, which takes a block for each.
+    pub merges_by_code: bool,
     /// Its iterations are so slight that each thread should have several.
     pub has_light_loop: bool,
     /// A team may be less than a block, where its inner loops are short.
@@ -83,8 +85,9 @@ impl Workload {
             self.merges_in_order |= match *reduction {
                 Reduction::Scalar { .. } => false,
                 Reduction::Array { combiner, element, .. } => !combiner.has_no_order(element),
-                Reduction::Custom { .. } => true,
+                Reduction::Custom { .. } => !is_all_by_value(&it.reductions),
             };
+            self.merges_by_code |= matches!(reduction, Reduction::Custom { .. });
         }
     }
 
@@ -105,10 +108,13 @@ impl Workload {
         let body = around.facts(&it.body);
         let is_tiled = it.traversal.tiled;
         let lead = if is_tiled { lead(it, evaluator) } else { None };
-        let is_light = it.traversal.unrolled && moves_little(&it.body, evaluator);
+        let is_light = it.traversal.unrolled && !has_scan(it) && moves_little(&it.body, evaluator);
         self.has_light_loop |= is_light;
         let tiles = match () {
             _ if is_tiled => counts.map(|counts| tiling::tiles(evaluator.host, &counts, lead).total),
+            _ if has_scan(it) => {
+                iterations.map(|iterations| evaluator.host.divide_up(iterations, tiling::scan_depth(it)))
+            }
             _ if is_light => iterations.map(|iterations| batches(iterations, evaluator.host)),
             _ => iterations,
         };

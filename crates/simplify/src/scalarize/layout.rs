@@ -113,8 +113,7 @@ impl Survey<'_> {
                 inside.loop_depth = inside.depth;
             }
             for block in stmt.blocks() {
-                let is_merge =
-                    |it: &Reduction| matches!(it, Reduction::Custom { merge, .. } if std::ptr::eq(merge, block));
+                let is_merge = |it: &Reduction| matches!(it, Reduction::Custom { merge, by_value: None } if std::ptr::eq(merge, block));
                 let in_merge = around.in_merge || stmt.reductions().iter().any(is_merge);
                 self.visit_list(block, Surroundings { in_merge, ..inside });
             }
