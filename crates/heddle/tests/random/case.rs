@@ -6,6 +6,7 @@ use crate::syntax::{LONG, Language, Type, Variable};
 
 pub struct Case {
     pub name: String,
+    pub seed: u64,
     pub language: Language,
     pub rng: Rng,
     /// The functions that the region calls.
@@ -23,6 +24,7 @@ impl Case {
         let (name, rng, empty) = (format!("seed{seed}"), Rng::with_seed(seed), String::new);
         Case {
             name,
+            seed,
             language,
             rng,
             functions: empty(),

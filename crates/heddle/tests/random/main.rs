@@ -1,11 +1,14 @@
-//! Random regions must give on a device what the same source gives without its directives.
+//! Random regions must give on a device what the same source gives without its directives: with all passes,
+//! with no optional one, and with a random choice of them.
 //!
 //! `SEEDS=100..500 cargo test --test random` tries other programs, and `HEDDLE_DEVICE=cuda` a real GPU. A region that
 //! fails is left in a file of its own.
 
 mod accumulator;
+mod arrays;
 mod axis;
 mod case;
+mod hazards;
 mod kernels;
 mod nest;
 mod openacc;
@@ -13,7 +16,7 @@ mod openmp;
 mod syntax;
 
 use std::ops::Range;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
@@ -56,7 +59,7 @@ impl Family {
         self.language.program(&cases.into_iter().map(self.generate).collect::<String>(), &names)
     }
 
-    fn compare(&self, seeds: &[u64], level: &str) -> Result<(), String> {
+    fn compare(&self, seeds: &[u64], level: &str, subset: &str) -> Result<(), String> {
         let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("{}-{}+{}", self.name, seeds[0], seeds.len()));
         fs::create_dir_all(&folder).unwrap();
         let source = folder.join(self.language.pick("random.c", "random.f90"));
@@ -68,16 +71,30 @@ impl Family {
         };
         let expected = build(&mut Command::new(compiler), "sequential").and_then(|program| run(&program));
         let expected = expected.unwrap_or_else(|error| panic!("{} is wrong: {error}", source.display()));
-        let offloaded =
-            build(Command::new(env!("CARGO_BIN_EXE_heddle")).args([compiler, self.flag, level]), "offloaded");
-        let failure = match offloaded.and_then(|program| run(&program)) {
-            Ok(actual) if actual == expected => return fs::remove_dir_all(&folder).map_err(|error| error.to_string()),
-            Ok(actual) => {
-                format!("wrong: {:?}", Vec::from_iter(expected.lines().filter(|line| !actual.contains(line))))
-            }
-            Err(error) => error,
+        let heddle = |disabled: &str| {
+            let mut command = Command::new(env!("CARGO_BIN_EXE_heddle"));
+            command
+                .args([compiler, level])
+                .args(self.flag.split(' '))
+                .env("HEDDLE_DISABLE", disabled)
+                .env("HEDDLE_VERIFY", "1");
+            command
         };
-        Err(format!("{} at {level}: {failure}", source.display()))
+        let object = build(heddle("").arg("-c"), "offloaded.o");
+        for disabled in ["", "all", subset] {
+            let link = |object: PathBuf| {
+                output_of(heddle(disabled).arg(object).args(["-w", "-o", "offloaded"]).current_dir(&folder))
+            };
+            let failure = match object.clone().and_then(link).and_then(|_| run(&folder.join("offloaded"))) {
+                Ok(actual) if actual == expected => continue,
+                Ok(actual) => {
+                    format!("wrong: {:?}", Vec::from_iter(expected.lines().filter(|line| !actual.contains(line))))
+                }
+                Err(error) => error,
+            };
+            return Err(format!("{} at {level} with HEDDLE_DISABLE={disabled}: {failure}", source.display()));
+        }
+        fs::remove_dir_all(&folder).map_err(|error| error.to_string())
     }
 
     fn test(&self) {
@@ -88,8 +105,13 @@ impl Family {
         let mut failures = Vec::new();
         for seeds in Vec::from_iter(seeds).chunks(REGIONS_IN_A_PROGRAM) {
             let level = ["-O2", "-O0", "-O3"][seeds[0] as usize / REGIONS_IN_A_PROGRAM % 3];
-            if let Err(of_all) = self.compare(seeds, level) {
-                let alone = Vec::from_iter(seeds.iter().filter_map(|&seed| self.compare(&[seed], level).err()));
+            let (mut rng, mut subset) =
+                (fastrand::Rng::with_seed(seeds[0] << 8 | self.name.len() as u64), heddle_pipeline::optional_names());
+            subset.retain(|_| rng.u32(..3) == 0);
+            let subset = subset.join(",");
+            if let Err(of_all) = self.compare(seeds, level, &subset) {
+                let alone =
+                    Vec::from_iter(seeds.iter().filter_map(|&seed| self.compare(&[seed], level, &subset).err()));
                 failures.extend(if alone.is_empty() { vec![of_all] } else { alone });
             }
         }
@@ -113,4 +135,7 @@ families! {
     openacc_fortran: openacc, "-fopenacc", Fortran;
     kernels_c: kernels, "-fopenacc", C;
     kernels_fortran: kernels, "-fopenacc", Fortran;
+    hazards_c: hazards, "-fopenmp -fopenacc", C;
+    hazards_fortran: hazards, "-fopenmp -fopenacc", Fortran;
+    array_syntax: arrays, "-fopenmp -fopenacc", Fortran;
 }
