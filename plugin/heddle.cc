@@ -15,6 +15,7 @@
 #include "initializers.cc"
 #include "items.cc"
 #include "link_check.cc"
+#include "lost_writes.cc"
 #include "marks.cc"
 #include "openacc.cc"
 #include "places.cc"
@@ -31,6 +32,7 @@
 #include "unit.cc"
 #include "use_device.cc"
 #include "variants.cc"
+#include "waits.cc"
 
 int plugin_is_GPL_compatible;
 
@@ -112,6 +114,10 @@ int plugin_init(plugin_name_args *plugin, plugin_gcc_version *version) {
   add_pass(name, new Pass("*heddle_export", export_function), PASS_POS_INSERT_BEFORE);
   add_pass(name, new Pass("*heddle_undo_marks", undo_marks), PASS_POS_INSERT_BEFORE);
   register_callback(name, PLUGIN_OVERRIDE_GATE, skip_host_parallelization, nullptr);
+  if (unit.sanitizes)
+    add_pass(name, new Pass("*heddle_lost_writes", lost_writes::instrument), PASS_POS_INSERT_BEFORE);
+  else
+    add_pass(name, new Pass("*heddle_waits", waits::instrument), PASS_POS_INSERT_BEFORE, "optimized");
   add_pass(name, new Pass("*heddle_receive", finish_directives), PASS_POS_INSERT_AFTER);
   register_callback(
       name, PLUGIN_PRE_GENERICIZE, [](void *decl, void *) { mark_initializers((tree)decl); }, nullptr);

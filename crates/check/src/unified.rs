@@ -47,7 +47,9 @@ impl Checker {
     pub fn host_allocated(&mut self, address: u64, bytes: u64) {
         let Some(area) = self.areas.holding(address) else { return };
         area.add_part(Extent::new(address, Variable::unnamed(Storage::Unified, bytes)));
-        area.history.forget(area.offsets(address, bytes));
+        if !area.history.is_empty() {
+            area.history.forget(area.offsets(address, bytes));
+        }
     }
 
     pub fn host_freed(&mut self, address: u64) {
