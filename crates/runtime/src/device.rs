@@ -39,8 +39,7 @@ pub struct Context {
     pub services: Services,
     pub defaults: DeviceDefaults,
     pub state: Mutex<State>,
-    /// Answers of routines, which must last.
-    driver_name: OnceLock<CString>,
+    /// A routine's answer, which must last.
     unique_name: OnceLock<CString>,
     first_thread: AtomicU64,
     shared: AtomicBool,
@@ -174,16 +173,10 @@ impl Context {
             services: Services::new(number as i32, devices as i32, [defaults.teams, defaults.teams_thread_limit]),
             defaults,
             state: Mutex::default(),
-            driver_name: OnceLock::new(),
             unique_name: OnceLock::new(),
             first_thread: AtomicU64::new(0),
             shared: AtomicBool::new(false),
         }
-    }
-
-    pub fn driver_name(&self) -> Result<&CStr> {
-        let name = CString::new(format!("CUDA Driver {}", self.gpu.driver.version()?)).unwrap_or_default();
-        Ok(self.driver_name.get_or_init(|| name))
     }
 
     /// As `nvidia-smi -L` shows it.

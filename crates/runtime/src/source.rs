@@ -38,7 +38,7 @@ impl Source {
 
     pub fn site(&self) -> Option<&Site> {
         let site = self.site.as_ref()?;
-        site.parsed.get_or_init(|| serde_json::from_slice(&site.json).ok()).as_ref()
+        site.parsed.get_or_init(|| serde_json::from_str(&String::from_utf8_lossy(&site.json)).ok()).as_ref()
     }
 
     pub fn directive_name(&self) -> &str {

@@ -11,6 +11,7 @@ mod profile;
 mod releases;
 mod runner;
 mod runtime;
+mod sharing;
 mod targets;
 
 use std::env;

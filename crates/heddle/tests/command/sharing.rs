@@ -1,0 +1,66 @@
+//! What a program shares with the device, with other code in its process, and with other processes.
+
+use crate::Project;
+
+const DRIVER: &str = "export DRIVER=$(heddle runtime-dir)/virtual/libcuda.so.1";
+
+#[test]
+fn a_load_that_the_host_makes_faults_only_where_the_kernel_would() {
+    let project = Project::new();
+    project.run("heddle gcc -O2 -fopenmp unreadable.c");
+    project.fail("./a.out 0 0").has("device fault: read of address").has("unreadable.c:19");
+    project.fail("./a.out 1 1").has("device fault: read of address").has("unreadable.c:22");
+    project.fail("./a.out 2 1").has("device fault").has("unreadable.c:27");
+    project.run("./a.out 1 0; ./a.out 2 0; heddle check ./a.out 2 0").has("sum 0\nsum 0\nsum 0").has("no findings");
+    for case in ["0 0", "2 1"] {
+        project
+            .fail(&format!("heddle check ./a.out {case}"))
+            .has("through a pointer in `grid` that holds a host address");
+    }
+}
+
+#[test]
+fn a_wait_is_put_off_only_until_something_could_tell() {
+    let project = Project::new();
+    for options in ["-O0", "-O2 -fPIC"] {
+        project.run(&format!(
+            "for part in 1 2 3; do heddle gcc {options} -fopenacc -DPART=$part -c waits.c -o $part.o; done
+             heddle gcc -fopenacc [123].o -ldl"
+        ));
+        let finished = "call 1\npointer 1\ncallback 1\nvolatile 0";
+        project.run(&format!("{DRIVER}; ./a.out print")).is(&format!("owed 1\n{finished}\ndevice\nhost"));
+        project.run(&format!("{DRIVER}; HEDDLE_DEFER_WAITS=no ./a.out")).is(&format!("owed 0\n{finished}"));
+    }
+    project.fail(&format!("{DRIVER}; ./a.out print abort")).has("the region at waits.c:32\n");
+}
+
+#[test]
+fn other_users_of_the_driver_are_not_disturbed() {
+    let project = Project::new();
+    project.run("heddle gcc -O2 -fopenmp -fopenacc sharing.c -ldl");
+    let run = |command: &str| project.run(&format!("{DRIVER}; {command}"));
+    run("./a.out reset").is("device 1\ndevice 2\nafter 3");
+    run("./a.out pool").has("kept 1\nlater 0");
+    run("HEDDLE_POOL_SIZE=0 ./a.out pool").has("kept 0");
+    run("HEDDLE_DEVICE=virtual,virtual ./a.out property").has("knows 1, same context 1");
+    run("./a.out fork").has("a child of `fork` cannot use").has("child 1").lacks("device 2");
+}
+
+#[test]
+fn an_ordinary_mpi_takes_device_addresses_of_the_virtual_gpu() {
+    let project = Project::new();
+    if project.run("command -v mpicc || true").0.is_empty() {
+        return eprintln!("skipped: there is no MPI");
+    }
+    project.run("MPICH_CC=heddle-gcc OMPI_CC=heddle-gcc mpicc -O2 -fopenacc halo_mpi.c");
+    let launch = "env OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 mpirun -n 2 ./a.out";
+    project.run(launch).has("wrong 0\nwrong 0");
+    project.run(&format!("heddle check {launch}")).has("wrong 0\nwrong 0").has("no findings");
+}
+
+#[test]
+fn nvidias_tools_get_a_range_for_each_directive() {
+    let script = "gcc -shared -fPIC nvtx_tool.c -o tool.so; heddle gcc -O2 -fopenmp wasteful.c
+                  NVTX_INJECTION64_PATH=$PWD/tool.so ./a.out";
+    Project::new().run(script).has(&"push omp target at wasteful.c:5\npop\n".repeat(5));
+}
