@@ -31,6 +31,12 @@ module heddle_code_marks
   implicit none
 
   interface
+    pure subroutine heddle_region()
+    end subroutine
+    ! No mark, but `acc_on_device` under a name that hides nothing.
+    pure logical(4) function acc_on_device_h(devicetype)
+      integer(4), intent(in) :: devicetype
+    end function
     pure subroutine heddle_reduction_begins()
     end subroutine
     pure subroutine heddle_reduction(operator, item, is_whole)
@@ -41,4 +47,9 @@ module heddle_code_marks
       integer(4), value :: levels, routine_level
     end subroutine
   end interface
+
+  interface heddle_on_device
+    procedure :: acc_on_device_h
+  end interface
+  private :: acc_on_device_h
 end module

@@ -14,7 +14,7 @@ void read_binding(const std::string &pair) {
   routine_bindings[pair.substr(0, colon)] = pair.substr(colon + 1);
 }
 
-static std::string plain_name(tree decl) { return decl && DECL_NAME(decl) ? IDENTIFIER_POINTER(DECL_NAME(decl)) : ""; }
+std::string plain_name(tree decl) { return decl && DECL_NAME(decl) ? IDENTIFIER_POINTER(DECL_NAME(decl)) : ""; }
 
 // The function that the device calls in place of this one, if there is one.
 static tree bound_to(tree function_decl) {
@@ -133,7 +133,7 @@ class MarkReader {
     } else if (name == "heddle_loop") {
       levels = tree_to_uhwi(gimple_call_arg(call, 0));
       make_routine(current_function_decl, tree_to_uhwi(gimple_call_arg(call, 1)));
-    } else {
+    } else if (name != "heddle_region") {
       if (tree bound = callee ? bound_to(callee) : NULL_TREE) {
         gimple_call_set_fndecl(call, bound);
         undoings.push_back([call, callee] { gimple_call_set_fndecl(call, callee); });

@@ -11,9 +11,14 @@ namespace heddle {
 // code_marks.cc
 // `PROCEDURE:BOUND`
 void read_binding(const std::string &pair);
+std::string plain_name(tree decl);
 void apply_marks(function *fun);
 void undo_marks(function *fun);
 void skip_host_parallelization(void *gate, void *);
+
+// pure_regions.cc
+// Sees each statement before it is gimplified.
+void make_marked_region(tree *statement);
 
 // reductions.cc
 // A reduction that marks announce, for the loop that follows them.

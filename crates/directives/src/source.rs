@@ -24,6 +24,7 @@ pub struct Position {
     pub word: String,
 }
 
+#[derive(Clone)]
 pub struct Line {
     pub text: String,
     /// As a line marker spells it, with its quotes.

@@ -1,14 +1,14 @@
 //! Turns `do concurrent` into counted loops under a loop directive: one that the program has, or a new one.
 
+use std::collections::BTreeSet;
+
 use super::classify::{self, Kind, LoopForm};
 use super::locality::{self, Locality};
-use super::{Extent, Program};
+use super::{Extent, Program, declarations};
 use crate::directive::{Association, Code, Directive, Model};
 use crate::text::{self, leading_name, parenthesized};
 use crate::unit::Unit;
 
-/// The comment before a loop that is to stay on the host.
-const HOST_MARK: &str = "$heddlehost";
 const KEEP_ON_HOST: &str = "a line `!$heddle host` before the loop keeps it on the host";
 
 pub struct Axis {
@@ -122,6 +122,18 @@ pub fn rewrite(unit: &mut Unit, program: &mut Program) {
     }
 }
 
+/// Whether the loop at item `first`, or one around it, is to stay where its procedure runs.
+pub fn is_kept_on_host(unit: &Unit, program: &Program, first: usize) -> bool {
+    (0..=first).any(|n| program.items[n].end >= Some(first) && has_comment(unit, program, n, "$heddlehost"))
+}
+
+/// Whether a comment that starts so, once squeezed, stands just before item `n`.
+fn has_comment(unit: &Unit, program: &Program, n: usize, start: &str) -> bool {
+    let end = program.items[n].lines.start;
+    let comments = &unit.source.lines[n.checked_sub(1).map_or(0, |m| program.items[m].lines.end).min(end)..end];
+    comments.iter().any(|line| text::squeeze(&line.text).get(1..).is_some_and(|it| it.starts_with(start)))
+}
+
 struct Loop<'a, 'b> {
     unit: &'a mut Unit<'b>,
     program: &'a mut Program,
@@ -167,12 +179,14 @@ impl Loop<'_, '_> {
                 self.parallelize(index);
             }
             (Some(_), _) | (_, Some(_)) => self.keep_serial(),
-            _ if is_routine || self.is_kept_on_host() => self.keep_serial(),
+            _ if is_routine || is_kept_on_host(self.unit, self.program, self.first) => self.keep_serial(),
             _ if scope.is_pure && self.unit.options.stdpar => {
-                let message = "in a pure procedure, `do concurrent` runs in order, wherever the procedure is called";
-                let help = format!("if the host calls it, drop `pure` to offload the loop; {KEEP_ON_HOST}");
-                self.unit.warning(at, message).help(help);
-                self.keep_serial();
+                if has_comment(self.unit, self.program, self.first, "$heddleregion") {
+                    return self.offload();
+                }
+                let message =
+                    "in a pure procedure, a `do concurrent` that has labels or shares a line cannot be offloaded";
+                self.unit.error(at, message).help(KEEP_ON_HOST);
             }
             _ if self.unit.options.stdpar => self.offload(),
             _ if self.unit.directives.iter().any(|it| it.has_word("data") || it.has_word("update")) => {
@@ -193,17 +207,6 @@ impl Loop<'_, '_> {
         region.model == Model::OpenAcc
             && !region.has_word("serial")
             && !outer.any(|it| it.clause("vector").is_some() || is_collapsed(it))
-    }
-
-    /// Whether this loop, or one around it, has the mark.
-    fn is_kept_on_host(&self) -> bool {
-        let items = &self.program.items;
-        let is_marked = |n: usize| {
-            let comments = &self.unit.source.lines
-                [n.checked_sub(1).map_or(0, |m| items[m].lines.end).min(items[n].lines.start)..items[n].lines.start];
-            comments.iter().any(|line| text::squeeze(&line.text).get(1..).is_some_and(|it| it.starts_with(HOST_MARK)))
-        };
-        (0..=self.first).any(|n| items[n].end >= Some(self.first) && is_marked(n))
     }
 
     /// GCC lets neither model's constructs hold the other's, so the region takes the model of what is around it.
@@ -237,6 +240,9 @@ impl Loop<'_, '_> {
         for (name, locality) in self.localities(index) {
             self.apply(index, &name, locality, &mut wrapping);
         }
+        if self.unit.scopes[self.unit.directives[index].scope].is_pure {
+            self.privatize_inner_indices(index);
+        }
         let (mut controls, last) = (self.header.controls(), self.last());
         let innermost = format!("{}{}", self.header.keyword(), controls.pop().unwrap_or_default());
         let loops = controls.iter().map(|control| format!("do {control}")).chain([innermost]).map(Code::Statement);
@@ -251,6 +257,22 @@ impl Loop<'_, '_> {
         }
         directive.before.splice(0..0, label.into_iter().chain(wrapping.before));
         directive.after.extend(wrapping.after);
+    }
+
+    /// gfortran does that by itself, but not for the `omp simd` that stands for a loop in a pure procedure.
+    fn privatize_inner_indices(&mut self, index: usize) {
+        let is_counted = |&n: &usize| matches!(self.program.items[n].kind, Kind::Do { form: LoopForm::Counted, .. });
+        let controls = (self.first + 1..self.last()).filter(is_counted).filter_map(|n| {
+            let (_, control) = classify::loop_control(classify::split_construct_name(&self.unit.statements[n].text).1)?;
+            let is_outer = declarations::find(self.unit, self.program, n, leading_name(control))
+                .is_none_or(|it| it.item < self.first);
+            is_outer.then(|| leading_name(control).to_owned())
+        });
+        for name in controls.collect::<BTreeSet<_>>() {
+            if !self.header.states(&name) {
+                self.unit.directives[index].add("private", Some(name));
+            }
+        }
     }
 
     fn take_label(&self) -> Option<Code> {
@@ -290,10 +312,11 @@ impl Loop<'_, '_> {
             ["end block".into()],
         );
         let (directive, element) = (&self.unit.directives[index], format!("{name}({})", self.header.indices()));
-        let private = if directive.is_compute() { directive.name.as_str() } else { "" };
+        let is_pure = self.unit.scopes[directive.scope].is_pure;
+        let region = if directive.is_compute() && !is_pure { directive.name.as_str() } else { "" };
         wrapping.before.extend(
-            (!private.is_empty())
-                .then(|| Code::Directive(directive.model, format!("{private} collapse({})", axes.len()))),
+            (!region.is_empty())
+                .then(|| Code::Directive(directive.model, format!("{region} collapse({})", axes.len()))),
         );
         let loops = self.header.controls().into_iter().map(|control| format!("do {control}"));
         let fill = loops.chain([format!("{element} = {mask}")]).chain(axes.iter().map(|_| "end do".into()));

@@ -8,6 +8,7 @@ mod declarations;
 mod include;
 mod locality;
 mod placement;
+mod pure;
 mod scan;
 mod structure;
 mod write;
@@ -16,6 +17,7 @@ use std::ops::Range;
 
 use self::classify::Kind;
 pub use self::include::expand_includes;
+pub use self::pure::split_by_caller;
 pub use self::write::write;
 use crate::Form;
 use crate::directive::{Association, Code, Directive, Model};

@@ -37,6 +37,16 @@ fn level_of(directive: &Directive) -> Option<usize> {
     LEVELS.iter().position(|level| directive.written.clauses.iter().any(|(clause, _)| clause.name == *level))
 }
 
+fn disguise_region(unit: &mut Unit, index: usize) {
+    let directive = &mut unit.directives[index];
+    let copied = directive.take("copy");
+    directive.translate(Model::OpenMp);
+    copied.into_iter().for_each(|clause| directive.add("nontemporal", clause.argument));
+    let mark = ["block", "use heddle_code_marks", "call heddle_region()", "end block"];
+    directive.before.extend(mark.map(|line| Code::Statement(line.to_owned())));
+    unit.needs.openmp_simd = true;
+}
+
 /// In a pure procedure gfortran allows `routine seq` and `omp simd`, and nothing else. Marks say what those stand for.
 pub fn disguise_in_pure(unit: &mut Unit, index: usize) {
     let directive = &unit.directives[index];
@@ -46,6 +56,10 @@ pub fn disguise_in_pure(unit: &mut Unit, index: usize) {
     let (at, scope) = (directive.at, directive.scope);
     match &*directive.name {
         "routine" if directive.has_level() => unit.directives[index].run_in_order(),
+        "parallel loop" if directive.is_concurrent => disguise_region(unit, index),
+        "loop" if unit.ancestors(index).any(|outer| unit.directives[outer].is_concurrent) => {
+            unit.directives[index].translate(Model::OpenMp);
+        }
         "loop" => {
             unit.extension(at, "a pure procedure may not have `acc loop`; it is taken as in any other routine");
             let routine = unit.directives.iter().find(|it| it.scope == scope && it.is(Model::OpenAcc, "routine"));
@@ -62,8 +76,12 @@ pub fn disguise_in_pure(unit: &mut Unit, index: usize) {
         }
         "atomic" | "declare" | "routine" => {}
         _ => {
-            let title = directive.title();
-            unit.error(at, format!("`{title}` cannot be in a pure procedure"))
+            let what = if directive.is_concurrent {
+                "a reduction of an array".into()
+            } else {
+                format!("`{}`", directive.title())
+            };
+            unit.error(at, format!("{what} cannot be offloaded from a pure procedure"))
                 .help("drop `pure`, or move it to the caller");
         }
     }
