@@ -18,6 +18,9 @@ impl Model {
     }
 }
 
+/// OpenACC's levels of parallelism, from the outermost.
+pub const LEVELS: [&str; 3] = ["gang", "worker", "vector"];
+
 /// What a directive applies to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Association {
@@ -104,6 +107,8 @@ pub struct Directive {
     pub before: Vec<Code>,
     /// Goes between the directive and its body.
     pub body_start: Vec<Code>,
+    /// In C, goes at the start of each iteration of the loops.
+    pub iteration_start: Vec<Code>,
     /// Goes between the body and the `end` directive.
     pub body_end: Vec<Code>,
     /// Goes after the whole construct, or after a directive that has no body.
@@ -131,6 +136,7 @@ impl Directive {
             is_removed: false,
             before: Vec::new(),
             body_start: Vec::new(),
+            iteration_start: Vec::new(),
             body_end: Vec::new(),
             after: Vec::new(),
         }
@@ -212,7 +218,7 @@ impl Directive {
     }
 
     pub fn has_level(&self) -> bool {
-        ["gang", "worker", "vector"].iter().any(|level| self.clause(level).is_some())
+        LEVELS.iter().any(|level| self.clause(level).is_some())
     }
 
     /// Leaves OpenACC's loop to run in order, as one with no directive does.

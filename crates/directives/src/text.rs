@@ -124,3 +124,17 @@ pub fn squeeze(text: &str) -> String {
     };
     text.chars().filter_map(keep).collect()
 }
+
+/// For an item of C: its first element in the outermost dimension that has a range, and the number of those.
+pub fn first_element(item: &str) -> (String, String) {
+    let brackets: Vec<_> = nesting(item).filter(|&(_, c, depth)| depth == 0 && matches!(c, '[' | ']')).collect();
+    for pair in brackets.chunks_exact(2) {
+        let (array, subscript) = (&item[..pair[0].0], &item[pair[0].0 + 1..pair[1].0]);
+        if let (Some(lower), length) = split_modifiers(subscript) {
+            let lower = if lower.is_empty() { "0" } else { lower };
+            let rest = format!("sizeof {array} / sizeof {array}[0] - ({lower})");
+            return (format!("{array}[{lower}]"), if length.is_empty() { rest } else { length.into() });
+        }
+    }
+    (item.into(), "1".into())
+}

@@ -15,6 +15,8 @@ struct Extent {
     line: usize,
     /// The place after the last token of its body, if it has one.
     end: Option<Place>,
+    /// For each loop of its nest, the places before and after the loop's own body.
+    iterations: Vec<(Place, Place)>,
 }
 
 pub struct Program {

@@ -39,7 +39,8 @@ pub fn read(unit: &mut Unit) -> Program {
         let has_body = !matches!(directive.association, Association::Declaration | Association::Standalone);
         let end = if has_body { tokens.statement_end(n + 1) } else { n + 1 };
         let next = (n + 1..).find(|&next| !tokens.list.get(next).is_some_and(Token::is_pragma)).unwrap_or(n);
-        directive.nested_loops = tokens.nested_loops(next);
+        let iterations: Vec<_> = tokens.nested_loops(next).map(|header| tokens.loop_body(header)).collect();
+        directive.nested_loops = iterations.len();
         directive.body = statement_of[n] + 1..statement_of[end - 1] + 1;
         if directive.is(Model::OpenAcc, "routine") && directive.argument.is_none() {
             directive.subject = tokens.declared_name(next).to_owned();
@@ -48,7 +49,11 @@ pub fn read(unit: &mut Unit) -> Program {
             directive.reduced_items().filter(|item| tokens.is_number(item, n)).map(str::to_owned).collect();
         check_placement(unit, &directive, end > n + 1);
         open.push((unit.directives.len(), end));
-        program.extents.push(Extent { line: token.at.line, end: (end > n + 1).then(|| tokens.list[end - 1].end()) });
+        program.extents.push(Extent {
+            line: token.at.line,
+            end: (end > n + 1).then(|| tokens.list[end - 1].end()),
+            iterations,
+        });
         unit.directives.push(directive);
     }
     program
@@ -184,14 +189,20 @@ impl<'a> Tokens<'a> {
         n + usize::from(self.text(n) == ";")
     }
 
-    fn nested_loops(&self, first: usize) -> usize {
-        let inner = |&outer: &usize| {
+    /// The `for` of each loop that holds nothing but the next.
+    fn nested_loops(&self, first: usize) -> impl Iterator<Item = usize> {
+        let inner = move |&outer: &usize| {
             let body = self.after(outer + 1);
             let inner = (body..).find(|&n| self.text(n) != "{")?;
             let is_alone = || self.statement_end(inner) + (inner - body) == self.statement_end(outer);
             (self.text(inner) == "for" && is_alone()).then_some(inner)
         };
-        std::iter::successors(Some(first).filter(|&first| self.text(first) == "for"), inner).count()
+        std::iter::successors(Some(first).filter(|&first| self.text(first) == "for"), inner)
+    }
+
+    fn loop_body(&self, header: usize) -> (Place, Place) {
+        let start = self.after(header + 1);
+        (self.list[start - 1].end(), self.list[self.statement_end(start).max(start) - 1].end())
     }
 
     /// The first token of the declaration whose brace is at `n`.

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::Program;
 use super::columns::Originals;
-use crate::directive::{Association, Code, Directive, Piece};
+use crate::directive::{Association, Clause, Code, Directive, Piece};
 use crate::source::Place;
 use crate::unit::Unit;
 
@@ -20,6 +20,13 @@ pub fn write(unit: &Unit, program: &Program) -> Option<String> {
             let number = unit.source.lines[extent.line].number;
             codes.iter().map(|code| format!("\n# {number}\n{code}")).collect()
         };
+        if let Some(&(start, end)) = extent.iterations.get(collapsed(directive) - 1).or(extent.iterations.last())
+            && !directive.iteration_start.is_empty()
+        {
+            let opening = ["{".to_owned()].into_iter().chain(directive.iteration_start.iter().map(line));
+            inserted.entry(start).or_default().push(lines(opening.collect()));
+            inserted.entry(end).or_default().push(lines(vec!["}".into()]));
+        }
         match extent.end {
             Some(end) if !closing.is_empty() => inserted.entry(end).or_default().push(lines(closing)),
             Some(_) => {}
@@ -58,12 +65,25 @@ pub fn write(unit: &Unit, program: &Program) -> Option<String> {
     Some(text)
 }
 
-/// The lines that go before the body, and those that go after it.
-fn parts(directive: &Directive) -> (Vec<String>, Vec<String>) {
-    let line = |code: &Code| match code {
+/// How many loops a directive applies to. If that is no plain number, all that it can.
+fn collapsed(directive: &Directive) -> usize {
+    let count = |clause: &Clause| match &*clause.name {
+        "tile" => Some(clause.list().1.len()),
+        "collapse" => Some(clause.list().1[0].parse().unwrap_or(usize::MAX)),
+        _ => None,
+    };
+    directive.written.clauses.iter().find_map(|(clause, _)| count(clause)).unwrap_or(1).max(1)
+}
+
+fn line(code: &Code) -> String {
+    match code {
         Code::Statement(text) => text.clone(),
         Code::Directive(model, text) => format!("#pragma {} {text}", model.sentinel()),
-    };
+    }
+}
+
+/// The lines that go before the body, and those that go after it.
+fn parts(directive: &Directive) -> (Vec<String>, Vec<String>) {
     let is_statement = directive.association != Association::Declaration;
     let has_outer_code = !directive.before.is_empty() || !directive.after.is_empty();
     let is_enclosed = is_statement && (has_outer_code || (directive.is_removed && directive.body.is_empty()));

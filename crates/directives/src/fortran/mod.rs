@@ -1,11 +1,11 @@
 //! Fortran, in free and fixed form.
 
-mod attach;
 mod classify;
 mod concurrent;
 mod cuda;
 mod declarations;
 mod include;
+mod library;
 mod locality;
 mod placement;
 mod pure;
@@ -95,7 +95,9 @@ pub fn read(unit: &mut Unit, form: Form) -> Program {
 /// The rewriting that changes statements, or moves directives among them.
 pub fn rewrite_statements(unit: &mut Unit, program: &mut Program) {
     concurrent::rewrite(unit, program);
-    attach::rewrite(unit, program);
+    library::attach_by_directives(unit, program);
+    library::complete_omp_lib(unit, program);
+    placement::move_routines(unit, program);
     declarations::find_reduced_numbers(unit, program);
     placement::move_declarations(unit, program);
     placement::release_irregular_loops(unit, program);

@@ -3,7 +3,36 @@
 use super::Program;
 use super::classify::{self, Kind, LoopForm};
 use crate::directive::{Association, Model};
-use crate::unit::Unit;
+use crate::unit::{Scope, ScopeKind, Unit};
+
+/// `routine(name)` may stand anywhere, but gfortran wants it where the name is known as an external procedure's. Only
+/// the definition needs the directive, so it goes there if that is in this file and has none. Otherwise it can go.
+pub fn move_routines(unit: &mut Unit, program: &mut Program) {
+    for index in unit.indices(Model::OpenAcc) {
+        let directive = &unit.directives[index];
+        let Some(name) = directive.argument.as_ref().filter(|_| directive.name == "routine") else { continue };
+        if unit.same_name(name, &unit.scopes[directive.scope].name) {
+            continue;
+        }
+        let is_definition = |scope: &Scope| scope.kind == ScopeKind::Procedure && unit.same_name(&scope.name, name);
+        let has_own = |&scope: &usize| {
+            unit.directives
+                .iter()
+                .any(|it| it.scope == scope && it.name == "routine" && unit.same_name(unit.routine_name(it), name))
+        };
+        let scope = unit.scopes.iter().position(is_definition).filter(|scope| !has_own(scope));
+        let is_declaration = |&n: &usize| Some(program.items[n].scope) == scope && program.items[n].model.is_none();
+        let is_opening = |n: &usize| matches!(program.items[*n].kind, Kind::BeginScope { .. } | Kind::Preamble);
+        let (Some(scope), Some(last)) =
+            (scope, (0..program.items.len() - 1).filter(is_declaration).take_while(is_opening).last())
+        else {
+            unit.directives[index].is_removed = true;
+            continue;
+        };
+        unit.directives[index].scope = scope;
+        (program.extents[index].first, program.extents[index].last) = (last + 1, last + 1);
+    }
+}
 
 /// A declarative directive that precedes `use` or `implicit` goes after them.
 pub fn move_declarations(unit: &mut Unit, program: &mut Program) {

@@ -1,7 +1,9 @@
 //! What OpenACC 3.3 has beyond GCC 12's OpenACC, other than data clauses.
 
 mod devices;
+mod levels;
 mod loops;
+mod private;
 mod reductions;
 mod routines;
 
@@ -10,16 +12,20 @@ use crate::unit::Unit;
 
 pub fn rewrite(unit: &mut Unit) {
     let indices = unit.indices(Model::OpenAcc);
+    for &index in &indices {
+        devices::select_clauses(unit, index);
+        routines::bind(unit, index);
+    }
     let mut each = |step| for_each(unit, &indices, step);
     each(check_placement);
-    each(devices::select_clauses);
     each(devices::call_library);
     each(devices::wait_for_queues);
     each(run_on_self);
-    each(routines::bind);
     each(routines::drop_data);
     each(loops::flatten_gangs);
     each(loops::simplify_clauses);
+    each(levels::settle);
+    each(private::rewrite);
     reductions::rewrite(unit, &indices);
     for_each(unit, &indices, routines::disguise_in_pure);
 }

@@ -150,25 +150,11 @@ fn mark(unit: &Unit, reduced: &Reduced) -> Vec<Code> {
         let lines = ["block", "use heddle_code_marks", "call heddle_reduction_begins()", &call, "end block"];
         return lines.map(|line| Code::Statement(line.to_owned())).into();
     }
-    let (first, count) = first_element(&reduced.item);
+    let (first, count) = text::first_element(&reduced.item);
     vec![Code::Statement(format!(
         "{{ extern void __heddle_reduction_begins(void), __heddle_reduction(int, ...); __heddle_reduction_begins(); \
          __heddle_reduction({operator}, &{first}, {is_whole}, (long) ({count})); }}"
     ))]
-}
-
-/// For an item of C: its first element in the outermost dimension that has a range, and the number of those.
-fn first_element(item: &str) -> (String, String) {
-    let brackets: Vec<_> = text::nesting(item).filter(|&(_, c, depth)| depth == 0 && matches!(c, '[' | ']')).collect();
-    for pair in brackets.chunks_exact(2) {
-        let (array, subscript) = (&item[..pair[0].0], &item[pair[0].0 + 1..pair[1].0]);
-        if let (Some(lower), length) = text::split_modifiers(subscript) {
-            let lower = if lower.is_empty() { "0" } else { lower };
-            let rest = format!("sizeof {array} / sizeof {array}[0] - ({lower})");
-            return (format!("{array}[{lower}]"), if length.is_empty() { rest } else { length.into() });
-        }
-    }
-    (item.into(), "1".into())
 }
 
 /// Gang loops that use the item get the reduction. With none of those, a loop with an iteration for each gang does.

@@ -1,10 +1,8 @@
 //! `routine`, and the directives in a routine's body.
 
-use crate::directive::{Code, Directive, Model};
+use crate::directive::{Code, Directive, LEVELS, Model};
 use crate::text;
 use crate::unit::Unit;
-
-const LEVELS: [&str; 3] = ["gang", "worker", "vector"];
 
 pub fn bind(unit: &mut Unit, index: usize) {
     let name = unit.routine_name(&unit.directives[index]).to_owned();

@@ -15,7 +15,7 @@ pub fn rewrite(unit: &mut Unit) {
                 selectors::rewrite(unit, index);
             }
             "loop" => bind_to_threads(unit, index),
-            _ => {}
+            _ => drop_predefined_allocators(unit, index),
         }
     }
 }
@@ -30,6 +30,16 @@ fn require(unit: &mut Unit, index: usize) {
     // Host and device always share one space of addresses.
     directive.take("unified_address");
     directive.is_removed = count > 0 && directive.clauses.is_empty();
+}
+
+/// A region may use these allocators anyway, and most GCCs do not know the clause.
+fn drop_predefined_allocators(unit: &mut Unit, index: usize) {
+    let is_predefined = |name: &&str| {
+        name.to_ascii_lowercase().starts_with("omp_") && name.to_ascii_lowercase().ends_with("_mem_alloc")
+    };
+    unit.directives[index]
+        .clauses
+        .retain(|clause| clause.name != "uses_allocators" || !clause.list().1.iter().all(is_predefined));
 }
 
 fn declare_target(unit: &mut Unit, index: usize) {

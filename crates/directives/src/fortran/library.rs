@@ -1,11 +1,41 @@
-//! Calls of `acc_attach` and its like become directives, since a procedure is not told where a pointer lies.
+//! What the run-time libraries of Fortran need beyond their modules.
 
-use super::{Extent, Program, classify};
+use super::classify::{self, Kind};
+use super::{Extent, Program};
 use crate::directive::{Association, Code, Directive, Model};
 use crate::text::{self, leading_name, parenthesized};
 use crate::unit::Unit;
 
-pub fn rewrite(unit: &mut Unit, program: &mut Program) {
+/// GCC 12's `omp_lib` lacks these, so a file that names one uses a module that has them all.
+pub fn complete_omp_lib(unit: &Unit, program: &mut Program) {
+    const NEWER: [&str; 6] = [
+        "omp_initial_device",
+        "omp_invalid_device",
+        "omp_target_is_accessible",
+        "omp_get_mapped_ptr",
+        "omp_target_memcpy_async",
+        "omp_target_memcpy_rect_async",
+    ];
+    let texts = || unit.statements.iter().map(|statement| &statement.text);
+    let is_own = |name: &str| {
+        texts().any(|text| text.contains(&format!("function{name}")) || text.contains(&format!("::{name}")))
+    };
+    if unit.options.gcc_major >= 13
+        || !NEWER.iter().any(|name| texts().any(|it| it.contains(name)))
+        || NEWER.into_iter().any(is_own)
+    {
+        return;
+    }
+    for (item, text) in program.items.iter_mut().zip(texts()).filter(|(item, _)| item.kind == Kind::Preamble) {
+        let module = text.split_once("::").map_or(text.trim_start_matches("use"), |(_, module)| module);
+        if leading_name(module) == "omp_lib" {
+            item.replacement = Some(vec![Code::Statement(format!("use heddle_{module}"))]);
+        }
+    }
+}
+
+/// Calls of `acc_attach` and its like become directives, since a procedure is not told where a pointer lies.
+pub fn attach_by_directives(unit: &mut Unit, program: &mut Program) {
     for n in 0..program.items.len() {
         let Some(directive) = directive_for(unit, program, n) else { continue };
         program.items[n].replacement = Some(Vec::new());
