@@ -7,7 +7,9 @@
 #include_next <omp.h>
 
 #if __GNUC__ < 13
+#if !defined omp_initial_device && !defined omp_invalid_device
 enum { omp_initial_device = -1, omp_invalid_device = -4 };
+#endif
 
 #ifdef __cplusplus
 extern "C" {
