@@ -19,6 +19,7 @@
 #include "marks.cc"
 #include "openacc.cc"
 #include "places.cc"
+#include "pure_regions.cc"
 #include "reach.cc"
 #include "reductions.cc"
 #include "regions.cc"
@@ -84,6 +85,7 @@ static decltype(lang_hooks.gimplify_expr) front_end_gimplify;
 
 static int gimplify(tree *expr, gimple_seq *before, gimple_seq *after) {
   if (cfun && !(cfun->curr_properties & PROP_gimple_any)) {
+    make_marked_region(expr);
     prepare_selectors(*expr);
     admit_to_routine(*expr);
     if (gimplify_data(expr, before)) return GS_ALL_DONE;
