@@ -16,8 +16,65 @@ module openacc_kinds
   integer(acc_handle_kind), parameter :: acc_async_noval = -1, acc_async_sync = -2, acc_async_default = -3
 end module
 
+! In a module of their own, or gfortran may call a procedure that has one of them without an array's descriptor.
+module openacc_interfaces
+  implicit none
+
+  abstract interface
+    subroutine range_32(a, len)
+      !GCC$ ATTRIBUTES NO_ARG_CHECK :: a
+      type(*), dimension(*) :: a
+      integer(4), intent(in) :: len
+    end subroutine
+    subroutine range_64(a, len)
+      !GCC$ ATTRIBUTES NO_ARG_CHECK :: a
+      type(*), dimension(*) :: a
+      integer(8), intent(in) :: len
+    end subroutine
+    subroutine whole(a)
+      type(*), dimension(..), contiguous :: a
+    end subroutine
+    subroutine range_async_32(a, len, async)
+      !GCC$ ATTRIBUTES NO_ARG_CHECK :: a
+      type(*), dimension(*) :: a
+      integer(4), intent(in) :: len, async
+    end subroutine
+    subroutine range_async_64(a, len, async)
+      !GCC$ ATTRIBUTES NO_ARG_CHECK :: a
+      type(*), dimension(*) :: a
+      integer(8), intent(in) :: len
+      integer(4), intent(in) :: async
+    end subroutine
+    subroutine whole_async(a, async)
+      type(*), dimension(..), contiguous :: a
+      integer(4), intent(in) :: async
+    end subroutine
+    logical(4) function has_range_32(a, len)
+      !GCC$ ATTRIBUTES NO_ARG_CHECK :: a
+      type(*), dimension(*) :: a
+      integer(4), intent(in) :: len
+    end function
+    logical(4) function has_range_64(a, len)
+      !GCC$ ATTRIBUTES NO_ARG_CHECK :: a
+      type(*), dimension(*) :: a
+      integer(8), intent(in) :: len
+    end function
+    logical(4) function has_whole(a)
+      type(*), dimension(..), contiguous :: a
+    end function
+    subroutine pointer(ptr_addr)
+      type(*), dimension(..) :: ptr_addr
+    end subroutine
+    subroutine pointer_async(ptr_addr, async_arg)
+      type(*), dimension(..) :: ptr_addr
+      integer(4), intent(in) :: async_arg
+    end subroutine
+  end interface
+end module
+
 module openacc_internal
   use iso_c_binding, only: c_ptr
+  use openacc_interfaces
   implicit none
 
   interface
@@ -131,57 +188,6 @@ module openacc_internal
       integer(4), value :: async
       integer(8), value :: stream
     end function
-  end interface
-
-  abstract interface
-    subroutine range_32(a, len)
-      !GCC$ ATTRIBUTES NO_ARG_CHECK :: a
-      type(*), dimension(*) :: a
-      integer(4), intent(in) :: len
-    end subroutine
-    subroutine range_64(a, len)
-      !GCC$ ATTRIBUTES NO_ARG_CHECK :: a
-      type(*), dimension(*) :: a
-      integer(8), intent(in) :: len
-    end subroutine
-    subroutine whole(a)
-      type(*), dimension(..), contiguous :: a
-    end subroutine
-    subroutine range_async_32(a, len, async)
-      !GCC$ ATTRIBUTES NO_ARG_CHECK :: a
-      type(*), dimension(*) :: a
-      integer(4), intent(in) :: len, async
-    end subroutine
-    subroutine range_async_64(a, len, async)
-      !GCC$ ATTRIBUTES NO_ARG_CHECK :: a
-      type(*), dimension(*) :: a
-      integer(8), intent(in) :: len
-      integer(4), intent(in) :: async
-    end subroutine
-    subroutine whole_async(a, async)
-      type(*), dimension(..), contiguous :: a
-      integer(4), intent(in) :: async
-    end subroutine
-    logical(4) function has_range_32(a, len)
-      !GCC$ ATTRIBUTES NO_ARG_CHECK :: a
-      type(*), dimension(*) :: a
-      integer(4), intent(in) :: len
-    end function
-    logical(4) function has_range_64(a, len)
-      !GCC$ ATTRIBUTES NO_ARG_CHECK :: a
-      type(*), dimension(*) :: a
-      integer(8), intent(in) :: len
-    end function
-    logical(4) function has_whole(a)
-      type(*), dimension(..), contiguous :: a
-    end function
-    subroutine pointer(ptr_addr)
-      type(*), dimension(..) :: ptr_addr
-    end subroutine
-    subroutine pointer_async(ptr_addr, async_arg)
-      type(*), dimension(..) :: ptr_addr
-      integer(4), intent(in) :: async_arg
-    end subroutine
   end interface
 
   procedure(range_32) :: acc_copyin_32_h, acc_present_or_copyin_32_h, acc_create_32_h, acc_present_or_create_32_h, &
