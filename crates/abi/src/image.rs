@@ -1,10 +1,11 @@
 //! The device code of one executable or shared library.
 //!
 //! Stored as the magic, the version (`u32`), the lengths of the two parts (`u64` each, all little-endian),
-//! the manifest in JSON, and the PTX.
+//! the manifest in JSON, and the PTX. Machine code, if there is any, takes the rest.
 
 use serde::{Deserialize, Serialize};
 
+use crate::bindings::Bindings;
 use crate::launch::Stage;
 
 /// The allocated section that holds the encoded image.
@@ -25,6 +26,14 @@ pub struct Image {
     pub variables: Vec<Variable>,
     /// Constructs the device's globals: run once on each device, with no slots, before any other region.
     pub initializer: Option<Region>,
+    #[serde(default)]
+    pub bindings: Bindings,
+    /// Regions reach the host's own variables.
+    #[serde(default)]
+    pub unified: bool,
+    /// What ptxas made of the PTX for `isa`. It saves the driver that work on the GPUs that it fits.
+    #[serde(skip)]
+    pub machine_code: Vec<u8>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -62,7 +71,8 @@ impl Image {
     pub fn encode(&self) -> Vec<u8> {
         let manifest = serde_json::to_vec(self).expect("a manifest holds nothing that JSON cannot");
         let lengths = [manifest.len(), self.ptx.len()].map(|length| (length as u64).to_le_bytes());
-        [MAGIC, &VERSION.to_le_bytes()[..], &lengths[0], &lengths[1], &manifest, self.ptx.as_bytes()].concat()
+        let header = [MAGIC, &VERSION.to_le_bytes()[..], &lengths[0], &lengths[1]].concat();
+        [&header, &manifest, self.ptx.as_bytes(), &self.machine_code].concat()
     }
 
     pub fn decode(mut bytes: &[u8]) -> Result<Image, ImageError> {
@@ -77,6 +87,7 @@ impl Image {
         let ptx_length = u64::from_le_bytes(take_array(&mut bytes)?);
         let mut image: Image = serde_json::from_slice(take(&mut bytes, manifest_length as usize)?).map_err(damaged)?;
         image.ptx = str::from_utf8(take(&mut bytes, ptx_length as usize)?).map_err(damaged)?.to_owned();
+        image.machine_code = bytes.to_vec();
         let mut stages = image.regions.iter().chain(&image.initializer).flat_map(|region| &region.stages);
         if !stages.all(Stage::is_well_formed) {
             return Err(damaged("a launch refers to a step that it does not have"));

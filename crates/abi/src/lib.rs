@@ -2,6 +2,7 @@
 //!
 //! Linked programs hold these formats, so a released version is read for ever: add, never change.
 
+pub mod bindings;
 pub mod host_table;
 pub mod image;
 pub mod launch;

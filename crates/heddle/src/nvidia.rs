@@ -51,15 +51,26 @@ pub fn fetch() -> Result<PathBuf> {
     })
 }
 
-/// Has ptxas check the PTX. One that is absent or too old or new for the target has nothing to say.
+/// Has ptxas check the PTX.
 pub fn verify(ptx: &str, isa: u32) -> Result<()> {
-    let Some(ptxas) = ptxas() else { return Ok(()) };
+    // For a virtual architecture it makes no machine code.
+    run_ptxas(ptx, &[&format!("-arch=compute_{isa}")]).map(drop)
+}
+
+/// The machine code for this GPU, or nothing.
+pub fn assemble(ptx: &str, isa: u32) -> Result<Vec<u8>> {
+    run_ptxas(ptx, &[&format!("-arch=sm_{isa}"), "--generate-line-info", "-o", "image.cubin"])
+}
+
+/// A ptxas that is absent, or too old or new for the target, makes nothing and has nothing to say.
+fn run_ptxas(ptx: &str, options: &[&str]) -> Result<Vec<u8>> {
+    let Some(ptxas) = ptxas() else { return Ok(Vec::new()) };
     let scratch = tempfile::tempdir()?;
     store::write(&scratch.path().join("image.ptx"), ptx)?;
     let mut command = Command::new(std::path::absolute(&ptxas)?);
-    // For a virtual architecture it only checks, and makes no machine code.
-    command.current_dir(&scratch).args(["image.ptx", &format!("-arch=compute_{isa}")]);
-    let Ok(output) = command.output() else { return Ok(()) };
+    let Ok(output) = command.current_dir(&scratch).arg("image.ptx").args(options).output() else {
+        return Ok(Vec::new());
+    };
     let messages = String::from_utf8_lossy(&output.stderr);
     let is_unknown_target =
         ["for option 'gpu-name'", "Unsupported .version"].iter().any(|text| messages.contains(text));
@@ -69,7 +80,7 @@ pub fn verify(ptx: &str, isa: u32) -> Result<()> {
         ptxas.display(),
         messages.trim_end()
     );
-    Ok(())
+    Ok(fs::read(scratch.path().join("image.cubin")).ok().filter(|_| output.status.success()).unwrap_or_default())
 }
 
 pub struct Driver {

@@ -1,9 +1,10 @@
 //! Running other programs.
 
 use std::env;
+use std::io::{self, Write};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::PathBuf;
-use std::process::{Command, ExitCode, ExitStatus, Output, Stdio};
+use std::process::{ChildStdin, Command, ExitCode, ExitStatus, Output, Stdio};
 
 use anyhow::{Context, Error, Result, bail};
 
@@ -29,6 +30,16 @@ pub fn stdout_of(command: &mut Command) -> Result<String> {
 /// Replaces this process, so that signals and the exit status are the command's own. Returns only on failure.
 pub fn replace_with(command: &mut Command) -> Error {
     Error::new(command.exec()).context(cannot_run(command))
+}
+
+/// Writes to a child that may have ended, which must not end this process too.
+pub fn write_to_child(mut input: ChildStdin, bytes: &[u8]) -> io::Result<()> {
+    // SAFETY: neither disposition involves a handler.
+    let before = unsafe { libc::signal(libc::SIGPIPE, libc::SIG_IGN) };
+    let written = input.write_all(bytes);
+    // SAFETY: as above.
+    unsafe { libc::signal(libc::SIGPIPE, before) };
+    written
 }
 
 /// The status as a shell would report it.

@@ -108,6 +108,26 @@ impl Toolchain {
         Ok(folder.join("heddle.o"))
     }
 
+    /// An empty shared library that makes a program ask the loader for `name`.
+    pub fn library_named(&self, name: &OsStr) -> Result<PathBuf> {
+        let folder = self.cached("library", name, |folder| {
+            let mut link = self.command();
+            link.args([
+                "-shared",
+                "-nostdlib",
+                "-xc",
+                "/dev/null",
+                "-o",
+                "empty.so",
+                "-Xlinker",
+                "-soname",
+                "-Xlinker",
+            ]);
+            stdout_of(link.arg(name).current_dir(folder)).map(drop)
+        })?;
+        Ok(folder.join("empty.so"))
+    }
+
     /// One of the binutils that go with this compiler.
     pub fn tool(&self, name: &str) -> Result<String> {
         self.ask(&format!("-print-prog-name={name}"))

@@ -5,7 +5,8 @@ use heddle_ir::{FuncId, Function, Op, Operand, Type};
 
 use crate::function::{add_parameter, scalars};
 use crate::place::{Place, Value};
-use crate::sources::Found;
+use crate::program::HostSymbol;
+use crate::sources::{Found, spelling};
 use crate::translator::Translator;
 use crate::types::{Shape, size_of};
 use crate::{Result, refuse, unsupported};
@@ -25,6 +26,7 @@ impl<'a> Translator<'_, 'a> {
             }
             match (direct, &call.callee) {
                 (Some(_), _) if name.starts_with(BACK_END_PREFIX) => self.call_back_end(name, call)?,
+                (Some(id), _) if self.is_left_to_later_link(id) => self.leave_to_later_link(id)?,
                 (Some(id), _) => {
                     let found = self.find_callee(id, name, call)?;
                     self.call_found(found, call)?;
@@ -46,6 +48,24 @@ impl<'a> Translator<'_, 'a> {
         call.variants.get(&format!("sm_{}", self.linker.target.isa)).or(call.variants.get("")).copied()
     }
 
+    /// A shared library may leave a symbol undefined. The link that supplies it compiles these regions again.
+    pub fn is_left_to_later_link(&self, id: Id) -> bool {
+        let (program, symbol) = (self.linker.program, &self.code.symbols[&id]);
+        program.is_shared_library
+            && symbol.public
+            && !self.linker.sources.defines(&symbol.name)
+            && (program.host_symbol)(&symbol.name) == Some(HostSymbol::Unresolved)
+    }
+
+    pub fn leave_to_later_link(&mut self, id: Id) -> Result<()> {
+        self.linker.linkage.is_incomplete = true;
+        self.fault(&format!(
+            "cannot use `{}`, which was undefined when this library was linked\n\
+             help: name its library in that link, or link the program that uses both with heddle",
+            spelling(&self.code.symbols[&id])
+        ))
+    }
+
     fn find_callee(&self, id: Id, name: &str, call: &Call) -> Result<Found<'a>> {
         // The library has faster forms of some functions, for callers that ignore the result.
         let (sources, void_form) = (self.linker.sources, format!("__heddle_void_{name}"));
@@ -64,6 +84,7 @@ impl<'a> Translator<'_, 'a> {
     }
 
     fn call_indirectly(&mut self, pointer: &'a Expr, call: &'a Call) -> Result<()> {
+        self.linker.is_polymorphic = true;
         let callee = self.scalar(pointer)?;
         let results = scalars(self.shape(self.code.types[call.returns]));
         self.call_with(call, call.fixed, |it, arguments| Ok(it.emit_call(callee, &arguments, &results)))
@@ -178,7 +199,7 @@ impl<'a> Translator<'_, 'a> {
         self.call_directly(callee, arguments.to_vec())
     }
 
-    fn emit_call(&mut self, callee: Operand, arguments: &[Operand], results: &[Type]) -> Vec<Operand> {
+    pub fn emit_call(&mut self, callee: Operand, arguments: &[Operand], results: &[Type]) -> Vec<Operand> {
         let results: Vec<_> = results.iter().map(|&ty| self.ir.function.new_var(ty)).collect();
         self.ir.emit(&results, Op::Call, &[&[callee], arguments].concat());
         results.into_iter().map(Operand::Var).collect()

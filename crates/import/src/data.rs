@@ -4,7 +4,9 @@ use heddle_gimple::{Definition, Element, Expr, Id, Reference, Variable};
 use heddle_ir::{Global, GlobalId, GlobalKind, Operand, Pointer};
 
 use crate::link::{Linker, Need};
+use crate::program::{HostSymbol, Storage};
 use crate::sources::{Found, Source, spelling};
+use crate::tables::{is_table, is_type_data};
 use crate::types::type_of;
 use crate::{Result, refuse, unsupported};
 
@@ -29,14 +31,19 @@ impl<'a> Linker<'a> {
         let Definition::Variable(variable) = found.definition else {
             return refuse(format!("`{}` is a variable here, but a function elsewhere", spelling(found.symbol)));
         };
-        let (name, kind) = (found.symbol.name.clone(), kind_of(variable));
+        let (name, kind) = (found.symbol.name.clone(), kind_of(found, variable));
+        let storage = self.storage_of(found, variable, kind);
+        if storage == Some(Storage::Host) {
+            return Ok(self.foreign_variable(&name, variable.bytes, Storage::Host));
+        }
         if kind == GlobalKind::Link {
             return Ok(self.add_global(Global { name, bytes: 8, align: 8, kind, ..Global::default() }));
         }
         let decl = &found.source.code.decls[&found.id];
         let align = decl.align.max(found.source.code.types[decl.ty].align);
+        let kind = if storage.is_some() { GlobalKind::Visible } else { kind };
         let id = self.add_global(Global { name, bytes: variable.bytes, align, kind, ..Global::default() });
-        let need = if variable.artificial { Need::VirtualTable } else { need };
+        let need = if variable.artificial || is_type_data(&found.symbol.name) { Need::Optional } else { need };
         if let Some(initial) = &variable.initial {
             let (data, pointers) = self.contents(found.source, initial, need).inspect_err(|_| {
                 self.globals.remove(&found.symbol.name);
@@ -47,10 +54,39 @@ impl<'a> Linker<'a> {
             global.bytes = global.bytes.max(data.len() as u64);
             (global.data, global.pointers) = (data, pointers);
         }
+        self.linkage.storage.extend(storage.map(|storage| (found.symbol.name.clone(), storage)));
+        if is_table(&found.symbol.name) && !found.source.is_library {
+            self.linkage.tables.insert(found.symbol.name.clone());
+        }
         Ok(id)
     }
 
-    fn add_global(&mut self, global: Global) -> GlobalId {
+    /// `None` if the image can simply hold the variable.
+    fn storage_of(&self, found: Found, variable: &Variable, kind: GlobalKind) -> Option<Storage> {
+        let program = self.program;
+        if found.source.is_library || kind == GlobalKind::Constant || is_type_data(&found.symbol.name) {
+            return None;
+        }
+        // The runtime lets libraries use an executable's own variable only if the host's table lists it.
+        let may_recur = found.symbol.weak && !variable.listed && !program.libraries.is_empty();
+        match kind {
+            _ if program.is_unified => Some(Storage::Host),
+            GlobalKind::Link => None,
+            _ => (program.is_shared_library || found.source.is_borrowed || may_recur).then_some(Storage::Shared),
+        }
+    }
+
+    /// A variable whose contents come from elsewhere when the image is loaded.
+    pub fn foreign_variable(&mut self, name: &str, bytes: u64, storage: Storage) -> GlobalId {
+        if let Some(&id) = self.globals.get(name) {
+            return id;
+        }
+        self.linkage.storage.insert(name.into(), storage);
+        let align = if storage == Storage::CopyOfHost { 64 } else { 1 };
+        self.add_global(Global { name: name.into(), bytes, align, kind: GlobalKind::Visible, ..Global::default() })
+    }
+
+    pub fn add_global(&mut self, global: Global) -> GlobalId {
         self.globals.insert(global.name.clone(), self.module.globals.next_key());
         self.module.globals.push(global)
     }
@@ -100,10 +136,11 @@ impl<'a> Linker<'a> {
     }
 }
 
-fn kind_of(variable: &Variable) -> GlobalKind {
+fn kind_of(found: Found, variable: &Variable) -> GlobalKind {
     match variable.section.as_str() {
         "heddle.shared" => GlobalKind::Shared,
         "heddle.visible" => GlobalKind::Visible,
+        _ if is_table(&found.symbol.name) => GlobalKind::Constant,
         _ if variable.link => GlobalKind::Link,
         _ if variable.listed => GlobalKind::Visible,
         _ if variable.read_only && variable.initial.is_some() => GlobalKind::Constant,
@@ -194,17 +231,27 @@ impl<'a> Writer<'_, 'a> {
     }
 
     fn address_of_symbol(&mut self, id: Id) -> Result<Constant> {
-        let found = match self.linker.sources.resolve(self.source, id) {
-            // Type information points into the host's C++ library.
-            Err(_) if matches!(self.need, Need::VirtualTable) => return Ok(Constant(None, 0)),
-            found => found?,
-        };
-        let target = match found.definition {
-            Definition::Variable(variable) if variable.link => {
+        let (symbol, is_optional) = (&self.source.code.symbols[&id], matches!(self.need, Need::Optional));
+        let target = match self.linker.sources.resolve(self.source, id) {
+            Ok(Found { definition: Definition::Variable(variable), .. })
+                if variable.link && !self.linker.program.is_unified =>
+            {
                 return unsupported("an initializer with the address of a `declare target link` variable");
             }
-            Definition::Variable(_) => Operand::Global(self.linker.variable(found, self.need)?),
-            _ => Operand::Function(self.linker.function(found, self.need)?),
+            Ok(found @ Found { definition: Definition::Variable(_), .. }) => {
+                Operand::Global(self.linker.variable(found, self.need)?)
+            }
+            Ok(found) => Operand::Function(self.linker.function(found, self.need)?),
+            Err(_) if is_optional && !self.source.code.decls.contains_key(&id) => {
+                Operand::Function(self.linker.absent_function(self.source, symbol))
+            }
+            // Type information points into the host's C++ library, or into a library that a later link names.
+            Err(_) if is_optional => {
+                self.linker.linkage.is_incomplete |=
+                    (self.linker.program.host_symbol)(&symbol.name) == Some(HostSymbol::Unresolved);
+                return Ok(Constant(None, 0));
+            }
+            Err(refusal) => Operand::Global(self.linker.undefined_variable(self.source, id).ok_or(refusal)?),
         };
         Ok(Constant(Some(target), 0))
     }

@@ -19,17 +19,21 @@ mod openacc;
 mod openmp;
 mod place;
 mod privatize;
+pub mod program;
 mod reduction;
 mod region;
 mod services;
 mod sources;
 mod statement;
+mod statics;
+pub mod tables;
 mod thunk;
 mod translator;
 mod types;
 
-use heddle_gimple::Unit;
 use heddle_ir::{Diagnostic, Module};
+
+use program::{Linkage, Program};
 
 /// The device that `declare variant` selectors are matched against.
 #[derive(Clone, Copy, Debug)]
@@ -63,8 +67,7 @@ fn unsupported<T>(what: impl std::fmt::Display) -> Result<T> {
     refuse(format!("{what} is not supported in device code"))
 }
 
-/// Imports what the regions and variables of `units`, and the functions named in `roots`, reach. A unit of `library`
-/// is read only if it defines a symbol that is needed and that `units` lack.
-pub fn import(units: &[Unit], library: &[Unit], roots: &[&str], target: Target) -> Result<Module, Failure> {
-    link::link(&sources::Sources::new(units, library), roots, target, false)
+/// Imports what the regions and variables of the program, and the functions named in `roots`, reach.
+pub fn import(program: &Program, roots: &[&str], target: Target) -> Result<(Module, Linkage), Failure> {
+    link::link(&sources::Sources::new(program), roots, target, false)
 }

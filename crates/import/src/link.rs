@@ -1,7 +1,8 @@
 //! Imports all that the regions reach, and explains each failure by the calls that lead to it.
 //!
-//! A virtual table names methods that the device may never call. What is reached only that way is optional: if it
-//! cannot be compiled, calling it is a fault that says why.
+//! Tables of types name methods that the device may never call, and the host may hand it a pointer to any function
+//! whose address is taken. What is reached only in those ways is optional: if it cannot be compiled, calling it is a
+//! fault that says why.
 
 use std::collections::VecDeque;
 
@@ -9,12 +10,16 @@ use heddle_gimple::{self as gimple, Definition};
 use heddle_ir::{Diagnostic, FileId, FuncId, Function, GlobalId, Location, Module, Operand, Severity, SourcePlace};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::program::{Linkage, Program};
 use crate::sources::{Found, Source, Sources, spelling};
+use crate::tables::DYNAMIC_CAST;
 use crate::translator::Translator;
 use crate::{Failure, Refusal, Result, Target, aliasing, function, refuse, region};
 
 pub struct Linker<'a> {
     pub sources: &'a Sources<'a>,
+    pub program: &'a Program<'a>,
+    pub linkage: Linkage,
     pub target: Target,
     pub module: Module,
     pub functions: FxHashMap<&'a str, FuncId>,
@@ -24,7 +29,10 @@ pub struct Linker<'a> {
     pub synchronizing: FxHashSet<FuncId>,
     /// The program has tasks with `detach`, so that waiting for tasks takes code.
     pub detaches: bool,
+    /// The program calls through pointers, or reads objects' pointers to their tables.
+    pub is_polymorphic: bool,
     files: FxHashMap<&'a str, FileId>,
+    absent: FxHashMap<String, FuncId>,
     required: VecDeque<(FuncId, Found<'a>)>,
     optional: VecDeque<(FuncId, Found<'a>)>,
     /// Where each function was first needed.
@@ -37,12 +45,24 @@ pub struct Linker<'a> {
 pub enum Need {
     Root,
     At(FuncId, Location),
-    VirtualTable,
+    Optional,
 }
 
-pub fn link<'a>(sources: &'a Sources<'a>, roots: &[&str], target: Target, detaches: bool) -> Result<Module, Failure> {
+pub fn link<'a>(
+    sources: &'a Sources<'a>,
+    roots: &[&str],
+    target: Target,
+    detaches: bool,
+) -> Result<(Module, Linkage), Failure> {
+    let program = sources.program;
     let mut linker = Linker {
         sources,
+        program,
+        linkage: Linkage {
+            stores_host_tables: program.units.iter().all(|unit| unit.version > 1),
+            ..Linkage::default()
+        },
+        is_polymorphic: false,
         target,
         module: Module::default(),
         functions: FxHashMap::default(),
@@ -51,6 +71,7 @@ pub fn link<'a>(sources: &'a Sources<'a>, roots: &[&str], target: Target, detach
         synchronizing: FxHashSet::default(),
         detaches,
         files: FxHashMap::default(),
+        absent: FxHashMap::default(),
         required: VecDeque::new(),
         optional: VecDeque::new(),
         users: FxHashMap::default(),
@@ -63,12 +84,25 @@ pub fn link<'a>(sources: &'a Sources<'a>, roots: &[&str], target: Target, detach
             Err(refusal) => linker.report(None, Location::default(), refusal),
         }
     }
+    for open in sources.with_open_regions() {
+        match open {
+            Ok((source, names)) => linker.add_regions(source, |name| names.iter().any(|it| it == name)),
+            Err(refusal) => linker.report(None, Location::default(), refusal),
+        }
+    }
     for name in roots {
         if let Err(refusal) = sources.find(name, name).and_then(|found| linker.function(found, Need::Root)) {
             linker.report(None, Location::default(), refusal);
         }
     }
-    linker.define_functions();
+    linker.define_required_functions();
+    linker.define_optional_functions();
+    if linker.is_polymorphic || linker.functions.contains_key(DYNAMIC_CAST) {
+        if let Err(refusal) = linker.add_indirect_targets() {
+            linker.report(None, Location::default(), refusal);
+        }
+        linker.define_optional_functions();
+    }
     if !linker.failure.diagnostics.is_empty() {
         return Err(linker.failure);
     }
@@ -76,7 +110,8 @@ pub fn link<'a>(sources: &'a Sources<'a>, roots: &[&str], target: Target, detach
         return link(sources, roots, target, true);
     }
     aliasing::withdraw_promises(&mut linker.module, linker.synchronizing);
-    Ok(linker.module)
+    linker.linkage.borrowed = sources.borrowed();
+    Ok((linker.module, linker.linkage))
 }
 
 impl<'a> Linker<'a> {
@@ -89,21 +124,26 @@ impl<'a> Linker<'a> {
                 self.report(None, location, refusal);
             }
         }
-        for exported in &source.code.regions {
-            // One object may be linked twice.
-            if self.module.regions.iter().all(|region| region.name != exported.name) {
-                let id = region::declare(self, source, exported);
-                let problems = Translator::run(self, source, id, exported.options, |it| it.region(exported));
-                self.report_all(id, problems);
-            }
-        }
-        for code in &source.code.initializers {
+        self.add_regions(source, |_| true);
+        // With unified memory the host has constructed the only copies.
+        for code in source.code.initializers.iter().filter(|_| !self.program.is_unified) {
             let name = format!("heddle.initializer.{}", self.module.initializers.len());
             let source_name = "the initializer of a `declare target` variable".into();
             let id = self.module.functions.push(Function { name, source_name, ..Function::default() });
             self.module.initializers.push(id);
             let problems = Translator::run(self, source, id, code.options, |it| it.function(code));
             self.report_all(id, problems);
+        }
+    }
+
+    fn add_regions(&mut self, source: Source<'a>, is_wanted: impl Fn(&str) -> bool) {
+        for exported in source.code.regions.iter().filter(|it| is_wanted(&it.name)) {
+            // One object may be linked twice.
+            if self.module.regions.iter().all(|region| region.name != exported.name) {
+                let id = region::declare(self, source, exported);
+                let problems = Translator::run(self, source, id, exported.options, |it| it.region(exported));
+                self.report_all(id, problems);
+            }
         }
     }
 
@@ -120,7 +160,7 @@ impl<'a> Linker<'a> {
     /// Declares it, and sees to its definition later.
     pub fn function(&mut self, found: Found<'a>, need: Need) -> Result<FuncId> {
         if let Some(&id) = self.functions.get(found.symbol.name.as_str()) {
-            if !matches!(need, Need::VirtualTable)
+            if !matches!(need, Need::Optional)
                 && let Some(at) = self.optional.iter().position(|&(waiting, _)| waiting == id)
             {
                 self.optional.remove(at);
@@ -136,6 +176,9 @@ impl<'a> Linker<'a> {
         let (name, source_name) = (found.symbol.name.clone(), spelling(found.symbol).into());
         self.module.functions.push(Function { name, source_name, location, ..function::declare(source.code, code) });
         self.functions.insert(&found.symbol.name, id);
+        if found.source.is_library && !found.symbol.public {
+            self.linkage.private_functions.insert(found.symbol.name.clone());
+        }
         self.enqueue(id, found, need);
         Ok(id)
     }
@@ -144,7 +187,7 @@ impl<'a> Linker<'a> {
         if let Need::At(user, location) = need {
             self.users.insert(id, (user, location));
         }
-        let queue = if matches!(need, Need::VirtualTable) { &mut self.optional } else { &mut self.required };
+        let queue = if matches!(need, Need::Optional) { &mut self.optional } else { &mut self.required };
         queue.push_back((id, found));
     }
 
@@ -157,11 +200,14 @@ impl<'a> Linker<'a> {
         }
     }
 
-    fn define_functions(&mut self) {
+    fn define_required_functions(&mut self) {
         while let Some((id, found)) = self.required.pop_front() {
             let problems = self.define(id, found);
             self.report_all(id, problems);
         }
+    }
+
+    fn define_optional_functions(&mut self) {
         while let Some((id, found)) = self.required.pop_front().or_else(|| self.optional.pop_front()) {
             let Some((location, refusal)) = self.define(id, found).into_iter().next() else { continue };
             let (name, file) = (spelling(found.symbol), self.module.file_of(location));
@@ -179,6 +225,20 @@ impl<'a> Linker<'a> {
             }
             _ => Vec::new(),
         }
+    }
+
+    /// What stands in a table for a function that has no device code.
+    pub fn absent_function(&mut self, source: Source<'a>, symbol: &'a gimple::Symbol) -> FuncId {
+        let (name, source_name) = (format!("heddle.absent.{}", symbol.name), spelling(symbol).to_owned());
+        if let Some(&id) = self.absent.get(&name) {
+            return id;
+        }
+        let message = format!("cannot call `{source_name}`, which has no device code");
+        let id = self.module.functions.push(Function { name: name.clone(), source_name, ..Function::default() });
+        self.absent.insert(name, id);
+        let problems = Translator::run(self, source, id, gimple::Options::default(), |it| it.fault(&message));
+        self.report_all(id, problems);
+        id
     }
 
     /// A function that the back end provides.

@@ -1,12 +1,11 @@
 //! Where values are kept, and how they are read and written.
 
-use heddle_gimple::{self as gimple, Definition, Expr, Id, Reference, Term};
+use heddle_gimple::{self as gimple, Expr, Id, Reference, Term};
 use heddle_ir::{Access, Object, Op, Operand, Pure, Type, Var};
 
-use crate::sources::spelling;
 use crate::translator::Translator;
 use crate::types::{Shape, size_of};
-use crate::{Result, aliasing, refuse, unsupported};
+use crate::{Result, aliasing, unsupported};
 
 #[derive(Clone, Copy, Debug)]
 pub enum Place {
@@ -94,32 +93,6 @@ impl<'a> Translator<'_, 'a> {
         Ok(place)
     }
 
-    fn address_of_static(&mut self, id: Id) -> Result<Operand> {
-        let found = self.linker.sources.resolve(self.source, id)?;
-        let Definition::Variable(variable) = found.definition else {
-            return refuse(format!("`{}` is a variable here, but a function elsewhere", spelling(found.symbol)));
-        };
-        if variable.thread_local {
-            return unsupported(format!("the `threadprivate` or thread-local variable `{}`", spelling(found.symbol)));
-        }
-        // A region maps every static variable of its host function, except for those that it declares itself.
-        let is_device_function = |owner: Id| {
-            let symbol = found.source.code.symbols.get(&owner);
-            self.region.is_some() || symbol.is_some_and(|it| self.linker.functions.contains_key(it.name.as_str()))
-        };
-        let is_constant = variable.artificial || (variable.read_only && variable.initial.is_some());
-        if !(variable.declared
-            || is_constant
-            || found.source.is_library
-            || variable.owner.is_some_and(is_device_function))
-        {
-            let name = spelling(found.symbol);
-            return refuse(format!("device code uses `{name}`, which is neither `declare target` nor `acc declare`"));
-        }
-        let global = Operand::Global(self.linker.variable(found, self.need())?);
-        Ok(if variable.link { self.ir.load(Type::Ptr, global) } else { global })
-    }
-
     pub fn place(&mut self, expr: &'a Expr) -> Result<Place> {
         let ty = self.type_of(expr);
         match expr {
@@ -140,7 +113,8 @@ impl<'a> Translator<'_, 'a> {
     fn place_of_reference(&mut self, reference: &'a Reference) -> Result<Place> {
         let ty = self.code.types[reference.ty];
         let mut address = if reference.indirect {
-            self.scalar_as(&reference.base, Type::Ptr)?
+            let pointer = self.scalar_as(&reference.base, Type::Ptr)?;
+            self.before_following(pointer, self.type_of(&reference.base))
         } else {
             let base = self.place(&reference.base)?;
             match self.part_of_variable(base, reference) {
@@ -212,7 +186,8 @@ impl<'a> Translator<'_, 'a> {
             (Place::Pair(real, imaginary), _) => Value::Complex(real.into(), imaginary.into()),
             (Place::Memory(address, access), Shape::Scalar(scalar)) => {
                 let restrict = access.restrict && scalar == Type::Ptr;
-                Value::Scalar(self.ir.value(scalar, Op::Load(Access { restrict, ..access }), &[address]))
+                let value = self.ir.value(scalar, Op::Load(Access { restrict, ..access }), &[address]);
+                Value::Scalar(self.after_load(value, ty))
             }
             (Place::Memory(address, access), Shape::Complex(part)) => {
                 let [real, imaginary] = self.halves(address, access, part);
@@ -246,6 +221,7 @@ impl<'a> Translator<'_, 'a> {
                 self.ir.assign(imaginary, b);
             }
             (Place::Memory(address, access), Value::Scalar(value)) => {
+                let value = self.before_store(value, ty);
                 self.ir.emit(&[], Op::Store(Access { restrict: false, ..access }), &[address, value]);
             }
             (Place::Memory(address, access), Value::Complex(a, b)) => {

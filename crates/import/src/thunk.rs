@@ -55,6 +55,7 @@ impl Translator<'_, '_> {
     fn add_offset_in_table(&mut self, object: Operand, adjustment: Adjustment) -> Operand {
         let Some(at) = adjustment.in_table else { return object };
         let table = self.ir.load(Type::Ptr, object);
+        let table = self.known_table(table);
         let entry = self.ir.offset(table, at);
         let offset = self.ir.load(Type::I64, entry);
         self.ir.binary(Pure::Offset, object, offset)

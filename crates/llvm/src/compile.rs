@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::ffi::{CStr, CString, c_char, c_int};
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::num::NonZero;
 use std::path::{Path, PathBuf};
 use std::ptr::null_mut;
@@ -72,22 +73,31 @@ impl Llvm {
 
     /// Compiles the parts that [`emit`](crate::emit) wrote, on all cores.
     pub fn compile(&self, parts: &[String], target: Target, libdevice: Option<&Path>) -> Result<String, CompileError> {
+        Ok(Llvm::join(&self.compile_parts(parts, target, libdevice)?))
+    }
+
+    /// One module of PTX, from all the parts of a program in their order.
+    pub fn join(parts: &[String]) -> String {
+        ptx::join(parts)
+    }
+
+    /// The PTX of each part depends on that part alone, so it can be cached.
+    pub fn compile_parts(
+        &self,
+        parts: &[String],
+        target: Target,
+        libdevice: Option<&Path>,
+    ) -> Result<Vec<String>, CompileError> {
         let threads = thread::available_parallelism().map_or(1, NonZero::get).min(parts.len());
         let pool = ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_BYTES).build()?;
         let mut longest_first: Vec<_> = parts.iter().enumerate().collect();
         longest_first.sort_by_key(|(_, text)| Reverse(text.len()));
-        let compile = |(number, text): (usize, &String)| (number, self.compile_part(number, text, target, libdevice));
+        let compile = |(number, text): (usize, &String)| (number, self.compile_part(text, target, libdevice));
         let compiled: BTreeMap<_, _> = pool.install(|| longest_first.into_iter().par_bridge().map(compile).collect());
-        Ok(ptx::join(&compiled.into_values().collect::<Result<Vec<_>, _>>()?))
+        compiled.into_values().collect()
     }
 
-    fn compile_part(
-        &self,
-        number: usize,
-        text: &str,
-        target: Target,
-        libdevice: Option<&Path>,
-    ) -> Result<String, CompileError> {
+    fn compile_part(&self, text: &str, target: Target, libdevice: Option<&Path>) -> Result<String, CompileError> {
         let compiler = Compiler::new(&self.0, target).map_err(CompileError::Refused)?;
         let module = compiler.parse(text).map_err(CompileError::Refused)?;
         if let Some(name) = compiler.undefined(module).find(|name| name.starts_with(LIBDEVICE_PREFIX)) {
@@ -100,9 +110,9 @@ impl Llvm {
         if let Some(name) = compiler.undefined(module).next() {
             return Err(CompileError::Undefined(name));
         }
-        if number > 0 {
-            compiler.mark_local_names(module, &symbol(&format!(".copy{number}")));
-        }
+        let mut hasher = DefaultHasher::new();
+        text.hash(&mut hasher);
+        compiler.mark_local_names(module, &symbol(&format!(".{:012x}", hasher.finish() >> 16)));
         Ok(ptx::finish(&compiler.generate(module).map_err(CompileError::Refused)?, target))
     }
 }

@@ -10,7 +10,6 @@ mod host;
 mod launch;
 mod layout;
 mod library;
-mod prepare;
 mod recursion;
 mod stack;
 mod tiling;
@@ -43,12 +42,6 @@ pub struct Launches {
     stages: Vec<StagePlan>,
     /// Without their stages.
     regions: Vec<Region>,
-}
-
-pub fn resolve_calls(module: &mut Module) -> Result<(), Diagnostic> {
-    let library = Library::find(module)?;
-    prepare::function_pointers::run(module, &library);
-    Ok(())
 }
 
 impl Launches {

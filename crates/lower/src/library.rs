@@ -21,7 +21,6 @@ pub struct Library {
     pub team_size: FuncId,
     pub begin_parallel: FuncId,
     pub stack_overflow: FuncId,
-    pub fault: FuncId,
 }
 
 impl Library {
@@ -35,7 +34,6 @@ impl Library {
             team_size: find(Service::TeamSize)?,
             begin_parallel: find(Service::BeginParallel)?,
             stack_overflow: find(Service::StackOverflow)?,
-            fault: find(Service::Fault)?,
         })
     }
 }

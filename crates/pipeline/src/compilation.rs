@@ -1,6 +1,7 @@
 //! What the passes work on.
 
 use heddle_analysis::survey::Survey;
+use heddle_bind::{Bindings, Linkage};
 use heddle_ir::{Diagnostic, Module, Severity, VerifyError};
 use heddle_lower::{Launches, Lowered};
 use heddle_target::Gpu;
@@ -8,6 +9,9 @@ use heddle_target::Gpu;
 pub struct Compilation {
     pub module: Module,
     pub diagnostics: Vec<Diagnostic>,
+    /// What the import found out besides the module.
+    pub linkage: Linkage,
+    pub bindings: Bindings,
     /// Complete after the last pass.
     pub lowered: Lowered,
     pub(crate) gpu: Gpu,
@@ -38,8 +42,8 @@ impl Findings for Vec<Diagnostic> {
 
 impl Compilation {
     pub fn new(module: Module, gpu: Gpu) -> Compilation {
-        let (diagnostics, lowered, launches) = Default::default();
-        Compilation { module, diagnostics, lowered, gpu, launches, survey: None, fuses: false, is_expanded: false }
+        let (diagnostics, linkage, bindings, lowered, launches) = Default::default();
+        Compilation { module, diagnostics, linkage, bindings, lowered, gpu, launches, survey: None, fuses: false, is_expanded: false }
     }
 
     /// After that, no pass may run.
@@ -90,9 +94,14 @@ impl Compilation {
         self.launches.add_initializer(&mut self.module);
     }
 
-    pub(crate) fn resolve_calls(&mut self) {
-        let outcome = heddle_lower::resolve_calls(self.module_mut());
-        self.diagnostics.extend(outcome.err());
+    pub(crate) fn devirtualize(&mut self) {
+        self.survey = None;
+        heddle_bind::devirtualize(&mut self.module, &self.linkage, heddle_simplify::simplify);
+    }
+
+    pub(crate) fn bind(&mut self) {
+        self.survey = None;
+        self.bindings = heddle_bind::bind(&mut self.module, &self.linkage);
     }
 
     /// Expansion needs to know exactly what each function asks for.

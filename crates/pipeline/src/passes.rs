@@ -12,6 +12,7 @@ use crate::pass::{Pass, optional, required};
 #[rustfmt::skip]
 pub const PASSES: &[Pass] = &[
     optional("simplify", Module(|it| heddle_simplify::simplify(it.module_mut()))),
+    optional("devirtualize", Module(Compilation::devirtualize)),
 
     // Loops and their dependences.
     required("order-array-assignments", Module(|it| it.rewrite(autopar::order_array_assignments))),
@@ -23,7 +24,7 @@ pub const PASSES: &[Pass] = &[
 
     // Constructs.
     required("add-initializer", Module(Compilation::add_initializer)),
-    required("resolve-calls", Module(Compilation::resolve_calls)),
+    required("bind", Module(Compilation::bind)),
     required("acc-levels", Module(|it| acc_levels::run(it.module_mut()))),
     required("single-exit", Functions(|function, _| single_exit::run(function))),
     optional("unused-results", Functions(|function, _| unused_results::run(function))),
@@ -65,4 +66,5 @@ pub const PASSES: &[Pass] = &[
     optional("align-accesses", Module(|it| align_accesses::run(it.module_mut()))),
     required("expand-copies", Module(|it| expand_copies::run(it.module_mut()))),
     optional("unroll-strided", Module(|it| unroll_strided::run(it.module_mut()))),
+    optional("stabilize-names", Module(|it| heddle_bind::stabilize_names(&mut it.module))),
 ];

@@ -1,5 +1,8 @@
 //! The images that a device has loaded.
 
+mod bindings;
+mod symbols;
+
 use std::collections::BTreeMap;
 use std::collections::hash_map::Entry;
 use std::ptr::NonNull;
@@ -11,6 +14,8 @@ use heddle_abi::image::Region;
 use heddle_hostcall::{AttachError, Loader};
 use rustc_hash::FxHashMap;
 
+use self::bindings::{Bound, SharedVariables};
+use self::symbols::Symbols;
 use crate::device::Context;
 use crate::driver::{self, Function, Gpu, Handle};
 use crate::error::{Error, Result, error, say};
@@ -30,6 +35,7 @@ pub struct Modules {
     loaded: Vec<Module>,
     /// By host function.
     regions: FxHashMap<usize, Arc<LoadedRegion>>,
+    shared: SharedVariables,
     /// By host address.
     links: BTreeMap<usize, Link>,
     /// How many blocks run at once, by kernel and size.
@@ -46,7 +52,11 @@ pub struct Link {
 struct Module {
     binary: Arc<Binary>,
     handle: Handle,
+    /// Its own and those that it has compiled again for libraries, with their host functions.
+    regions: Vec<(usize, Arc<LoadedRegion>)>,
+    rank: u32,
     variables: Vec<MappingId>,
+    bound: Bound,
 }
 
 pub struct LoadedRegion {
@@ -86,6 +96,13 @@ impl Modules {
         })
     }
 
+    /// Of a region's versions, the one that can call the most runs, or else the newest.
+    fn choose_regions(&mut self) {
+        let mut modules: Vec<_> = self.loaded.iter().collect();
+        modules.sort_by_key(|module| module.rank);
+        self.regions = modules.into_iter().flat_map(|module| module.regions.iter().cloned()).collect();
+    }
+
     pub fn resident_blocks(&mut self, gpu: &Gpu, function: Function, threads: u32) -> Result<u32> {
         match self.residency.entry((function, threads)) {
             Entry::Occupied(known) => Ok(*known.get()),
@@ -116,9 +133,23 @@ impl Session<'_> {
         if self.state.modules.generation == generation {
             return Ok(());
         }
-        for binary in registry::binaries() {
-            if !self.state.modules.loaded.iter().any(|module| Arc::ptr_eq(&module.binary, &binary)) {
-                self.load_module(binary)?;
+        let (binaries, first_new) = (registry::binaries(), self.state.modules.loaded.len());
+        let is_loaded = |binary| self.state.modules.loaded.iter().any(|module| Arc::ptr_eq(&module.binary, binary));
+        let new: Vec<_> = binaries.iter().filter(|binary| !is_loaded(binary)).collect();
+        let symbols = Symbols::of_process(&binaries);
+        new.iter().try_for_each(|binary| symbols.ensure_fresh(binary))?;
+        // An executable holds its variables itself, and its libraries must find them there.
+        new.iter().try_for_each(|binary| self.load_module(binary, &binaries, &symbols))?;
+        for (binary, position) in new.iter().zip(first_new..) {
+            self.bind_module(position, binary, &symbols)?;
+            binary.allocatables.iter().for_each(|&(holder, text)| self.declare_module_allocatable(holder, text));
+        }
+        self.state.modules.choose_regions();
+        for (binary, position) in new.iter().zip(first_new..) {
+            if let Some(initializer) = &binary.image()?.initializer {
+                let region = LoadedRegion::new(initializer, self.state.modules.loaded[position].handle);
+                self.run_in_order(&region, &[], Request::default())?;
+                self.wait()?;
             }
         }
         self.state.modules.generation = generation;
@@ -134,48 +165,55 @@ impl Session<'_> {
         self.give_back_memory()
     }
 
-    fn load_module(&mut self, binary: Arc<Binary>) -> Result<()> {
+    fn load_module(&mut self, binary: &Arc<Binary>, all: &[Arc<Binary>], symbols: &Symbols) -> Result<()> {
         let (gpu, image) = (self.gpu, binary.image()?);
         let handle = compile(gpu, image)?;
         self.context.services.attach(&LoadedModule { gpu, handle }).map_err(|why| match why {
             AttachError::Device(error) => error,
             other => error!("{other}"),
         })?;
-        let regions: FxHashMap<_, _> = image.regions.iter().map(|region| (&region.name, region)).collect();
-        for (name, function) in &binary.regions {
-            if let Some(region) = regions.get(name) {
-                self.state.modules.regions.insert(*function, LoadedRegion::new(region, handle));
-            }
-        }
-        let variables = self.declare_variables(&binary, image, handle)?;
-        binary.allocatables.iter().for_each(|&(holder, text)| self.declare_module_allocatable(holder, text));
-        if let Some(initializer) = &image.initializer {
-            self.run_in_order(&LoadedRegion::new(initializer, handle), &[], Request::default())?;
-            self.wait()?;
-        }
-        self.state.modules.loaded.push(Module { binary, handle, variables });
+        let mut code: FxHashMap<_, _> = image.regions.iter().map(|region| (&region.name, region)).collect();
+        let load = |region: &Region, function: &usize| (*function, LoadedRegion::new(region, handle));
+        let mut regions =
+            Vec::from_iter(binary.regions.iter().filter_map(|(name, at)| Some(load(code.get(name)?, at))));
+        binary.regions.iter().for_each(|(name, _)| drop(code.remove(name)));
+        let others = all.iter().flat_map(|other| &other.regions).take_while(|_| !code.is_empty());
+        regions.extend(others.filter_map(|(name, at)| Some(load(code.get(name)?, at))));
+        let variables = self.declare_variables(binary, handle, symbols)?;
+        let (binary, rank, bound) = (binary.clone(), image.bindings.rank, Bound::default());
+        self.state.modules.loaded.push(Module { binary, handle, regions, rank, variables, bound });
         Ok(())
     }
 
-    fn declare_variables(&mut self, binary: &Binary, image: &Image, module: Handle) -> Result<Vec<MappingId>> {
-        let variables: FxHashMap<_, _> = image.variables.iter().map(|variable| (&variable.name, variable)).collect();
+    /// Those that the image itself holds, or holds a `link` pointer to.
+    fn declare_variables(&mut self, binary: &Binary, module: Handle, symbols: &Symbols) -> Result<Vec<MappingId>> {
+        let own: FxHashMap<_, _> = binary.variables.iter().map(|(name, host)| (name, *host)).collect();
         let mut mappings = vec![];
-        for (name, host) in &binary.variables {
-            let Some(variable) = variables.get(name) else { continue };
+        for variable in &binary.image()?.variables {
+            let name = &variable.name;
+            let lent = || variable.link.then(|| symbols.listed_variable(binary, name)).flatten();
+            let Some(host) = own.get(name).copied().or_else(lent) else { continue };
             let (address, _) = self.gpu.global(module, &variable.symbol)?;
             if variable.link {
                 let link =
-                    self.state.modules.links.entry(host.start).or_insert(Link { variable: *host, pointers: vec![] });
+                    self.state.modules.links.entry(host.start).or_insert(Link { variable: host, pointers: vec![] });
                 link.pointers.push((module, address));
-                self.set_links(*host)?;
-            } else if self.state.table.find(*host).is_none() {
-                let block = self.adopt_block(address, host.len());
-                mappings.push(self.add_mapping(*host, block, Origin::declared(name), Tenure::Declared)?);
+                self.set_links(host)?;
+            } else if self.state.table.find(host).is_none() {
+                mappings.push(self.map_declared(name, host, address)?);
             } else if !host.is_empty() {
-                say(format_args!("warning: `{name}` is on the device already, so a shared library gets its own copy"));
+                say(format_args!(
+                    "warning: `{name}` is on the device already, so a shared library gets its own copy\n\
+                     help: link that library again with this Heddle"
+                ));
             }
         }
         Ok(mappings)
+    }
+
+    fn map_declared(&mut self, name: &str, host: HostRange, address: u64) -> Result<MappingId> {
+        let block = self.adopt_block(address, host.len());
+        self.add_mapping(host, block, Origin::declared(name), Tenure::Declared)
     }
 
     fn unload(&mut self, chosen: impl Fn(&Module) -> bool) -> Result<()> {
@@ -184,12 +222,13 @@ impl Session<'_> {
             let modules = &mut self.state.modules;
             let module = modules.loaded.remove(position);
             modules.residency.clear();
-            modules.regions.retain(|_, region| region.module != module.handle);
+            modules.choose_regions();
             modules.links.retain(|_, link| {
                 link.pointers.retain(|&(handle, _)| handle != module.handle);
                 !link.pointers.is_empty()
             });
             module.variables.iter().try_for_each(|&id| self.remove_mapping(id))?;
+            self.unbind(module.bound)?;
             self.gpu.unload_module(module.handle)?;
         }
         Ok(())
@@ -201,6 +240,11 @@ fn compile(gpu: &Gpu, image: &Image) -> Result<Handle> {
     if image.isa > isa {
         let error = error!("the program was built for sm_{}, but the GPU ({name}) is sm_{isa}", image.isa);
         return Err(error.help(format_args!("rebuild it with -misa=sm_{isa} or lower")));
+    }
+    // Machine code runs on the GPUs of its own generation. A driver that is too old for it may still take the PTX.
+    let fits = !image.machine_code.is_empty() && image.isa / 10 == isa / 10 && SETTINGS.jit_level.is_none();
+    if let Some(Ok(handle)) = fits.then(|| gpu.load_machine_code(&image.machine_code)) {
+        return Ok(handle);
     }
     gpu.load_module(&image.ptx, SETTINGS.jit_level).map_err(|error| match gpu.driver.version() {
         Ok(driver) if error.driver_code() == Some(driver::UNSUPPORTED_PTX_VERSION) => {
@@ -238,7 +282,7 @@ unsafe impl Loader for LoadedModule<'_> {
     }
 
     fn allocate_pinned(&self, bytes: usize) -> Result<(NonNull<u8>, u64)> {
-        let pinned = self.gpu.allocate_pinned(bytes)?;
+        let pinned = self.gpu.allocate_lasting(bytes)?;
         let host = NonNull::new(pinned.host.start as *mut u8).ok_or_else(|| error!("the driver gave no memory"))?;
         Ok((host, pinned.device))
     }

@@ -23,6 +23,8 @@ use crate::source::{LazySite, Source};
 pub struct Binary {
     encoded: HostRange,
     image: OnceLock<Result<Image>>,
+    /// Where the host's addresses of the image's linked names are.
+    addresses: usize,
     /// Host functions, by the names of their regions.
     pub regions: Vec<(String, usize)>,
     pub variables: Vec<(String, HostRange)>,
@@ -32,6 +34,16 @@ pub struct Binary {
 }
 
 impl Binary {
+    /// An address in it.
+    pub fn address(&self) -> usize {
+        self.encoded.start
+    }
+
+    /// The host's address of one of the image's linked names, by its position.
+    pub fn linked_address(&self, position: usize) -> usize {
+        host::load_pointer(self.addresses + position * host::POINTER_BYTES)
+    }
+
     pub fn image(&self) -> Result<&Image> {
         let decode = || Image::decode(self.encoded.bytes()).map_err(|why| error!("{why}"));
         self.image.get_or_init(decode).as_ref().map_err(Clone::clone)
@@ -100,6 +112,18 @@ extern "C" fn heddle_site(json: *const c_char) {
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn heddle_register_image(image: usize, bytes: usize, begin: *const Entry, end: *const Entry) {
+    // SAFETY: the caller's promise is the same. Its image has no linked names.
+    unsafe { heddle_register_image_v2(image, bytes, begin, end, 0) }
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn heddle_register_image_v2(
+    image: usize,
+    bytes: usize,
+    begin: *const Entry,
+    end: *const Entry,
+    addresses: usize,
+) {
     // SAFETY: the two are the ends of the binary's section of entries.
     let entries = unsafe { host::array(begin, (end as usize - begin as usize) / size_of::<Entry>()) };
     if let Some(entry) = entries.iter().find(|entry| entry.version > host_table::VERSION) {
@@ -111,6 +135,7 @@ unsafe extern "C" fn heddle_register_image(image: usize, bytes: usize, begin: *c
     let mut binary = Binary {
         encoded,
         image: OnceLock::new(),
+        addresses,
         regions: vec![],
         variables: vec![],
         allocatables: vec![],

@@ -6,12 +6,15 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use heddle_abi::Image;
+use heddle_abi::bindings::{Bindings, Borrowed};
 use heddle_gimple::{Unit, read_units};
 use heddle_import::Failure;
+use heddle_import::program::Linkage;
 use heddle_ir::{Diagnostic, Module};
 use heddle_pipeline::{Compilation, Gpu};
 
 use super::dump::Dump;
+use super::inputs::Inputs;
 use super::llvm;
 use crate::driver::Settings;
 use crate::report;
@@ -26,12 +29,15 @@ pub struct DeviceLink {
 
 pub struct Compiled {
     pub image: Image,
+    pub new_parts: llvm::NewParts,
     diagnostics: Vec<Diagnostic>,
     settings: Settings,
 }
 
 pub struct Imported {
     module: Module,
+    linkage: Linkage,
+    borrowed: Vec<Borrowed>,
     /// Those of the link, completed by those of the objects.
     settings: Settings,
 }
@@ -43,19 +49,23 @@ impl DeviceLink {
     }
 
     /// The inner error is the program's fault.
-    pub fn import(&mut self, records: &[u8], settings: &Settings) -> Result<Result<Imported, Failure>> {
-        let units = read_units(records)?;
-        let settings = settings.with_those_of(units.iter().map(|unit| unit.index.options.as_str()));
-        let target = heddle_import::Target { isa: settings.target()?.isa };
-        let module = heddle_import::import(&units, &self.library, heddle_lower::LIBRARY_ROOTS, target);
-        Ok(module.map(|module| Imported { module, settings }))
+    pub fn import(&mut self, inputs: &Inputs, settings: &Settings) -> Result<Result<Imported, Failure>> {
+        let settings = inputs.settings(settings)?;
+        let imported = inputs.import(&self.library, &settings, heddle_import::Target { isa: settings.target()?.isa });
+        Ok(imported.map(|(module, linkage)| Imported {
+            module,
+            borrowed: inputs.borrowed(&linkage),
+            linkage,
+            settings,
+        }))
     }
 
-    pub fn compile(mut self, Imported { module, settings }: Imported) -> Result<Compiled> {
+    pub fn compile(mut self, Imported { module, linkage, borrowed, settings }: Imported) -> Result<Compiled> {
         let target = settings.target()?;
         let disabled = std::env::var("HEDDLE_DISABLE").unwrap_or_default();
         let passes = heddle_pipeline::passes_without(&disabled).context("HEDDLE_DISABLE is wrong")?;
         let mut compilation = Compilation::new(module, Gpu { isa: target.isa });
+        compilation.linkage = linkage;
         self.end_pass("import", &compilation)?;
         for pass in passes {
             pass.run(&mut compilation);
@@ -68,11 +78,11 @@ impl DeviceLink {
         if settings.remarks {
             compilation.describe_kernels();
         }
-        let Compilation { module, diagnostics, lowered, .. } = compilation;
+        let Compilation { module, diagnostics, bindings, lowered, .. } = compilation;
 
         let parts = heddle_llvm::emit(&module, &target);
         self.dump.phase("emit", "ll", || parts.join("\n; The next module.\n"))?;
-        let ptx = self.llvm?.compile(parts, target)?;
+        let (ptx, new_parts) = self.llvm?.compile(parts, target)?;
         self.dump.phase("llvm", "ptx", || ptx.clone())?;
         let image = Image {
             ptx,
@@ -81,8 +91,11 @@ impl DeviceLink {
             regions: lowered.regions,
             variables: lowered.variables,
             initializer: lowered.initializer,
+            bindings: Bindings { borrowed, ..bindings },
+            unified: settings.unified_memory,
+            machine_code: Vec::new(),
         };
-        Ok(Compiled { image, diagnostics, settings })
+        Ok(Compiled { image, new_parts, diagnostics, settings })
     }
 
     fn end_pass(&mut self, name: &str, compilation: &Compilation) -> Result<()> {
@@ -95,6 +108,10 @@ impl DeviceLink {
 }
 
 impl Compiled {
+    pub fn names_gpu(&self) -> bool {
+        self.settings.isa.is_some()
+    }
+
     /// Shows the warnings and remarks.
     pub fn report(&self) -> Result<()> {
         report::show(&self.diagnostics, !self.settings.no_warnings)?;

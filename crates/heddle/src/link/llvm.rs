@@ -1,16 +1,18 @@
-//! Finds LLVM and runs it in a child process, because its back end aborts on errors.
+//! Finds LLVM and runs it on the parts that the cache lacks: in a child process, because its back end aborts on errors.
 
 use std::env;
 use std::ffi::OsString;
 use std::fs;
-use std::io::{self, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitCode, Stdio};
 
 use anyhow::{Context, Result, bail};
+use heddle_abi::Image;
 use heddle_llvm::{Llvm, OLDEST_LLVM, Target};
 use serde::{Deserialize, Serialize};
 
+use super::cache::{self, Cache, Key};
 use crate::{nvidia, process};
 
 pub const SUBCOMMAND: &str = "llvm-subprogram";
@@ -42,8 +44,8 @@ impl Process {
         Ok(Process { child: command.spawn().context("cannot start a process for LLVM")?, library })
     }
 
-    /// Turns LLVM's text into PTX.
-    pub fn compile(mut self, parts: Vec<String>, Target { isa, ptx_version }: Target) -> Result<String> {
+    /// Turns LLVM's text into PTX. The first part has the variables that the others share.
+    pub fn compile(self, parts: Vec<String>, target: Target) -> Result<(String, NewParts)> {
         let libdevice = parts.iter().any(|text| text.contains("__nv_")).then(nvidia::libdevice);
         if libdevice == Some(None) {
             bail!(
@@ -51,22 +53,83 @@ impl Process {
                  run `heddle setup` or set CUDA_HOME"
             );
         }
-        let job = serde_json::to_vec(&Job { isa, ptx_version, parts, libdevice: libdevice.flatten().map(Into::into) })?;
+        let (libdevice, cache) = (libdevice.flatten(), Cache::open()?);
+        let tools = [Some(process::this_program()?), Some(self.library.clone()), nvidia::libdevice(), nvidia::ptxas()];
+        let tools = tools.iter().flatten().map(|path| cache::stamp(path)).collect::<Result<Vec<_>>>()?;
+        let keys: Vec<Key> =
+            parts.iter().map(|text| cache::key((&tools, target.isa, target.ptx_version, text))).collect();
+        let cached: Vec<_> = keys.iter().map(|&key| String::from_utf8(cache.get(key)?).ok()).collect();
+
+        let parts = parts.into_iter().zip(&cached).filter(|(_, ptx)| ptx.is_none()).map(|(text, _)| text).collect();
+        let (isa, ptx_version) = (target.isa, target.ptx_version);
+        let mut fresh = self.run(&Job { isa, ptx_version, parts, libdevice: libdevice.map(Into::into) })?.into_iter();
+        let (mut all, mut new) = (Vec::new(), Vec::new());
+        for (key, ptx) in keys.into_iter().zip(cached) {
+            let is_new = ptx.is_none();
+            let ptx = ptx.or_else(|| fresh.next()).context("LLVM's process returned too few parts")?;
+            new.extend(is_new.then(|| (key, ptx.clone())));
+            all.push(ptx);
+        }
+        let first = all.first().filter(|first| new.first().is_some_and(|(_, ptx)| ptx != *first)).cloned();
+        Ok((Llvm::join(&all), NewParts { cache, isa, first, parts: new }))
+    }
+
+    fn run(mut self, job: &Job) -> Result<Vec<String>> {
+        if job.parts.is_empty() {
+            let _ = self.child.kill().and_then(|()| self.child.wait());
+            return Ok(Vec::new());
+        }
+        let job = serde_json::to_vec(job)?;
         // A child that has ended already says why below.
-        let _ = self.child.stdin.take().map(|mut input| input.write_all(&job));
+        let _ = self.child.stdin.take().map(|input| process::write_to_child(input, &job));
         let output = self.child.wait_with_output()?;
         if !output.status.success() {
             let (library, messages) = (self.library.display(), String::from_utf8_lossy(&output.stderr));
-            bail!("{library} cannot compile the device code ({}):\n{}", output.status, messages.trim_end());
+            let messages = messages.trim_start_matches("heddle: error: ").trim_end();
+            let chosen = if env::var_os("HEDDLE_LLVM").is_some() { ", which HEDDLE_LLVM names," } else { "" };
+            bail!("{library}{chosen} cannot compile the device code ({}):\n{messages}", output.status);
         }
-        Ok(String::from_utf8(output.stdout)?)
+        Ok(serde_json::from_slice(&output.stdout)?)
     }
+}
+
+/// The PTX that this link has made. It enters the cache once ptxas has accepted it.
+pub struct NewParts {
+    cache: Cache,
+    isa: u32,
+    /// The first part, if the cache had it.
+    first: Option<String>,
+    parts: Vec<(Key, String)>,
+}
+
+impl NewParts {
+    pub fn check_and_keep(&self) -> Result<()> {
+        if !self.parts.is_empty() {
+            let parts: Vec<_> = self.first.iter().chain(self.parts.iter().map(|(_, ptx)| ptx)).cloned().collect();
+            nvidia::verify(&Llvm::join(&parts), self.isa)?;
+            self.cache.put(self.parts.iter().map(|(key, ptx)| (*key, ptx.as_bytes())));
+        }
+        Ok(())
+    }
+}
+
+/// Empty without a ptxas that knows the target.
+pub fn machine_code(image: &Image) -> Result<Vec<u8>> {
+    let Some(ptxas) = nvidia::ptxas().filter(|_| !image.regions.is_empty()) else { return Ok(Vec::new()) };
+    let (cache, key) = (Cache::open()?, cache::key(("machine code", cache::stamp(&ptxas)?, image.isa, &image.ptx)));
+    if let Some(code) = cache.get(key) {
+        return Ok(code);
+    }
+    let code = nvidia::assemble(&image.ptx, image.isa)?;
+    cache.put([(key, &code[..])]);
+    Ok(code)
 }
 
 pub fn run(arguments: Arguments) -> Result<ExitCode> {
     let llvm = Llvm::load(&arguments.library)?;
     let Job { isa, ptx_version, parts, libdevice } = serde_json::from_str(&io::read_to_string(io::stdin())?)?;
-    crate::print(llvm.compile(&parts, Target { isa, ptx_version }, libdevice.as_ref().map(Path::new))?.as_bytes())
+    let parts = llvm.compile_parts(&parts, Target { isa, ptx_version }, libdevice.as_ref().map(Path::new))?;
+    crate::print(&serde_json::to_vec(&parts)?)
 }
 
 /// `HEDDLE_LLVM`, else the system's newest, else the one that came with Rust.

@@ -4,10 +4,13 @@
 //! names only objects, the code is read from them, and the one link shows whether that was all. A program that does
 //! not offload is linked once, and comes out as GCC alone would make it.
 
+mod cache;
 mod device;
 mod dump;
 pub mod elf;
 mod host;
+mod inputs;
+mod libraries;
 pub mod llvm;
 mod runtime;
 pub mod wrapper;
@@ -21,17 +24,16 @@ use std::process::{Command, ExitCode, Output};
 use std::thread;
 
 use anyhow::{Context, Result, ensure};
-use heddle_abi::Image;
 use tempfile::TempDir;
 
 use self::device::{Compiled, DeviceLink};
 use self::elf::HostProgram;
 use self::host::Linker;
+use self::inputs::Inputs;
 use crate::driver::Settings;
-use crate::embedded::{self, RUNTIME_LIBRARY};
 use crate::report::{self, Reported};
 use crate::toolchain::Toolchain;
-use crate::{nvidia, process, store};
+use crate::{process, store};
 
 const STACK_BYTES: usize = 256 << 20;
 
@@ -83,17 +85,33 @@ impl Link {
         if !messages.status.success() || !self.output.is_file() {
             return Ok(status);
         }
-        let program = HostProgram::read(&self.output)?;
-        if program.has_table || has_entries(&program)? {
-            self.link_with_device_code(program)?;
-        } else if program.launches_regions() && !self.has_runtime {
+        let inputs = Inputs::gather(HostProgram::read(&self.output)?, &self.linker)?;
+        if inputs.needs_image() {
+            self.link_with_device_code(inputs)?;
+        } else {
+            self.link_without_device_code(&inputs)?;
+        }
+        Ok(status)
+    }
+
+    fn link_without_device_code(&mut self, inputs: &Inputs) -> Result<()> {
+        let (program, is_library) = (&inputs.program, self.linker.makes_shared_library());
+        let has_foreign_regions = program.launches_regions() && !self.has_runtime;
+        if has_foreign_regions {
             eprintln!(
                 "heddle: warning: the regions were compiled without Heddle's offloading and will run on the host"
             );
-        } else if !program.runtime_calls()?.is_empty() {
-            self.link_with_runtime(&program, Vec::new())?;
         }
-        Ok(status)
+        // The first runtime to be loaded serves all libraries, so it should be the newest.
+        let hosts_libraries = !is_library && inputs.has_library_that_offloads();
+        let lends = is_library && !inputs.units.is_empty();
+        let objects = lends.then(|| toolchain()?.object(include_str!("note.c"))).transpose()?.into_iter().collect();
+        if !has_foreign_regions && (hosts_libraries || !program.runtime_calls()?.is_empty()) {
+            self.link_with_runtime(inputs, objects)?;
+        } else if lends {
+            self.link_with(&objects)?;
+        }
+        if inputs.units.is_empty() { Ok(()) } else { self.remove_exported_code(&toolchain()?) }
     }
 
     /// Links as GCC would. If that lacks a function of the runtime, as without `-fopenmp`, links again with it.
@@ -112,10 +130,7 @@ impl Link {
 
     fn add_runtime(&mut self) -> Result<()> {
         if !std::mem::replace(&mut self.has_runtime, true) {
-            let folder = embedded::runtime_dir()?;
-            let linker = self.linker.with_runtime(&folder.join(RUNTIME_LIBRARY));
-            // A RUNPATH yields to LD_LIBRARY_PATH, unlike an RPATH.
-            self.linker = linker.with_default("--enable-new-dtags").with([Path::new("-rpath"), &folder]);
+            self.linker = runtime::add_to(&self.linker, &self.settings, &toolchain()?)?;
         }
         Ok(())
     }
@@ -125,12 +140,12 @@ impl Link {
         let is_plain = !self.linker.is_static_or_narrow() && !self.linker.makes_shared_library();
         let foreseen = self.linker.objects_alone().filter(|_| is_plain).map(HostProgram::foresee);
         let Some(foreseen) = foreseen.filter(|it| it.has_table) else { return Ok(false) };
-        let toolchain = toolchain()?;
+        let (toolchain, inputs) = (toolchain()?, Inputs::gather(foreseen, &self.linker)?);
         let mut device = DeviceLink::new(&toolchain, &self.output)?;
-        let Ok(imported) = device.import(&foreseen.records, &self.settings)? else { return Ok(false) };
-        let compiled = device.compile(imported)?;
-        self.link_with_image(&toolchain, &foreseen, &compiled.image, |link, messages| {
-            if link.output.is_file() && HostProgram::read(&link.output)?.records != foreseen.records {
+        let Ok(imported) = device.import(&inputs, &self.settings)? else { return Ok(false) };
+        let mut compiled = device.compile(imported)?;
+        self.link_with_image(&toolchain, &inputs, &mut compiled, |link, messages, compiled| {
+            if link.output.is_file() && HostProgram::read(&link.output)?.records != inputs.program.records {
                 return Ok(false);
             }
             relay(messages);
@@ -139,78 +154,93 @@ impl Link {
         })
     }
 
-    fn link_with_device_code(&mut self, mut program: HostProgram) -> Result<()> {
+    fn link_with_device_code(&mut self, mut inputs: Inputs) -> Result<()> {
         // Were the link interrupted now, make must not find a program without its device code.
         self.remove_output();
         ensure!(!self.linker.is_static_or_narrow(), "a program that offloads cannot be linked with -static or -m32");
         let toolchain = toolchain()?;
-        let compiled = self.compile_device_code(&toolchain, &mut program)?;
+        let mut compiled = self.compile_device_code(&toolchain, &mut inputs)?;
         compiled.report()?;
         // The first link has shown the linker's warnings already.
-        self.link_with_image(&toolchain, &program, &compiled.image, |link, _| link.remove_exported_code(&toolchain))
+        self.link_with_image(&toolchain, &inputs, &mut compiled, |link, _, _| link.remove_exported_code(&toolchain))
     }
 
     /// ptxas checks the image while the linker and then `finish` run.
     fn link_with_image<T>(
         &mut self,
         toolchain: &Toolchain,
-        program: &HostProgram,
-        image: &Image,
-        finish: impl FnOnce(&Link, &Output) -> Result<T>,
+        inputs: &Inputs,
+        compiled: &mut Compiled,
+        finish: impl FnOnce(&Link, &Output, &Compiled) -> Result<T>,
     ) -> Result<T> {
-        let machine = program.machine.context("only 64-bit programs can offload")?;
-        let image_object = self.scratch.path().join("image.o");
+        let machine = inputs.program.machine.context("only 64-bit programs can offload")?;
+        if compiled.names_gpu() {
+            compiled.image.machine_code = llvm::machine_code(&compiled.image)?;
+        }
+        let (compiled, image_object) = (&*compiled, self.scratch.path().join("image.o"));
+        self.linker = inputs.keep_lenders(&self.linker, &compiled.image.bindings.borrowed);
         thread::scope(|scope| {
-            let check = scope.spawn(|| nvidia::verify(&image.ptx, image.isa));
-            store::write(&image_object, elf::image_object(image, machine)?)?;
-            let objects = vec![toolchain.object(include_str!("register.c"))?, image_object];
-            let messages = self.link_with_runtime(program, objects)?;
-            let outcome = finish(self, &messages)?;
+            let check = scope.spawn(|| compiled.new_parts.check_and_keep());
+            store::write(&image_object, elf::image_object(&compiled.image, machine)?)?;
+            let source = concat!(include_str!("register.c"), include_str!("note.c"));
+            let messages = self.link_with_runtime(inputs, vec![toolchain.object(source)?, image_object])?;
+            let outcome = finish(self, &messages, compiled)?;
             check.join().expect("running ptxas does not panic").map(|()| outcome)
         })
     }
 
-    /// It has served its purpose, but does no harm where there is no objcopy to remove it.
+    /// A library keeps it for later links. It does no harm where there is no objcopy to remove it.
     fn remove_exported_code(&self, toolchain: &Toolchain) -> Result<()> {
-        let mut objcopy = Command::new(toolchain.tool("objcopy")?);
-        let _ =
-            objcopy.args(["--remove-section", heddle_gimple::SECTION]).arg(std::path::absolute(&self.output)?).output();
+        if !self.linker.makes_shared_library() {
+            let mut objcopy = Command::new(toolchain.tool("objcopy")?);
+            objcopy.args(["--remove-section", heddle_gimple::SECTION]).arg(std::path::absolute(&self.output)?);
+            let _ = objcopy.output();
+        }
         Ok(())
     }
 
     /// A function that only the device calls may be in an archive member that the host's link had no use for.
-    fn compile_device_code(&mut self, toolchain: &Toolchain, program: &mut HostProgram) -> Result<Compiled> {
+    fn compile_device_code(&mut self, toolchain: &Toolchain, inputs: &mut Inputs) -> Result<Compiled> {
         let mut device = DeviceLink::new(toolchain, &self.output)?;
         let mut requested = BTreeSet::new();
         loop {
-            let failure = match device.import(&program.records, &self.settings)? {
+            let failure = match device.import(inputs, &self.settings)? {
                 Ok(imported) => return device.compile(imported),
                 Err(failure) => failure,
             };
             let wanted: Vec<&String> = failure.missing.iter().filter(|&name| requested.insert(name.clone())).collect();
             self.linker = self.linker.with(wanted.iter().flat_map(|name| ["-u", name]));
             if !wanted.is_empty() && self.link_host()?.status.success() {
-                *program = HostProgram::read(&self.output)?;
+                *inputs = Inputs::gather(HostProgram::read(&self.output)?, &self.linker)?;
                 self.remove_output();
-            } else {
-                let _ = report::show(&failure.diagnostics, !self.settings.no_warnings);
-                for name in failure.missing.iter().filter(|name| program.imports.contains(name)) {
-                    eprintln!(
-                        "note: `{name}` comes from a shared library, but device code can use only what is linked \
-                         into its own executable or library"
-                    );
-                }
-                return Err(Reported.into());
+                continue;
             }
+            let _ = report::show(&failure.diagnostics, !self.settings.no_warnings);
+            for (name, library) in failure.missing.iter().filter_map(|name| Some((name, inputs.library_with(name)?))) {
+                eprintln!(
+                    "note: `{name}` comes from the shared library {}, which has no device code for it; \
+                     that must be compiled and linked by this Heddle",
+                    library.path.display()
+                );
+            }
+            return Err(Reported.into());
         }
     }
 
-    fn link_with_runtime(&mut self, program: &HostProgram, mut objects: Vec<PathBuf>) -> Result<Output> {
+    fn link_with_runtime(&mut self, inputs: &Inputs, mut objects: Vec<PathBuf>) -> Result<Output> {
         if self.linker.makes_shared_library() {
-            objects.push(toolchain()?.object(&runtime::forwarders(&program.runtime_calls()?))?);
+            objects.push(toolchain()?.object(&runtime::forwarders(inputs.program.runtime_calls()?)?)?);
+            self.linker = self.linker.with(["-ldl"]);
+        }
+        if inputs.settings(&self.settings)?.unified_memory {
+            objects.push(toolchain()?.object(include_str!("unified.c"))?);
         }
         self.add_runtime()?;
-        let messages = self.linker.with_objects(&objects).run()?;
+        self.link_with(&objects)
+    }
+
+    fn link_with(&self, objects: &[PathBuf]) -> Result<Output> {
+        let messages = self.linker.with_objects(objects).run()?;
         if !messages.status.success() {
             relay(&messages);
             return Err(Reported.into());
@@ -223,10 +253,6 @@ impl Link {
             let _ = fs::remove_file(&self.output);
         }
     }
-}
-
-fn has_entries(program: &HostProgram) -> Result<bool> {
-    Ok(heddle_gimple::read_units(&program.records)?.iter().any(|unit| unit.index.has_entries))
 }
 
 fn toolchain() -> Result<Toolchain> {
