@@ -8,6 +8,9 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use object::read::elf::ElfFile64;
+use object::{Endianness, Object};
+
 /// The package, the file that cargo makes of it, and its place in the runtime folder.
 const LIBRARIES: [(&str, &str, &str); 2] = [
     ("heddle-runtime", "libheddle.so", "libheddle.so.1"),
@@ -19,10 +22,11 @@ type Files = Vec<(String, PathBuf)>;
 fn main() {
     let root = variable("CARGO_MANIFEST_DIR").join("../..").canonicalize().expect("the workspace exists");
     let out = variable("OUT_DIR");
-    let libraries = libraries(&root, &out);
+    let (libraries, static_runtime) = libraries(&root, &out);
     let code = [
         format!("pub const RUNTIME_DIGEST: &str = \"{:016x}\";\n", digest(&libraries)),
         table("RUNTIME", &libraries),
+        table("STATIC_RUNTIME", &static_runtime),
         table("PLUGIN", &sources(&root.join("plugin"))),
         table("DEVICE_LIBRARY", &sources(&root.join("device"))),
         table("INCLUDES", &sources(&root.join("include"))),
@@ -30,16 +34,17 @@ fn main() {
     fs::write(out.join("embedded.rs"), code.concat()).expect("the build folder is writable");
 }
 
-fn libraries(root: &Path, out: &Path) -> Files {
+/// The runtime folder, and the runtime as one object.
+fn libraries(root: &Path, out: &Path) -> (Files, Files) {
     println!("cargo::rerun-if-env-changed=HEDDLE_PREBUILT_LIBRARIES");
     if let Some(folder) = env::var_os("HEDDLE_PREBUILT_LIBRARIES") {
         let files = LIBRARIES.map(|(_, _, name)| (name.to_owned(), Path::new(&folder).join(name)));
         files.iter().for_each(|(_, path)| watch(path));
-        return files.into();
+        return (files.into(), Files::new());
     }
     // Clippy makes no executable, so nothing would use the libraries.
     if env::var_os("CLIPPY_ARGS").is_some() {
-        return Files::new();
+        return Default::default();
     }
     let built = build_libraries(root, out);
     watch(&root.join("Cargo.toml"));
@@ -47,7 +52,24 @@ fn libraries(root: &Path, out: &Path) -> Files {
     for (_, file, _) in LIBRARIES {
         watch_dependencies(&built.join(file).with_extension("d"));
     }
-    LIBRARIES.map(|(_, file, name)| (name.to_owned(), built.join(file))).into()
+    let files = LIBRARIES.map(|(_, file, name)| (name.to_owned(), built.join(file)));
+    (files.into(), vec![("libheddle.o".into(), one_object(&built, out))])
+}
+
+/// Links Rust's archive into an object with only what the runtime's entry points reach, a tenth of its size.
+fn one_object(built: &Path, out: &Path) -> PathBuf {
+    let library = fs::read(built.join(LIBRARIES[0].1)).expect("cargo has built the runtime");
+    let exports =
+        ElfFile64::<Endianness>::parse(&*library).and_then(|it| it.exports()).expect("the runtime is an ELF file");
+    let (object, linker) = (out.join("libheddle.o"), env::var_os("RUSTC_LINKER").unwrap_or("cc".into()));
+    let mut link = Command::new(linker);
+    link.args(["-r", "-nostdlib", "-Wl,--gc-sections,--strip-debug,--force-group-allocation", "-o"]).arg(&object);
+    link.args(exports.iter().map(|it| format!("-Wl,-u,{}", String::from_utf8_lossy(it.name()))));
+    assert!(
+        link.arg(built.join("libheddle.a")).status().expect("the linker starts").success(),
+        "the runtime did not link"
+    );
+    object
 }
 
 /// Returns the folder that holds them.

@@ -11,7 +11,8 @@ use std::{env, fs};
 use anyhow::{Context, Result};
 use heddle_findings::{LOG_VARIABLE, SEED_VARIABLE};
 
-use crate::embedded;
+use crate::scratch::Scratch;
+use crate::{embedded, process};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -27,10 +28,11 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments) -> Result<ExitCode> {
-    let folder = tempfile::tempdir().context("cannot make a temporary folder")?;
+    let folder = Scratch::new()?;
     let log = path::absolute(folder.path().join("findings"))?;
     let status = run_program(&arguments, &log)?;
-    let status = status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8;
+    let signal = status.signal();
+    let status = status.code().or(signal.map(|signal| 128 + signal)).unwrap_or(1) as u8;
 
     // The driver makes the log when it is first used.
     let findings = match fs::read(&log) {
@@ -42,7 +44,20 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
             Vec::new()
         }
     };
-    eprint!("{}", heddle_findings::text(&findings, arguments.seed));
+    // The check of a program that did not finish has not shown it to be free of bugs.
+    if signal.is_none() || !findings.is_empty() {
+        eprint!("{}", heddle_findings::text(&findings, arguments.seed));
+    }
+    if let Some(signal) = signal {
+        let name = signal_hook::low_level::signal_name(signal).map_or(format!("signal {signal}"), String::from);
+        eprintln!(
+            "heddle: error: {name} ended the program, so the check is incomplete; it has {} findings so far",
+            findings.len()
+        );
+        if [libc::SIGSEGV, libc::SIGBUS].contains(&signal) {
+            eprintln!("help: the fault is in the host's code; -fsanitize=address or a debugger can find it");
+        }
+    }
     if let Some(path) = &arguments.json {
         let json = heddle_findings::json(&findings, arguments.seed, status);
         let written =
@@ -67,9 +82,7 @@ fn run_program(arguments: &Arguments, log: &Path) -> Result<ExitStatus> {
     if !has_virtual_devices {
         command.env("HEDDLE_DEVICE", "virtual");
     }
-    let mut child = command.spawn().with_context(|| format!("cannot run {}", arguments.command[0].display()))?;
-    // Ctrl-C ends the program, and its findings so far are still reported.
-    // SAFETY: ignoring a signal involves no handler.
-    unsafe { libc::signal(libc::SIGINT, libc::SIG_IGN) };
-    Ok(child.wait()?)
+    // A program with a runtime of its own has no virtual GPU beside it.
+    command.env("HEDDLE_VIRTUAL_DRIVER", path::absolute(embedded::virtual_driver()?)?);
+    process::supervise(&mut command)
 }

@@ -1,4 +1,4 @@
-//! `heddle doctor` and `heddle setup`.
+//! `heddle doctor`.
 
 use std::ffi::OsStr;
 use std::path::PathBuf;
@@ -6,26 +6,20 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
 
-use crate::link::llvm;
+use crate::link::{self, llvm};
 use crate::nvidia::{self, Driver};
-use crate::toolchain::Toolchain;
+use crate::packages::{self, Package};
+use crate::toolchain::{self, NEWEST_GCC, Toolchain};
 use crate::{embedded, process};
 
-const COMPILERS: [&str; 3] = ["gcc", "g++", "gfortran"];
-
-pub fn setup() -> Result<ExitCode> {
-    if nvidia::libdevice().is_none() {
-        println!("Fetching libdevice and ptxas from NVIDIA's wheel, under NVIDIA's licence.");
-        nvidia::fetch()?;
-    }
-    run()
-}
+pub const COMPILERS: [(&str, Package); 3] =
+    [("gcc", Package::C), ("g++", Package::Cxx), ("gfortran", Package::Fortran)];
 
 /// Fails if no program could be built. The lack of a GPU is no fault.
 pub fn run() -> Result<ExitCode> {
     let shown = |path: PathBuf| path.display().to_string();
     println!("heddle {}", env!("CARGO_PKG_VERSION"));
-    let compilers = COMPILERS.map(|name| show(name, compiler(name)));
+    let compilers = COMPILERS.map(|(name, package)| show(name, compiler(name, package)));
     let needed = [
         compilers.contains(&true),
         show("LLVM", llvm::library().and_then(describe_llvm)),
@@ -48,13 +42,23 @@ fn show(what: &str, state: Result<String>) -> bool {
 }
 
 /// The only sure test of a compiler is to build with it what the first compilation would.
-fn compiler(name: &str) -> Result<String> {
+fn compiler(name: &str, package: Package) -> Result<String> {
     let places = process::on_path(name);
-    ensure!(!places.is_empty(), "missing: install the package {name}");
+    ensure!(!places.is_empty(), "missing: {}", packages::advice(package, None));
     let toolchain = Toolchain::of(OsStr::new(name))?;
     toolchain.plugin_flag()?;
     toolchain.device_library()?;
-    Ok(format!("{} (GCC {}), ready", places[0].display(), toolchain.version()?))
+    toolchain.object(link::REGISTRATION)?;
+    match package {
+        Package::Fortran => toolchain.fortran_modules()?,
+        _ => embedded::headers()?,
+    };
+    let version = toolchain.version()?;
+    let warning = match toolchain::major(&version) > NEWEST_GCC {
+        true => format!("; warning: this Heddle has been tested only up to GCC {NEWEST_GCC}"),
+        false => String::new(),
+    };
+    Ok(format!("{} (GCC {version}), ready{warning}", places[0].display()))
 }
 
 fn describe_llvm(library: PathBuf) -> Result<String> {

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use crate::store;
+use crate::store::{self, Place};
 
 mod files {
     include!(concat!(env!("OUT_DIR"), "/embedded.rs"));
@@ -18,17 +18,25 @@ pub const RUNTIME_LIBRARY: &str = "libheddle.so.1";
 /// The folder of run-time libraries. Programs name it in their RUNPATH, so each build of Heddle has its own.
 pub fn runtime_dir() -> Result<PathBuf> {
     let name = format!("runtime-{}-{}", env!("CARGO_PKG_VERSION"), files::RUNTIME_DIGEST);
-    store::ensure(&store::data_dir()?, &name, |folder| Folder::embedded(files::RUNTIME).unpack(folder))
+    store::ensure(Place::Data, &name, |folder| Folder::embedded(files::RUNTIME).unpack(folder))
 }
 
 pub fn runtime_library() -> &'static [u8] {
     files::RUNTIME.iter().find(|(name, _)| *name == RUNTIME_LIBRARY).map_or(&[], |(_, contents)| contents)
 }
 
+/// The runtime as one object.
+pub fn static_runtime() -> Result<&'static [u8]> {
+    files::STATIC_RUNTIME
+        .first()
+        .map(|(_, contents)| *contents)
+        .context("this Heddle was built without a static runtime")
+}
+
 /// The folder with Heddle's C headers. It is no cache, because files of dependencies name them.
 pub fn headers() -> Result<PathBuf> {
     let sources = Folder::includes();
-    store::ensure(&store::data_dir()?, &store::name("include", &sources), |folder| sources.unpack(folder))
+    store::ensure(Place::Data, &store::name("include", &sources), |folder| sources.unpack(folder))
 }
 
 /// The virtual GPU's libcuda, as the runtime finds it.

@@ -6,9 +6,12 @@ mod driver;
 mod embedded;
 mod link;
 mod nvidia;
+mod packages;
 mod process;
 mod profile;
 mod report;
+mod scratch;
+mod setup;
 mod store;
 mod toolchain;
 
@@ -49,7 +52,7 @@ enum Action {
     /// Print the PTX in a program or shared library
     Ptx { program: PathBuf },
     /// Fetch NVIDIA's math library and assembler, and prepare the installed compilers
-    Setup,
+    Setup(setup::Arguments),
     /// Report the compilers, LLVM, driver and devices
     Doctor,
     /// Print the folder of run-time libraries
@@ -93,7 +96,7 @@ fn run(arguments: Arguments) -> Result<ExitCode> {
         Action::Test(arguments) => heddle_dejagnu::run(arguments, installation()?),
         Action::Ptx { program } => print(link::elf::read_image(&program)?.ptx.as_bytes()),
         Action::RuntimeDir => print(&[embedded::runtime_dir()?.as_os_str().as_encoded_bytes(), b"\n"].concat()),
-        Action::Setup => doctor::setup(),
+        Action::Setup(arguments) => setup::run(arguments),
         Action::Doctor => doctor::run(),
     }
 }

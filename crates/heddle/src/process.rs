@@ -8,6 +8,8 @@ use std::process::{ChildStdin, Command, ExitCode, ExitStatus, Output, Stdio};
 
 use anyhow::{Context, Error, Result, bail};
 
+use crate::scratch;
+
 pub fn this_program() -> Result<PathBuf> {
     env::current_exe().context("cannot find the path of the heddle command")
 }
@@ -30,6 +32,12 @@ pub fn stdout_of(command: &mut Command) -> Result<String> {
 /// Replaces this process, so that signals and the exit status are the command's own. Returns only on failure.
 pub fn replace_with(command: &mut Command) -> Error {
     Error::new(command.exec()).context(cannot_run(command))
+}
+
+/// Runs `command` to its end. A signal that would end this process ends the command instead.
+pub fn supervise(command: &mut Command) -> Result<ExitStatus> {
+    let mut child = command.spawn().with_context(|| cannot_run(command))?;
+    Ok(scratch::with_deputy(child.id(), || child.wait())?)
 }
 
 /// Writes to a child that may have ended, which must not end this process too.

@@ -16,10 +16,13 @@ use std::time::SystemTime;
 use anyhow::{Context, Result, bail, ensure};
 
 use crate::embedded::Folder;
+use crate::packages::{self, Gcc, Package};
 use crate::process::stdout_of;
-use crate::store;
+use crate::scratch::Scratch;
+use crate::store::{self, Place};
 
 const OLDEST_GCC: u32 = 12;
+pub const NEWEST_GCC: u32 = 16;
 const PLUGIN_FLAGS: &[&str] = &["-std=gnu++17", "-shared", "-fPIC", "-fno-rtti", "-O1", "-w"];
 const DEVICE_LIBRARY_FLAGS: &[&str] = &[
     // The driver may be g++, which takes `.c` for C++.
@@ -87,7 +90,7 @@ impl Toolchain {
     /// The folder with Heddle's Fortran modules and headers. It is no cache, because files of dependencies name them.
     pub fn fortran_modules(&self) -> Result<PathBuf> {
         let sources = Folder::includes();
-        store::ensure(&store::data_dir()?, &self.folder_name("modules", &sources), |folder| {
+        store::ensure(Place::Data, &self.folder_name("modules", &sources), |folder| {
             sources.unpack(folder)?;
             for name in sources.names().filter(|name| name.to_lowercase().ends_with(".f90")) {
                 let mut compile = self.command();
@@ -134,7 +137,7 @@ impl Toolchain {
     }
 
     fn cached(&self, what: &str, inputs: impl Hash, fill: impl FnOnce(&Path) -> Result<()>) -> Result<PathBuf> {
-        store::ensure(&store::cache_dir()?, &self.folder_name(what, inputs), fill)
+        store::ensure(Place::Cache, &self.folder_name(what, inputs), fill)
     }
 
     fn folder_name(&self, what: &str, inputs: impl Hash) -> String {
@@ -144,18 +147,24 @@ impl Toolchain {
     fn build_plugin(&self, sources: &Folder, folder: &Path) -> Result<()> {
         let (name, version) = (self.driver.display(), self.version()?);
         let major = major(&version);
-        ensure!(major >= OLDEST_GCC, "{name} is GCC {version}; install GCC {OLDEST_GCC} or later");
+        ensure!(
+            major >= OLDEST_GCC,
+            "{name} is GCC {version}, and Heddle needs {OLDEST_GCC} or later; {}",
+            packages::advice(Package::C, None)
+        );
+        let advice = |package| packages::advice(package, Some(Gcc { major, cc1: &self.cc1 }));
         let headers = Path::new(&self.ask("-print-file-name=plugin")?).join("include");
         ensure!(
             headers.join("gcc-plugin.h").is_file(),
-            "{name} has no plugin headers; install gcc-{major}-plugin-dev (Debian, Ubuntu) or gcc-plugin-devel (Fedora)"
+            "{name} has no plugin headers; {}",
+            advice(Package::PluginHeaders)
         );
         ensure!(
             Path::new(&self.tool("cc1plus")?).is_file(),
-            "Heddle's plugin needs the C++ compiler of GCC {version}; \
-             install g++-{major} (Debian, Ubuntu), gcc-c++ (Fedora) or gxx (conda-forge)"
+            "Heddle's plugin needs the C++ compiler of GCC {version}; {}",
+            advice(Package::Cxx)
         );
-        let scratch = tempfile::tempdir()?;
+        let scratch = Scratch::new()?;
         sources.unpack(scratch.path())?;
         let mut compile = self.command();
         compile.args(PLUGIN_FLAGS).arg("-I").arg(headers).arg(scratch.path().join("heddle.cc"));
@@ -166,20 +175,23 @@ impl Toolchain {
             compile.arg("-idirafter").arg(includes);
         }
         match stdout_of(compile.arg("-lstdc++").arg("-o").arg(folder.join("heddle.so"))) {
-            Err(error) if error.to_string().contains("gmp.h") => bail!(
-                "GCC's plugin headers need gmp.h; install libgmp-dev (Debian, Ubuntu), gmp-devel (Fedora) or gmp (conda-forge)"
-            ),
+            Err(error) if error.to_string().contains("gmp.h") => {
+                bail!("GCC's plugin headers need gmp.h; {}", advice(Package::GmpHeaders))
+            }
+            Err(error) if major > NEWEST_GCC => {
+                Err(error.context(format!("GCC {version} is newer than this Heddle knows; upgrade Heddle")))
+            }
             result => result.map(drop).with_context(|| format!("cannot build the plugin for GCC {version}")),
         }
     }
 
     fn export_library(&self, sources: &Folder) -> Result<Vec<u8>> {
-        let (scratch, plugin) = (tempfile::tempdir()?, self.plugin_flag()?);
+        let (scratch, plugin) = (Scratch::new()?, self.plugin_flag()?);
         sources.unpack(scratch.path())?;
         let export = |name: &&str| {
             let record = format!("{name}.record");
             let mut compile = self.command();
-            compile.current_dir(&scratch).arg(&plugin).args(DEVICE_LIBRARY_FLAGS);
+            compile.current_dir(scratch.path()).arg(&plugin).args(DEVICE_LIBRARY_FLAGS);
             stdout_of(compile.arg(format!("-fplugin-arg-heddle-output={record}")).args(["-S", "-o-", name]))?;
             store::read(&scratch.path().join(record))
         };
@@ -209,6 +221,6 @@ impl Toolchain {
     }
 }
 
-fn major(version: &str) -> u32 {
+pub fn major(version: &str) -> u32 {
     version.split('.').next().and_then(|major| major.parse().ok()).unwrap_or(0)
 }

@@ -9,6 +9,7 @@ use std::process::{Command, Output};
 use anyhow::Result;
 
 use crate::driver::response;
+use crate::scratch::Scratch;
 use crate::{process, store};
 
 /// Options whose value may be the name of a file that is no input.
@@ -161,6 +162,14 @@ impl Linker {
         linker
     }
 
+    /// With more objects, before every library that they may need.
+    pub fn with_first_objects(&self, objects: &[PathBuf]) -> Linker {
+        let opening = self.arguments.iter().position(|word| word.to_string_lossy().contains("/crtbegin"));
+        let (mut linker, place) = (self.clone(), opening.map_or(0, |at| at + 1));
+        linker.arguments.splice(place..place, objects.iter().map(OsString::from));
+        linker
+    }
+
     pub fn with<Word: Into<OsString>>(&self, words: impl IntoIterator<Item = Word>) -> Linker {
         let mut linker = self.clone();
         linker.arguments.extend(words.into_iter().map(Into::into));
@@ -183,9 +192,10 @@ impl Linker {
         if !self.had_response_file {
             return process::capture(command.args(&self.arguments));
         }
-        let file = tempfile::NamedTempFile::new()?;
-        store::write(file.path(), response::join(&self.arguments))?;
-        process::capture(command.arg([OsStr::new("@"), file.path().as_os_str()].into_iter().collect::<OsString>()))
+        let scratch = Scratch::new()?;
+        let file = scratch.path().join("arguments");
+        store::write(&file, response::join(&self.arguments))?;
+        process::capture(command.arg([OsStr::new("@"), file.as_os_str()].into_iter().collect::<OsString>()))
     }
 
     fn has(&self, options: &[&str]) -> bool {

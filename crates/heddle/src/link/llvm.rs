@@ -13,8 +13,10 @@ use heddle_llvm::{Llvm, OLDEST_LLVM, Target};
 use serde::{Deserialize, Serialize};
 
 use super::cache::{self, Cache, Key};
-use crate::{nvidia, process};
+use crate::packages::{self, Package};
+use crate::{nvidia, process, store};
 
+pub const INSTALLED_LIBRARY: &str = "libLLVM.so";
 pub const SUBCOMMAND: &str = "llvm-subprogram";
 
 #[derive(clap::Args)]
@@ -132,15 +134,14 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
     crate::print(&serde_json::to_vec(&parts)?)
 }
 
-/// `HEDDLE_LLVM`, else the system's newest, else the one that came with Rust.
+/// `HEDDLE_LLVM`, else the installation's, else the system's newest, else the one that came with Rust.
 pub fn library() -> Result<PathBuf> {
     if let Some(path) = env::var_os("HEDDLE_LLVM") {
         return fs::canonicalize(&path).with_context(|| format!("HEDDLE_LLVM={}", path.display()));
     }
-    heddle_llvm::installed().next().with_context(|| {
-        format!(
-            "cannot find LLVM {OLDEST_LLVM} or later; install libllvm19 (Debian, Ubuntu) or llvm-libs (Fedora), \
-             or set HEDDLE_LLVM to the path of libLLVM.so"
-        )
+    let installed = store::installation().map(|it| it.join(INSTALLED_LIBRARY)).filter(|it| it.is_file());
+    installed.or_else(|| heddle_llvm::installed().next()).with_context(|| {
+        let advice = packages::advice(Package::Llvm, None);
+        format!("cannot find LLVM {OLDEST_LLVM} or later; {advice}, or set HEDDLE_LLVM to the path of libLLVM.so")
     })
 }

@@ -13,6 +13,7 @@ mod inputs;
 mod libraries;
 pub mod llvm;
 mod runtime;
+mod toolkit;
 pub mod wrapper;
 
 use std::collections::BTreeSet;
@@ -24,7 +25,6 @@ use std::process::{Command, ExitCode, Output};
 use std::thread;
 
 use anyhow::{Context, Result, ensure};
-use tempfile::TempDir;
 
 use self::device::{Compiled, DeviceLink};
 use self::elf::HostProgram;
@@ -32,9 +32,12 @@ use self::host::Linker;
 use self::inputs::Inputs;
 use crate::driver::Settings;
 use crate::report::{self, Reported};
+use crate::scratch::{Provisional, Scratch};
 use crate::toolchain::Toolchain;
 use crate::{process, store};
 
+/// The C source that every executable or library with an image gets.
+pub const REGISTRATION: &str = concat!(include_str!("register.c"), include_str!("note.c"));
 const STACK_BYTES: usize = 256 << 20;
 
 fn link(linker: Linker, settings: Settings) -> Result<ExitCode> {
@@ -45,6 +48,8 @@ fn link(linker: Linker, settings: Settings) -> Result<ExitCode> {
         return Ok(relay(&linker.run()?));
     }
     let mut link = Link::new(linker, settings)?;
+    // Were the link interrupted, make must not find a program without its device code.
+    let _output = Provisional::new(&link.output);
     // The phases recurse over nested expressions and call chains, which generated code makes deep.
     let result = thread::scope(|scope| {
         let worker = thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, || link.run())?;
@@ -60,27 +65,28 @@ struct Link {
     linker: Linker,
     settings: Settings,
     output: PathBuf,
-    scratch: TempDir,
+    scratch: Scratch,
+    supplied: toolkit::Supplied,
     /// Whether `linker` links it.
     has_runtime: bool,
 }
 
 impl Link {
     fn new(mut linker: Linker, settings: Settings) -> Result<Link> {
-        let scratch = tempfile::tempdir().context("cannot create a temporary folder")?;
+        let scratch = Scratch::new()?;
         let mut output = linker.output();
         if output == Path::new("/dev/null") {
             output = scratch.path().join("discarded");
             linker = linker.with([Path::new("-o"), &output]);
         }
-        Ok(Link { linker, settings, output, scratch, has_runtime: false })
+        Ok(Link { linker, settings, output, scratch, supplied: Default::default(), has_runtime: false })
     }
 
     fn run(&mut self) -> Result<ExitCode> {
         if self.link_in_one_pass()? {
             return Ok(ExitCode::SUCCESS);
         }
-        let messages = self.link_host()?;
+        let messages = self.link_host(&[])?;
         let status = relay(&messages);
         if !messages.status.success() || !self.output.is_file() {
             return Ok(status);
@@ -114,23 +120,40 @@ impl Link {
         if inputs.units.is_empty() { Ok(()) } else { self.remove_exported_code(&toolchain()?) }
     }
 
-    /// Links as GCC would. If that lacks a function of the runtime, as without `-fopenmp`, links again with it.
-    fn link_host(&mut self) -> Result<Output> {
-        let output = self.linker.run()?;
-        if output.status.success() || self.has_runtime || self.linker.is_static_or_narrow() {
-            return Ok(output);
+    /// Links as GCC would. If that lacks a function of the runtime, as without `-fopenmp`, or of one of Heddle's
+    /// modules, links again with it.
+    fn link_host(&mut self, objects: &[PathBuf]) -> Result<Output> {
+        loop {
+            let output = self.linker.with_objects(objects).run()?;
+            let has_failed = !output.status.success();
+            let undefined = match has_failed {
+                true => String::from_utf8_lossy(&output.stderr).into_owned(),
+                false if self.linker.makes_shared_library() => HostProgram::read(&self.output)?.imports.join(" "),
+                false => return Ok(output),
+            };
+            let undefined: Vec<_> = undefined.split(|c: char| !c.is_alphanumeric() && c != '_').collect();
+            if self.linker.is_static_or_narrow() {
+                return Ok(output);
+            } else if let Some(linker) = self.supplied.add_glue(&self.linker, &undefined, toolchain)? {
+                self.linker = linker;
+            } else if has_failed
+                && !self.has_runtime
+                && !runtime::functions_among(undefined.iter().copied())?.is_empty()
+            {
+                self.add_runtime()?;
+            } else if (has_failed || self.supplied.has_glue())
+                && let Some(linker) = self.supplied.add_libraries(&self.linker, &undefined)
+            {
+                self.linker = linker;
+            } else {
+                return Ok(output);
+            }
         }
-        let messages = String::from_utf8_lossy(&output.stderr);
-        if runtime::functions_among(messages.split(|c: char| !c.is_alphanumeric() && c != '_'))?.is_empty() {
-            return Ok(output);
-        }
-        self.add_runtime()?;
-        self.linker.run()
     }
 
     fn add_runtime(&mut self) -> Result<()> {
         if !std::mem::replace(&mut self.has_runtime, true) {
-            self.linker = runtime::add_to(&self.linker, &self.settings, &toolchain()?)?;
+            self.linker = runtime::add_to(&self.linker, &self.settings, &toolchain()?, self.scratch.path())?;
         }
         Ok(())
     }
@@ -155,7 +178,7 @@ impl Link {
     }
 
     fn link_with_device_code(&mut self, mut inputs: Inputs) -> Result<()> {
-        // Were the link interrupted now, make must not find a program without its device code.
+        // No handler sees SIGKILL.
         self.remove_output();
         ensure!(!self.linker.is_static_or_narrow(), "a program that offloads cannot be linked with -static or -m32");
         let toolchain = toolchain()?;
@@ -182,8 +205,7 @@ impl Link {
         thread::scope(|scope| {
             let check = scope.spawn(|| compiled.new_parts.check_and_keep());
             store::write(&image_object, elf::image_object(&compiled.image, machine)?)?;
-            let source = concat!(include_str!("register.c"), include_str!("note.c"));
-            let messages = self.link_with_runtime(inputs, vec![toolchain.object(source)?, image_object])?;
+            let messages = self.link_with_runtime(inputs, vec![toolchain.object(REGISTRATION)?, image_object])?;
             let outcome = finish(self, &messages, compiled)?;
             check.join().expect("running ptxas does not panic").map(|()| outcome)
         })
@@ -210,7 +232,7 @@ impl Link {
             };
             let wanted: Vec<&String> = failure.missing.iter().filter(|&name| requested.insert(name.clone())).collect();
             self.linker = self.linker.with(wanted.iter().flat_map(|name| ["-u", name]));
-            if !wanted.is_empty() && self.link_host()?.status.success() {
+            if !wanted.is_empty() && self.link_host(&[])?.status.success() {
                 *inputs = Inputs::gather(HostProgram::read(&self.output)?, &self.linker)?;
                 self.remove_output();
                 continue;
@@ -239,8 +261,8 @@ impl Link {
         self.link_with(&objects)
     }
 
-    fn link_with(&self, objects: &[PathBuf]) -> Result<Output> {
-        let messages = self.linker.with_objects(objects).run()?;
+    fn link_with(&mut self, objects: &[PathBuf]) -> Result<Output> {
+        let messages = self.link_host(objects)?;
         if !messages.status.success() {
             relay(&messages);
             return Err(Reported.into());

@@ -1,13 +1,15 @@
 //! What the link knows of the runtime library.
 
 use std::collections::BTreeSet;
+use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use super::elf;
 use super::host::Linker;
 use crate::driver::Settings;
 use crate::embedded::{self, RUNTIME_LIBRARY};
+use crate::store;
 use crate::toolchain::Toolchain;
 
 /// The runtime defines these only to watch them on their way to libgomp, so they alone are no reason to link it.
@@ -28,7 +30,59 @@ const HOOKS: &[&str] = &[
     "omp_destroy_allocator",
 ];
 
-pub fn add_to(linker: &Linker, _settings: &Settings, toolchain: &Toolchain) -> Result<Linker> {
+/// What the runtime prints and stops with. It must find those of the program, which has the open units.
+const OF_LIBGFORTRAN: [&str; 15] = [
+    "st_write",
+    "st_write_done",
+    "transfer_integer_write",
+    "transfer_logical_write",
+    "transfer_real_write",
+    "transfer_complex_write",
+    "transfer_character_wide_write",
+    "flush_i4",
+    "stop_numeric",
+    "error_stop_numeric",
+    "stop_string",
+    "error_stop_string",
+    "runtime_error",
+    "runtime_error_at",
+    "os_error_at",
+];
+
+pub fn add_to(linker: &Linker, settings: &Settings, toolchain: &Toolchain, scratch: &Path) -> Result<Linker> {
+    let (mut linker, mut exported) = (linker.clone(), Vec::new());
+    if linker.inputs().iter().any(|path| path.ends_with("libgfortran.a")) {
+        exported.extend(OF_LIBGFORTRAN.map(|name| format!("_gfortran_{name}")));
+        linker = linker.with(exported.iter().flat_map(|name| ["-u", name]));
+    }
+    if settings.static_runtime {
+        ensure!(
+            !linker.makes_shared_library(),
+            "-static-libheddle is for executables; a process can have only one runtime"
+        );
+        let names = elf::exports(embedded::runtime_library())?.into_iter();
+        exported.extend(names.map(|name| String::from_utf8_lossy(name).into_owned()).collect::<BTreeSet<_>>());
+    }
+    if !exported.is_empty() && !linker.makes_shared_library() {
+        let list = scratch.join("exported");
+        store::write(&list, format!("{{ {}; }};", exported.join("; ")))?;
+        linker = linker.with([Path::new("--dynamic-list"), &list]);
+    }
+    if settings.static_runtime {
+        let object = scratch.join("libheddle.o");
+        store::write(&object, embedded::static_runtime()?)?;
+        return Ok(linker.with_runtime(&[object]).with([
+            "--push-state",
+            "--as-needed",
+            "-lgcc_s",
+            "-ldl",
+            "-lpthread",
+            "-lrt",
+            "-lutil",
+            "-lm",
+            "--pop-state",
+        ]));
+    }
     let folder = embedded::runtime_dir()?;
     let library = folder.join(RUNTIME_LIBRARY);
     // A search path cannot hold a colon. The program then asks for the library by its whole path, before its name.

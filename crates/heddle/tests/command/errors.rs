@@ -13,10 +13,12 @@ fn a_function_missing_on_the_device_shows_the_call_chain() {
 }
 
 #[test]
-fn a_callee_in_another_shared_library_is_explained() {
+fn a_callee_in_a_library_without_device_code_is_explained() {
     let project = Project::new();
-    project.run("heddle gcc -fopenmp -shared -fPIC factor.c -o factor.so");
-    project.fail("heddle gcc -fopenmp main.c scale.c factor.so").has("`factor` comes from a shared library");
+    project.run("gcc -shared -fPIC factor.c -o factor.so");
+    project
+        .fail("heddle gcc -fopenmp main.c scale.c factor.so")
+        .has("`factor` comes from the shared library factor.so");
 }
 
 #[test]
@@ -37,7 +39,8 @@ fn damaged_and_future_objects_are_refused() {
         let mut object = object.clone();
         object[record + offset] = 99;
         fs::write(project.path("bad.o"), object).unwrap();
-        project.fail("heddle gcc -fopenmp bad.o").has(message);
+        project.fail("heddle gcc -fopenmp bad.o").has(message).has("bad.o");
+        project.fail("ar rcs libbad.a bad.o; heddle gcc -fopenmp -L. -lbad").has("libbad.a(bad.o)");
         assert!(!project.path("a.out").exists());
     }
 }
@@ -60,6 +63,7 @@ fn what_is_missing_is_named() {
     project.fail("heddle gfortran-99 a.f90").has("install");
     project.fail("heddle frobnicate").has("heddle --help");
     project.fail("HEDDLE_LLVM=/no/such.so heddle gcc -fopenmp whole.c").has("HEDDLE_LLVM=/no/such.so");
+    project.fail("HEDDLE_LLVM=main.c heddle gcc -fopenmp whole.c").has("which HEDDLE_LLVM names");
     project.fail("heddle ptx main.c").has("not a 64-bit ELF");
     project.fail("gcc plain.c; heddle ptx a.out").has("has no device code");
 }

@@ -1,11 +1,14 @@
 //! Uses the command as its users do: from a shell, on the files in `sources`, with programs on the virtual GPU.
 
 mod build_systems;
+mod cache;
 mod compiling;
 mod directives;
 mod errors;
 mod installing;
+mod interruptions;
 mod kernels;
+mod libraries;
 mod linking;
 mod profile;
 mod releases;
@@ -13,6 +16,7 @@ mod runner;
 mod runtime;
 mod sharing;
 mod targets;
+mod toolkit;
 
 use std::env;
 use std::fs;

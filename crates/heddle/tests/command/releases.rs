@@ -39,3 +39,10 @@ fn old_and_new_objects_mix() {
 fn a_shared_library_loads_beside_a_new_program() {
     with_each_release(&format!("heddle gcc {FLAGS} main.c ./libparts.so; ./a.out"));
 }
+
+#[test]
+fn an_old_library_loads_beside_a_new_one() {
+    let new = "heddle gcc -fopenmp -shared -fPIC scale.c factor.c -o libscale.so";
+    let main = "printf 'void check_mapping(void); char *scale(void); int main(void) { check_mapping(); __builtin_puts(scale()); }'";
+    with_each_release(&format!("{new}; {main} | heddle gcc -xc - -xnone ./libparts.so ./libscale.so; ./a.out"));
+}
