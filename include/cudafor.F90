@@ -49,7 +49,6 @@ module cudafor
     BEGIN(cudaDeviceReset) BIND("cudaDeviceReset"); END
     BEGIN(cudaDeviceGetAttribute) answer, attribute, device BIND("cudaDeviceGetAttribute"); RESULTS :: answer; VALUES :: attribute, device; END
     BEGIN(cudaDeviceGetLimit) bytes, limit BIND("cudaDeviceGetLimit"); integer(c_size_t) :: bytes; VALUES :: limit; END
-    BEGIN(cudaDeviceSetLimit) limit, bytes BIND("heddle_cuda_set_limit"); VALUES :: limit; ANY :: bytes; END
     BEGIN(cudaDeviceCanAccessPeer) can, device, peer BIND("cudaDeviceCanAccessPeer"); RESULTS :: can; VALUES :: device, peer; END
     BEGIN(cudaDeviceEnablePeerAccess) peer, flags BIND("cudaDeviceEnablePeerAccess"); VALUES :: peer, flags; END
     BEGIN(cudaDeviceGetStreamPriorityRange) least, greatest BIND("cudaDeviceGetStreamPriorityRange"); RESULTS :: least, greatest; END
@@ -62,40 +61,48 @@ module cudafor
     BEGIN(cudaStreamCreateWithFlags) stream, flags BIND("cudaStreamCreateWithFlags"); STREAM :: stream; VALUES :: flags; END
     BEGIN(cudaStreamCreateWithPriority) stream, flags, priority BIND("cudaStreamCreateWithPriority"); STREAM :: stream; VALUES :: flags, priority; END
     BEGIN(cudaStreamDestroy) stream BIND("cudaStreamDestroy"); STREAM, value :: stream; END
-    BEGIN(cudaStreamQuery) stream BIND("heddle_cuda_stream_query"); ANY :: stream; END
-    BEGIN(cudaStreamSynchronize) stream BIND("heddle_cuda_stream_synchronize"); ANY, optional :: stream; END
-    BEGIN(cudaStreamWaitEvent) stream, event, flags BIND("heddle_cuda_stream_wait_event"); ANY :: stream; type(cudaEvent), value :: event; VALUES :: flags; END
 
     BEGIN(cudaEventCreate) event BIND("cudaEventCreate"); type(cudaEvent) :: event; END
     BEGIN(cudaEventCreateWithFlags) event, flags BIND("cudaEventCreateWithFlags"); type(cudaEvent) :: event; VALUES :: flags; END
     BEGIN(cudaEventDestroy) event BIND("cudaEventDestroy"); type(cudaEvent), value :: event; END
     BEGIN(cudaEventQuery) event BIND("cudaEventQuery"); type(cudaEvent), value :: event; END
     BEGIN(cudaEventSynchronize) event BIND("cudaEventSynchronize"); type(cudaEvent), value :: event; END
-    BEGIN(cudaEventRecord) event, stream BIND("heddle_cuda_event_record"); type(cudaEvent), value :: event; ANY :: stream; END
     BEGIN(cudaEventElapsedTime) time, start, finish BIND("cudaEventElapsedTime"); real(c_float) :: time; type(cudaEvent), value :: start, finish; END
 
     BEGIN(cudaMemGetInfo) free, total BIND("cudaMemGetInfo"); integer(cuda_count_kind) :: free, total; END
-    BEGIN(cudaMalloc) devptr, count BIND("heddle_cuda_malloc"); ANY :: devptr, count; END
-    BEGIN(cudaFree) devptr BIND("heddle_cuda_free"); ANY :: devptr; END
-    BEGIN(cudaMallocHost) hostptr, count BIND("heddle_cuda_malloc_host"); type(c_ptr) :: hostptr; ANY :: count; END
-    BEGIN(cudaHostAlloc) hostptr, count, flags BIND("heddle_cuda_host_alloc"); type(c_ptr) :: hostptr; ANY :: count; VALUES :: flags; END
     BEGIN(cudaFreeHost) hostptr BIND("cudaFreeHost"); type(c_ptr), value :: hostptr; END
-    BEGIN(cudaHostRegister) hostptr, count, flags BIND("heddle_cuda_host_register"); type(c_ptr), value :: hostptr; ANY :: count; VALUES :: flags; END
     BEGIN(cudaHostUnregister) hostptr BIND("cudaHostUnregister"); type(c_ptr), value :: hostptr; END
-    ! Counts and pitches are in elements, or in bytes with `c_ptr` and `c_devptr`.
-    BEGIN(cudaMemcpy) dst, src, count, kdir BIND("heddle_cuda_memcpy"); ANY :: dst, src, count; ANY, optional :: kdir; END
-    BEGIN(cudaMemcpyAsync) dst, src, count, kdir, stream BIND("heddle_cuda_memcpy_async"); ANY :: dst, src, count; ANY, optional :: kdir, stream; END
-    BEGIN(cudaMemcpy2D) dst, dpitch, src, spitch, width, height, kdir BIND("heddle_cuda_memcpy_2d")
-      ANY :: dst, dpitch, src, spitch, width, height; ANY, optional :: kdir
-    END
-    BEGIN(cudaMemcpy2DAsync) dst, dpitch, src, spitch, width, height, kdir, stream BIND("heddle_cuda_memcpy_2d_async")
-      ANY :: dst, dpitch, src, spitch, width, height; ANY, optional :: kdir, stream
-    END
-    BEGIN(cudaMemset) devptr, value, count BIND("heddle_cuda_memset"); ANY :: devptr, value, count; END
-    BEGIN(cudaMemsetAsync) devptr, value, count, stream BIND("heddle_cuda_memset_async"); ANY :: devptr, value, count, stream; END
-    type(c_devptr) function c_devloc(x) bind(c, name="heddle_cuda_location"); import; ANY :: x; END
   end interface
 
+  ! These are not `bind(c)`. There gfortran describes a `c_ptr` by its address or by its value, and does not say which.
+#define GLUED(routine, glue) interface routine; integer(c_int) function glue(
+#define WITH ); import;
+#define DONE end function; end interface
+  GLUED(cudaDeviceSetLimit, heddle_cuda_set_limit) limit, bytes WITH VALUES :: limit; ANY :: bytes; DONE
+  GLUED(cudaStreamQuery, heddle_cuda_stream_query) stream WITH ANY :: stream; DONE
+  GLUED(cudaStreamSynchronize, heddle_cuda_stream_synchronize) stream WITH ANY, optional :: stream; DONE
+  GLUED(cudaStreamWaitEvent, heddle_cuda_stream_wait_event) stream, event, flags WITH ANY :: stream; type(cudaEvent), value :: event; VALUES :: flags; DONE
+  GLUED(cudaEventRecord, heddle_cuda_event_record) event, stream WITH type(cudaEvent), value :: event; ANY :: stream; DONE
+  GLUED(cudaMalloc, heddle_cuda_malloc) devptr, count WITH type(c_devptr) :: devptr; ANY :: count; DONE
+  GLUED(cudaMalloc, heddle_cuda_malloc_pointer) devptr, count WITH type(c_ptr) :: devptr; ANY :: count; DONE
+  GLUED(cudaFree, heddle_cuda_free) devptr WITH ANY :: devptr; DONE
+  GLUED(cudaMallocHost, heddle_cuda_malloc_host) hostptr, count WITH type(c_ptr) :: hostptr; ANY :: count; DONE
+  GLUED(cudaHostAlloc, heddle_cuda_host_alloc) hostptr, count, flags WITH type(c_ptr) :: hostptr; ANY :: count; VALUES :: flags; DONE
+  GLUED(cudaHostRegister, heddle_cuda_host_register) hostptr, count, flags WITH type(c_ptr), value :: hostptr; ANY :: count; VALUES :: flags; DONE
+  ! Counts and pitches are in elements, or in bytes with `c_ptr` and `c_devptr`.
+  GLUED(cudaMemcpy, heddle_cuda_memcpy) dst, src, count, kdir WITH ANY :: dst, src, count; ANY, optional :: kdir; DONE
+  GLUED(cudaMemcpyAsync, heddle_cuda_memcpy_async) dst, src, count, kdir, stream WITH ANY :: dst, src, count; ANY, optional :: kdir, stream; DONE
+  GLUED(cudaMemcpy2D, heddle_cuda_memcpy_2d) dst, dpitch, src, spitch, width, height, kdir WITH ANY :: dst, dpitch, src, spitch, width, height; ANY, optional :: kdir; DONE
+  GLUED(cudaMemcpy2DAsync, heddle_cuda_memcpy_2d_async) dst, dpitch, src, spitch, width, height, kdir, stream WITH ANY :: dst, dpitch, src, spitch, width, height; ANY, optional :: kdir, stream; DONE
+  GLUED(cudaMemset, heddle_cuda_memset) devptr, value, count WITH ANY :: devptr, value, count; DONE
+  GLUED(cudaMemsetAsync, heddle_cuda_memset_async) devptr, value, count, stream WITH ANY :: devptr, value, count, stream; DONE
+
+  interface c_devloc
+    type(c_devptr) function heddle_cuda_location(x)
+      import
+      ANY :: x
+    end function
+  end interface
   interface cudaGetErrorString
     character(256) function heddle_cuda_error_string(status)
       integer(4), intent(in) :: status

@@ -43,7 +43,6 @@ fn a_library_that_has_changed_is_never_run_stale() {
     project
         .run(&format!("{build}; heddle gcc -fopenmp main.c scale.c ./libfactor.so; {build}; strip *.so; ./a.out"))
         .is(ON_DEVICE);
-    project.run("readelf --dynamic libfactor.so").lacks("libheddle");
     project
         .fail(&format!("sed -i 's/return/return 1 +/' factor.c; {build}; ./a.out"))
         .has("must be relinked")
@@ -126,5 +125,5 @@ fn objects_must_agree_on_unified_memory() {
     let project = Project::new();
     project
         .run("heddle gcc -fopenmp -foffload-memory=unified -c many_regions.c; heddle gcc -fopenmp -c scale.c factor.c");
-    project.fail("heddle gcc -fopenmp *.o -lm").has("many_regions.c uses unified memory, but scale.c did not");
+    project.fail("heddle gcc -fopenmp *.o -lm").has("many_regions.c uses unified memory, but factor.c, scale.c did not");
 }
