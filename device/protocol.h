@@ -83,6 +83,11 @@ enum message_kind {
   // Flags, unit, line, rec, pos, and the texts file, format, advance, decimal, delim, round, sign and internal
   // unit. Then for each item `kind << 8 | type` and a text. Reply: flags, iostat, the texts iomsg and internal unit.
   MESSAGE_FORTRAN_WRITE = 4,
+  // The number of items, and for each its address, size and map kind. Reply: 1, and how many bytes of each to send; or
+  // 0.
+  MESSAGE_PLAN_HOST_REGION = 5,
+  // The same, the region's name, and those bytes as a text for each item. Reply: 1, and a text to store at each; or 0.
+  MESSAGE_RUN_HOST_REGION = 6,
 
   // A trap follows each of the rest.
 

@@ -38,6 +38,12 @@ void take_over_implicit_maps() {
 #endif
 }
 
+void gimplify_host_region(tree region, gimple_seq *before) {
+  std::set<tree> *outer = std::exchange(implicit_clauses, nullptr);
+  if (gomp_target *statement = gimplify_by_gcc(region, before)) gimple_seq_add_stmt(before, statement);
+  implicit_clauses = outer;
+}
+
 static bool is_on_device(tree decl) { return VAR_P(decl) && is_global_var(decl) && is_device_variable(decl); }
 static bool is_linked(tree decl) { return is_on_device(decl) && has_attribute(decl, "omp declare target link"); }
 

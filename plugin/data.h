@@ -221,6 +221,8 @@ struct Visible {
   bool is_with_gcc = false;
 };
 // Gimplifies a compute construct, and describes all the data that it needs.
+// Its data keep GCC's own map kinds, since the device could not build a description.
+void gimplify_host_region(tree region, gimple_seq *before);
 gomp_target *gimplify_region(tree region, Marks &marks, const std::vector<Visible> &visible, Description &description,
                              gimple_seq *before);
 

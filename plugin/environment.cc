@@ -220,7 +220,10 @@ bool gimplify_data(tree *statement, gimple_seq *before) {
   default: return false;
   }
   if (in_progress.count(it)) return false;
-  take_over(it, take_marks(), before);
+  if (TREE_CODE(it) == OMP_TARGET && runs_on_host(OMP_CLAUSES(it)))
+    gimplify_host_region(it, before);
+  else
+    take_over(it, take_marks(), before);
   return *statement = NULL_TREE, true;
 }
 

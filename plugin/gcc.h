@@ -21,7 +21,7 @@
 #include "stringpool.h"
 #include "attribs.h"
 #include "cgraph.h"
-#include "diagnostic-core.h"
+#include "diagnostic.h"
 #include "fold-const.h"
 #include "stor-layout.h"
 #include "varasm.h"

@@ -12,6 +12,7 @@
 #include "contained.cc"
 #include "environment.cc"
 #include "forms.cc"
+#include "host_regions.cc"
 #include "initializers.cc"
 #include "items.cc"
 #include "link_check.cc"

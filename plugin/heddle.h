@@ -56,7 +56,7 @@ struct Unit {
   std::map<std::string, unsigned> files, types;
   std::map<Id, Piece> decls, functions;
   std::map<Id, Symbol> symbols;
-  std::vector<Region> regions;
+  std::vector<Region> regions, host_regions;
   std::vector<Piece> initializers;
   std::vector<Site> sites;
   // Hidden from the garbage collector otherwise.
@@ -125,6 +125,12 @@ void forget_sources();
 tree root_of(tree expr);
 std::vector<Slot> slots_of(gomp_target *statement, gbind *around);
 void record_site(gomp_target *statement, gbind *around, const std::vector<Slot> &slots);
+
+// host_regions.cc
+// Whether these are the clauses of `target device(ancestor: 1)`.
+bool runs_on_host(tree clauses);
+Json export_host_region(gomp_target *statement);
+void finish_host_region(gomp_target *statement, const std::vector<Slot> &slots);
 
 // openacc.cc
 void keep_kernels_whole();

@@ -174,6 +174,7 @@ static Json export_slot(const Slot &slot, Region &region) {
 
 static void finish_directive(gomp_target *statement, gbind *around) {
   std::vector<Slot> slots = slots_of(statement, around);
+  if (runs_on_host(gimple_omp_target_clauses(statement))) return finish_host_region(statement, slots);
   record_site(statement, around, slots);
   auto open = open_regions.find(statement);
   if (open == open_regions.end()) return;

@@ -152,14 +152,13 @@ static Json export_atomic_load(gomp_atomic_load *load) {
 
 // A directive of the host, as device code sees it.
 static Json export_directive(gomp_target *directive) {
+  if (runs_on_host(gimple_omp_target_clauses(directive))) return export_host_region(directive);
   keep_updates_of_declared(directive);
   if (is_gimple_omp_offloaded(directive))
     begin_region(directive);
   else
     export_unused(gimple_omp_body(directive));
   if (is_gimple_omp_oacc(directive)) return refusal("an OpenACC compute or data directive");
-  tree device = omp_find_clause(gimple_omp_target_clauses(directive), OMP_CLAUSE_DEVICE);
-  if (device && OMP_CLAUSE_DEVICE_ANCESTOR(device)) return refusal("reverse offloading");
   return tagged("construct", Object().add("name", quote("target")));
 }
 

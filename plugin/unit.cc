@@ -198,6 +198,17 @@ class Gathering {
     return names;
   }
 
+  Json list_regions(std::vector<Region> &regions) {
+    std::vector<Json> listed;
+    for (Region &region : regions) {
+      if (!cgraph_node::get(region.host_function)) continue;
+      std::string name = assembler_name(region.host_function) + suffix;
+      listed.push_back(region.members.add("name", quote(name)));
+      entries.push_back({REGION_ENTRY, region.host_function, name});
+    }
+    return list(listed);
+  }
+
 public:
   std::vector<Entry> entries, host_symbols;
 
@@ -240,19 +251,14 @@ public:
       if (!definition.empty() && needs_host_address(decl))
         host_symbols.push_back({SYMBOL_ENTRY, decl, link_name(decl)});
     }
-    std::vector<Json> regions, initializers;
-    for (Region &region : unit.regions) {
-      if (!cgraph_node::get(region.host_function)) continue;
-      std::string name = assembler_name(region.host_function) + suffix;
-      regions.push_back(region.members.add("name", quote(name)));
-      entries.push_back({REGION_ENTRY, region.host_function, name});
-    }
+    std::vector<Json> initializers;
     for (const Piece &initializer : unit.initializers) initializers.push_back(initializer.json);
     Object json;
     json.flag("fortran", lang_GNU_Fortran()).add("files", in_order(unit.files)).add("types", in_order(unit.types));
     return json.add("decls", decls)
         .add("symbols", symbols)
-        .add("regions", list(regions))
+        .add("regions", list_regions(unit.regions))
+        .add("host_regions", list_regions(unit.host_regions))
         .add("initializers", list(initializers));
   }
 

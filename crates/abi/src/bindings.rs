@@ -27,6 +27,8 @@ pub struct Bindings {
     pub open_regions: Vec<String>,
     /// Of several images that have a region, the one with the highest rank runs it.
     pub rank: u32,
+    /// Device code has the host run regions.
+    pub has_host_regions: bool,
 }
 
 /// A variable that device code reaches through a pointer.

@@ -83,6 +83,7 @@ pub fn bind(module: &mut Module, linkage: &Linkage) -> Bindings {
     let tables: Vec<_> = tables.into_iter().filter(|_| !readers.is_disjoint(&reached)).collect();
     add_counterparts(module, &mut bindings, &targets, &functions, &tables);
     bindings.rank = if linkage.is_incomplete { 0 } else { 1 + bindings.counterparts.len() as u32 };
+    bindings.has_host_regions = linkage.has_host_regions;
     bindings.linked_names = linked_names(&bindings);
     bindings
 }

@@ -25,6 +25,8 @@ pub struct Code {
     /// Functions, and the variables that have static storage.
     pub symbols: BTreeMap<Id, Symbol>,
     pub regions: Vec<Region>,
+    #[serde(default)]
+    pub host_regions: Vec<HostRegion>,
     /// The code that constructs `declare target` variables, in order.
     pub initializers: Vec<Function>,
 }
@@ -199,6 +201,16 @@ pub struct Region {
     #[serde(default)]
     pub default_gangs: u32,
     pub body: Block,
+}
+
+/// A region that the host runs for the device.
+#[derive(Debug, Deserialize)]
+pub struct HostRegion {
+    /// Its name in the host's table.
+    pub name: String,
+    pub key: u32,
+    /// The number of each one's clause, and its element of `kinds`.
+    pub slots: Vec<(usize, u16)>,
 }
 
 /// An element of `hostaddrs`.

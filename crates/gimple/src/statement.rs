@@ -31,6 +31,8 @@ pub enum Statement {
     AtomicLoad(Expr, Expr, MemoryOrder, bool),
     AtomicStore(Expr),
     Construct(Box<Construct>),
+    /// `target device(ancestor: 1)`: the key of a [`HostRegion`](crate::HostRegion), and each clause's address and size.
+    HostRegion(u32, Vec<(Expr, Expr)>),
     /// Says what it is.
     Unsupported(String),
 }

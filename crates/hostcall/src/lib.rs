@@ -4,6 +4,7 @@
 
 mod fortran;
 mod heap;
+mod host_region;
 mod message;
 mod no_device_code;
 mod print;
@@ -15,6 +16,7 @@ use std::ptr::NonNull;
 use std::sync::{Arc, Mutex, RwLock};
 
 pub use heap::parse_size;
+pub use host_region::{DeviceItem, HostRegions};
 use ring::Ring;
 use service::Service;
 pub use stop::{Stop, StopCode};
@@ -62,6 +64,7 @@ pub struct Services {
     teams: [u32; 2],
     variables: Mutex<Variables>,
     service: RwLock<Option<Arc<Service>>>,
+    host_regions: Option<Arc<dyn HostRegions>>,
 }
 
 /// The values of the device library's variables.
@@ -73,7 +76,18 @@ struct Variables {
 
 impl Services {
     pub fn new(device_num: i32, num_devices: i32, teams: [u32; 2]) -> Services {
-        Services { identity: [device_num, num_devices], teams, variables: Mutex::default(), service: RwLock::default() }
+        Services {
+            identity: [device_num, num_devices],
+            teams,
+            variables: Mutex::default(),
+            service: RwLock::default(),
+            host_regions: None,
+        }
+    }
+
+    /// Lets the device have regions run on the host.
+    pub fn with_host_regions(self, host_regions: Arc<dyn HostRegions>) -> Services {
+        Services { host_regions: Some(host_regions), ..self }
     }
 
     /// The device has lost its memory, and the next module gets new parts.
@@ -110,7 +124,7 @@ impl Services {
             memory.write_bytes(0, size_of::<Ring>());
             memory.cast::<Ring>().as_ref()
         };
-        let service = Service::start(ring).map_err(AttachError::Thread)?;
+        let service = Service::start(ring, self.host_regions.clone()).map_err(AttachError::Thread)?;
         *self.service.write().expect("no panic while draining") = Some(service);
         Ok([address, tickets])
     }

@@ -1,8 +1,10 @@
 //! Reads whole messages, and acts on them.
 
 use std::ffi::CString;
+use std::sync::Arc;
 
 use crate::fortran::{self, Libgfortran};
+use crate::host_region::{self, HostRegions};
 use crate::no_device_code;
 use crate::print::{self, Stream};
 use crate::stop::{Stop, StopCode};
@@ -11,6 +13,8 @@ const PRINT: u64 = 1;
 const WARNING: u64 = 2;
 const HEAP_FULL: u64 = 3;
 const FORTRAN_WRITE: u64 = 4;
+const PLAN_HOST_REGION: u64 = 5;
+const RUN_HOST_REGION: u64 = 6;
 const EXIT: u64 = 16;
 const ABORT: u64 = 17;
 const ASSERTION: u64 = 18;
@@ -50,7 +54,7 @@ impl<'a> Fields<'a> {
         CString::new(self.text()?).ok()
     }
 
-    fn string(&mut self) -> Option<String> {
+    pub fn string(&mut self) -> Option<String> {
         Some(String::from_utf8_lossy(self.text()?).into_owned())
     }
 }
@@ -63,6 +67,7 @@ pub fn text_words(text: &[u8]) -> Vec<u64> {
 
 #[derive(Default)]
 pub struct Handler {
+    pub host_regions: Option<Arc<dyn HostRegions>>,
     /// The first reason to end the program.
     stop: Option<Stop>,
     reported_full_heap: bool,
@@ -99,11 +104,26 @@ impl Handler {
         match fields.word()? {
             PRINT => return self.print(fields),
             FORTRAN_WRITE => return self.write(fields),
+            PLAN_HOST_REGION => {
+                return host_region::plan(self.host_regions.as_deref()?, fields).map(|it| self.reply(it));
+            }
+            RUN_HOST_REGION => return host_region::run(self.host_regions.as_deref()?, fields).map(|it| self.reply(it)),
             WARNING => print::say(&format!("warning: {}", fields.string()?)),
             HEAP_FULL => self.report_full_heap(fields.word()?, fields.word()?),
             kind => self.end_with(read_stop(kind, fields)?),
         }
         Some(vec![])
+    }
+
+    /// Its first word tells the device whether to go on.
+    fn reply(&mut self, outcome: Result<Vec<u64>, String>) -> Vec<u64> {
+        match outcome {
+            Ok(words) => [vec![1], words].concat(),
+            Err(text) => {
+                self.end_with(Stop::Fault(text));
+                vec![0]
+            }
+        }
     }
 
     fn print(&mut self, fields: &mut Fields) -> Option<Vec<u64>> {

@@ -8,14 +8,16 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 use std::{io, thread, vec};
 
-use crate::Stop;
 use crate::message::Handler;
 use crate::ring::{CELLS, Ring, Role, Sent};
+use crate::{HostRegions, Stop};
 
 const SHORTEST_PAUSE: Duration = Duration::from_micros(10);
 const LONGEST_PAUSE: Duration = Duration::from_millis(10);
 /// How long a drain waits for a cell that another, running kernel is still filling.
 const PATIENCE: Duration = Duration::from_secs(1);
+/// The thread runs the program's own code, in regions for the host.
+const STACK_BYTES: usize = 64 << 20;
 
 pub struct Service {
     ring: &'static Ring,
@@ -33,10 +35,12 @@ struct Reader {
 }
 
 impl Service {
-    pub fn start(ring: &'static Ring) -> io::Result<Arc<Service>> {
-        let service = Arc::new(Service { ring, draining: AtomicBool::new(false), reader: Mutex::default() });
+    pub fn start(ring: &'static Ring, host_regions: Option<Arc<dyn HostRegions>>) -> io::Result<Arc<Service>> {
+        let mut reader = Reader::default();
+        reader.handler.host_regions = host_regions;
+        let service = Arc::new(Service { ring, draining: AtomicBool::new(false), reader: Mutex::new(reader) });
         let polled = Arc::clone(&service);
-        thread::Builder::new().name("heddle-output".into()).spawn(move || polled.poll())?;
+        thread::Builder::new().name("heddle-output".into()).stack_size(STACK_BYTES).spawn(move || polled.poll())?;
         Ok(service)
     }
 

@@ -13,6 +13,7 @@ mod data;
 mod expression;
 mod function;
 mod host_only;
+mod host_region;
 mod link;
 mod nest;
 mod openacc;

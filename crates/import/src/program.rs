@@ -52,6 +52,8 @@ pub struct Linkage {
     pub borrowed: Vec<Borrowed>,
     /// A shared library calls functions that only a later link can supply.
     pub is_incomplete: bool,
+    /// Device code has the host run regions.
+    pub has_host_regions: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -88,6 +88,7 @@ impl<'a> Translator<'_, 'a> {
                 self.openacc_construct(construct)?
             }
             Statement::Construct(construct) => self.openmp_construct(construct)?,
+            Statement::HostRegion(key, clauses) => self.run_on_host(*key, clauses)?,
             Statement::AtomicLoad(..) | Statement::AtomicStore(_) => return unsupported("this form of `atomic`"),
             Statement::Unsupported(what) => return unsupported(what),
         }

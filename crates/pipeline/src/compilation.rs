@@ -43,7 +43,18 @@ impl Findings for Vec<Diagnostic> {
 impl Compilation {
     pub fn new(module: Module, gpu: Gpu) -> Compilation {
         let (diagnostics, linkage, bindings, lowered, launches) = Default::default();
-        Compilation { module, diagnostics, linkage, bindings, lowered, gpu, launches, survey: None, fuses: false, is_expanded: false }
+        Compilation {
+            module,
+            diagnostics,
+            linkage,
+            bindings,
+            lowered,
+            gpu,
+            launches,
+            survey: None,
+            fuses: false,
+            is_expanded: false,
+        }
     }
 
     /// After that, no pass may run.

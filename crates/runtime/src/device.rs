@@ -4,12 +4,13 @@ use std::ffi::{CStr, CString, OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-use std::sync::{Mutex, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use heddle_hostcall::Services;
 
 use crate::driver::{self, Driver, Gpu};
 use crate::error::{Result, error, say};
+use crate::host_region::Ancestor;
 use crate::mapping::Allocatables;
 use crate::mapping::table::Table;
 use crate::memory::Memory;
@@ -37,6 +38,7 @@ pub struct Context {
     pub number: usize,
     pub gpu: Gpu,
     pub services: Services,
+    pub ancestor: Arc<Ancestor>,
     pub defaults: DeviceDefaults,
     pub state: Mutex<State>,
     /// A routine's answer, which must last.
@@ -166,11 +168,13 @@ impl Device {
 
 impl Context {
     pub fn new(number: usize, devices: usize, gpu: Gpu) -> Context {
-        let defaults = DeviceDefaults::read(number);
+        let (defaults, ancestor) = (DeviceDefaults::read(number), Arc::<Ancestor>::default());
         Context {
             number,
             gpu,
-            services: Services::new(number as i32, devices as i32, [defaults.teams, defaults.teams_thread_limit]),
+            services: Services::new(number as i32, devices as i32, [defaults.teams, defaults.teams_thread_limit])
+                .with_host_regions(ancestor.clone()),
+            ancestor,
             defaults,
             state: Mutex::default(),
             unique_name: OnceLock::new(),

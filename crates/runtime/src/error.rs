@@ -91,9 +91,9 @@ impl Error {
 
 static ENDING: AtomicBool = AtomicBool::new(false);
 
-/// Whether an error is ending the program, so that devices may be in any state.
+/// Whether an error, or a region that the host runs for a kernel, is ending the program. Devices may be in any state.
 pub fn is_ending() -> bool {
-    ENDING.load(Ordering::SeqCst)
+    ENDING.load(Ordering::SeqCst) || crate::host_region::is_running()
 }
 
 /// Writes to standard error in one piece, so that threads and MPI ranks do not interleave.

@@ -17,6 +17,7 @@ mod device;
 mod driver;
 mod error;
 mod host;
+mod host_region;
 mod launch;
 mod libgomp;
 mod mapping;

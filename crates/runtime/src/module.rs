@@ -33,6 +33,8 @@ pub struct Modules {
     /// The registry's, when the device last caught up with it.
     generation: u64,
     loaded: Vec<Module>,
+    /// Whether any that was loaded has the host run regions.
+    pub has_host_regions: bool,
     /// By host function.
     regions: FxHashMap<usize, Arc<LoadedRegion>>,
     shared: SharedVariables,
@@ -180,6 +182,7 @@ impl Session<'_> {
         let others = all.iter().flat_map(|other| &other.regions).take_while(|_| !code.is_empty());
         regions.extend(others.filter_map(|(name, at)| Some(load(code.get(name)?, at))));
         let variables = self.declare_variables(binary, handle, symbols)?;
+        self.state.modules.has_host_regions |= image.bindings.has_host_regions;
         let (binary, rank, bound) = (binary.clone(), image.bindings.rank, Bound::default());
         self.state.modules.loaded.push(Module { binary, handle, regions, rank, variables, bound });
         Ok(())

@@ -23,7 +23,7 @@ pub fn rewrite(unit: &mut Unit) {
     let mappers = mapper::take_declarations(unit);
     for index in [Model::OpenAcc, Model::OpenMp].map(|model| unit.indices(model)).concat() {
         let directive = &unit.directives[index];
-        if directive.is_removed {
+        if directive.is_removed || crate::openmp::runs_on_host(directive) {
             continue;
         }
         if directive.is(Model::OpenAcc, "declare") {

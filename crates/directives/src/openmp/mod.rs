@@ -3,8 +3,11 @@
 mod selectors;
 
 pub use self::selectors::kind_for_gcc;
-use crate::directive::Model;
+use crate::directive::{Clause, Directive, Model};
 use crate::unit::Unit;
+
+/// As in the plugin's `host_regions.cc`.
+const ANCESTOR_DEVICE: &str = "2128477697";
 
 pub fn rewrite(unit: &mut Unit) {
     for index in unit.indices(Model::OpenMp) {
@@ -14,6 +17,7 @@ pub fn rewrite(unit: &mut Unit) {
             "declare variant" | "begin declare variant" | "metadirective" | "begin metadirective" => {
                 selectors::rewrite(unit, index);
             }
+            "target" if has_ancestor(&unit.directives[index]) => reverse_offload(unit, index),
             "loop" => bind_to_threads(unit, index),
             _ => drop_predefined_allocators(unit, index),
         }
@@ -29,6 +33,7 @@ fn require(unit: &mut Unit, index: usize) {
     }
     // Host and device always share one space of addresses.
     directive.take("unified_address");
+    directive.take("reverse_offload");
     directive.is_removed = count > 0 && directive.clauses.is_empty();
 }
 
@@ -40,6 +45,28 @@ fn drop_predefined_allocators(unit: &mut Unit, index: usize) {
     unit.directives[index]
         .clauses
         .retain(|clause| clause.name != "uses_allocators" || !clause.list().1.iter().all(is_predefined));
+}
+
+fn has_ancestor(directive: &Directive) -> bool {
+    let modifier = directive.clause("device").and_then(|device| device.list().0);
+    modifier.is_some_and(|it| it.trim().eq_ignore_ascii_case("ancestor"))
+}
+
+/// GCC 12 refuses `ancestor`, so a device number stands for it.
+fn reverse_offload(unit: &mut Unit, index: usize) {
+    let device = unit.directives[index].take("device").remove(0);
+    if device.list().1.iter().any(|it| it.trim().parse::<i64>().is_ok_and(|number| number != 1)) {
+        unit.error(device.at, "the only ancestor is 1, the host");
+    }
+    let is_allowed = |it: &&Clause| ["map", "defaultmap", "private", "firstprivate"].contains(&&*it.name);
+    if let Some(other) = unit.directives[index].clauses.iter().find(|it| !is_allowed(it)).cloned() {
+        unit.error(other.at, format!("`{}` is not allowed with `device(ancestor: 1)`", other.name));
+    }
+    unit.directives[index].add("device", Some(ANCESTOR_DEVICE.into()));
+}
+
+pub fn runs_on_host(directive: &Directive) -> bool {
+    directive.clause("device").is_some_and(|it| it.argument.as_deref() == Some(ANCESTOR_DEVICE))
 }
 
 fn declare_target(unit: &mut Unit, index: usize) {

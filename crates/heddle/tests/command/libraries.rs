@@ -125,5 +125,7 @@ fn objects_must_agree_on_unified_memory() {
     let project = Project::new();
     project
         .run("heddle gcc -fopenmp -foffload-memory=unified -c many_regions.c; heddle gcc -fopenmp -c scale.c factor.c");
-    project.fail("heddle gcc -fopenmp *.o -lm").has("many_regions.c uses unified memory, but factor.c, scale.c did not");
+    project
+        .fail("heddle gcc -fopenmp *.o -lm")
+        .has("many_regions.c uses unified memory, but factor.c, scale.c did not");
 }

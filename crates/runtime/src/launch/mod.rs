@@ -60,6 +60,9 @@ impl Context {
 impl Session<'_> {
     /// Enqueues the stages of a region.
     pub fn run_in_order(&mut self, region: &Arc<LoadedRegion>, slots: &[Word], request: Request) -> Result<()> {
+        if self.state.modules.has_host_regions {
+            self.context.ancestor.remember(&self.state.table);
+        }
         let mut index = 0;
         while let Some(stage) = region.code.stages.get(index) {
             if let Some(next) = stage.next {

@@ -128,7 +128,7 @@ impl Clauses {
 }
 
 /// The numbers are those of `gomp-constants.h`, in GCC 12 to 16.
-fn decode(code: u8) -> Option<Kind> {
+pub fn decode(code: u8) -> Option<Kind> {
     let motion = Motion { to: code & 1 != 0, from: code & 2 != 0, ..Motion::NONE };
     Some(match code {
         0x00..=0x03 => Kind::Data(motion),
