@@ -76,7 +76,9 @@ fn describe(stage: &Stage) -> String {
 }
 
 fn compile<'a>(module: Module, passes: impl Iterator<Item = &'a Pass>, isa: u32) -> Compilation {
+    let tables = module.globals.values().map(|it| it.name.clone()).filter(|name| name.starts_with("_ZTV")).collect();
     let mut compilation = Compilation::new(module, Gpu { isa });
+    compilation.linkage.tables = tables;
     for pass in passes {
         pass.run(&mut compilation);
         compilation.verify().unwrap_or_else(|error| panic!("after {}: {error}\n{}", pass.name, compilation.module));
@@ -93,7 +95,7 @@ fn passes_give_what_is_expected() {
     filetest::run(format!("{TESTS}/passes"), |names, module| {
         let pass =
             |name: &str| PASSES.iter().find(|pass| pass.name == name).unwrap_or_else(|| panic!("no pass {name}"));
-        let needs_library = names.split('+').any(|name| matches!(name, "lower" | "resolve-calls"));
+        let needs_library = names.split('+').any(|name| matches!(name, "lower"));
         let input = if needs_library { with_library(module) } else { module.clone() };
         let compilation = compile(input, names.split('+').map(pass), 70);
         *module = compilation.module;
