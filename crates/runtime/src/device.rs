@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use heddle_hostcall::Services;
+use rustc_hash::FxHashSet;
 
 use crate::driver::{self, Driver, Gpu};
 use crate::error::{Result, error, say};
@@ -58,6 +59,8 @@ pub struct State {
     pub residency: Residency,
     /// The queue with work that no directive has waited for. It is the next that its name gives.
     pub deferred: Option<QueueName>,
+    /// The host functions of the regions that have run.
+    pub launched: FxHashSet<usize>,
     /// See [`Gpu::incarnation`].
     pub incarnation: Option<u64>,
 }

@@ -119,6 +119,8 @@ driver_calls! {
     cuGraphInstantiateWithFlags(*mut Handle, Handle, u64);
     cuStreamWriteValue32_v2(Handle, u64, u32, u32);
     cuCtxGetId(Handle, *mut u64);
+    // The virtual GPU's own.
+    heddleFaultedKernel(*mut Handle);
 }
 
 macro_rules! call {

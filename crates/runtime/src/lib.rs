@@ -12,6 +12,7 @@
 //!
 //! The exported routines have the contracts that the OpenMP and OpenACC specifications give them.
 
+mod blame;
 mod checker;
 mod device;
 mod driver;

@@ -6,14 +6,13 @@
 //!
 //! A lone thread's session may leave even its one wait to a later session: see [`waits`].
 
-use std::sync::{Arc, MutexGuard};
+use std::sync::MutexGuard;
 use std::time::Instant;
 
 use crate::device::{Context, State};
 use crate::driver::{self, Gpu};
 use crate::error::{Error, Result};
 use crate::memory::Traffic;
-use crate::module::LoadedRegion;
 use crate::profile::{self, nvtx};
 use crate::queue::{Queue, QueueName};
 use crate::settings::SETTINGS;
@@ -246,37 +245,6 @@ impl<'a> Session<'a> {
 
     fn drain_output(&self) -> Result<()> {
         self.context.services.drain().map_or(Ok(()), |stop| Err(Error::from_stop(stop)))
-    }
-
-    /// Device code ends the program by a trap, which fails whichever driver call comes next.
-    #[cold]
-    fn explain(&self, mut error: Error) -> Error {
-        let is_fault = error.driver_code().is_some_and(|code| driver::FAULTS.contains(&code));
-        if is_fault {
-            let unreadable = self.state.memory.unreadable.iter();
-            error = unreadable.fold(error, |error, load| error.note(format_args!("the cause may be the {load}")));
-            error = match self.context.services.drain_after_fault() {
-                Some(stop) => Error::from_stop(stop),
-                None if self.gpu.checker().is_some() => error,
-                None => error.help("`heddle check PROGRAM` names the access and the variable at fault"),
-            };
-        } else if !error.is_stop() {
-            return error;
-        }
-        let queues = self.state.queues.asynchronous.values().chain([&self.queue]);
-        let mut suspects: Vec<_> = queues.flat_map(|queue| &queue.running).collect();
-        // A kernel that can stop the program follows pointers, and so is the last that a directive has left running.
-        let follows_pointers = |region: &&Arc<LoadedRegion>| {
-            region.code.stages.iter().flat_map(|stage| &stage.kernels).any(|kernel| kernel.pointers.is_none())
-        };
-        if error.is_stop() && suspects.iter().any(follows_pointers) {
-            suspects.retain(follows_pointers);
-        }
-        let suspects: Vec<_> = suspects.into_iter().map(|region| region.place()).collect();
-        if self.queue.running.len() > 1 && suspects.len() > 1 && !self.is_asynchronous() {
-            error = error.help("HEDDLE_DEFER_WAITS=0 waits for each region in turn, and so tells which one it is");
-        }
-        if suspects.is_empty() { error } else { error.at(format_args!("the region at {}", suspects.join(" or "))) }
     }
 }
 

@@ -17,6 +17,9 @@ use crate::queue::QueueName;
 use crate::registry;
 use crate::source::Source;
 
+/// A host that makes this many calls and returns after a directive has work of its own, which their tests would slow.
+const MOST_TESTS: u32 = 256;
+
 /// What the instrumented code of one executable or shared library shares.
 #[derive(Clone, Copy)]
 struct Binary {
@@ -30,6 +33,7 @@ thread_local! {
     static PERMIT: Cell<Option<Binary>> = const { Cell::new(None) };
     /// With the device's number.
     static OWED: Cell<Option<(Binary, usize)>> = const { Cell::new(None) };
+    static TESTS: Cell<u32> = const { Cell::new(0) };
 }
 
 unsafe extern "C" {
@@ -71,7 +75,8 @@ unsafe extern "C" fn heddle_defer(debtors: Option<&'static AtomicU32>, start: *c
 /// Control is about to go to `address`, which is 0 for something that can observe the device.
 #[unsafe(no_mangle)]
 extern "C" fn heddle_before(address: usize) {
-    if OWED.get().is_some_and(|(binary, _)| address == 0 || !binary.is_instrumented(address)) {
+    let Some((binary, _)) = OWED.get() else { return };
+    if address == 0 || TESTS.replace(TESTS.get() + 1) >= MOST_TESTS || !binary.is_instrumented(address) {
         pay();
     }
 }
@@ -85,6 +90,7 @@ pub fn owe(device: usize) {
     if let (Some(binary), None) = (PERMIT.get(), OWED.get()) {
         binary.debtors.fetch_add(1, Ordering::Relaxed);
         OWED.set(Some((binary, device)));
+        TESTS.set(0);
     }
 }
 

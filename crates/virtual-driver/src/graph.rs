@@ -1,18 +1,16 @@
 //! Graphs of kernels. Nodes run in the order in which they were added, which respects their dependences.
 
-use std::sync::{Arc, Mutex};
-
-use heddle_vgpu::Launch;
+use std::sync::Mutex;
 
 use crate::foreign::Out;
 use crate::handle::{Handle, Table};
-use crate::launch::{KernelCall, submit};
+use crate::launch::{KernelCall, Prepared, submit};
 use crate::lock;
 use crate::status::Status;
 use crate::stream::Stream;
 
-static GRAPHS: Table<Mutex<Vec<Arc<Launch>>>> = Table::new();
-static EXECUTABLES: Table<Vec<Arc<Launch>>> = Table::new();
+static GRAPHS: Table<Mutex<Vec<Prepared>>> = Table::new();
+static EXECUTABLES: Table<Vec<Prepared>> = Table::new();
 
 api! {
     fn cuGraphCreate(graph: Out<Handle>, _flags: u32) {
@@ -26,7 +24,7 @@ api! {
     fn cuGraphAddKernelNode(node: Out<Handle>, graph: Handle, _after: *const Handle, _count: usize, call: Option<&KernelCall>) {
         // SAFETY: the caller's promise.
         let launch = unsafe { call.ok_or(Status::INVALID_VALUE)?.prepare(&*crate::context::Context::current()?) }?;
-        lock(&*GRAPHS.get(graph)?).push(Arc::new(launch));
+        lock(&*GRAPHS.get(graph)?).push(launch);
         node.set(Handle::new())
     }
 

@@ -1,6 +1,6 @@
 //! Kernels: their properties, and launching them.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use heddle_vgpu::{Kernel, Launch, Refusal, chip};
 
@@ -16,6 +16,7 @@ const BUFFER_POINTER: usize = 1;
 const BUFFER_SIZE: usize = 2;
 
 pub(crate) static FUNCTIONS: Table<Kernel> = Table::new();
+static FIRST_TO_FAULT: OnceLock<Handle> = OnceLock::new();
 
 /// By the numbers of `CUfunction_attribute`.
 fn attribute(kernel: &Kernel, which: i32) -> Option<u64> {
@@ -65,10 +66,16 @@ pub struct KernelCall {
     extra: *const [usize; 2],
 }
 
+#[derive(Clone)]
+pub(crate) struct Prepared {
+    function: Handle,
+    launch: Arc<Launch>,
+}
+
 impl KernelCall {
     /// # Safety
     /// `parameters` or `extra` is as `cuLaunchKernel` asks.
-    pub(crate) unsafe fn prepare(&self, context: &Context) -> Result<Launch> {
+    pub(crate) unsafe fn prepare(&self, context: &Context) -> Result<Prepared> {
         let kernel = FUNCTIONS.get(self.function)?;
         if kernel.device() != context.device {
             return Err(Status::INVALID_HANDLE);
@@ -82,23 +89,32 @@ impl KernelCall {
             dynamic_shared_bytes: self.shared_bytes.into(),
             limits: *lock(&context.limits),
         };
-        launch.validate().map(|()| launch).map_err(|refusal| match refusal {
+        launch.validate().map_err(|refusal| match refusal {
             Refusal::Dimensions | Refusal::SharedMemory => Status::INVALID_VALUE,
             Refusal::Threads => Status::LAUNCH_OUT_OF_RESOURCES,
-        })
+        })?;
+        Ok(Prepared { function: self.function, launch: Arc::new(launch) })
     }
 }
 
-pub(crate) fn submit(stream: &Stream, launch: Arc<Launch>) {
+pub(crate) fn submit(stream: &Stream, Prepared { function, launch }: Prepared) {
     let id = stream.queue.id;
     let job = move |health: Result| {
         health?;
-        check::run(id, &launch).map_err(|fault| Status::of_fault(&fault))
+        check::run(id, &launch).map_err(|fault| {
+            FIRST_TO_FAULT.get_or_init(|| function);
+            Status::of_fault(&fault)
+        })
     };
     stream.submit(None, false, Box::new(job));
 }
 
 api! {
+    /// Not in NVIDIA's driver.
+    fn heddleFaultedKernel(function: Out<Handle>) {
+        function.set(*FIRST_TO_FAULT.get().ok_or(Status::NOT_FOUND)?)
+    }
+
     fn cuFuncGetAttribute(value: Out<i32>, which: i32, function: Handle) {
         value.set(attribute(&*FUNCTIONS.get(function)?, which).ok_or(Status::INVALID_VALUE)? as i32)
     }
@@ -140,12 +156,12 @@ api! {
         let (grid, block, stream) = ([grid_x, grid_y, grid_z], [block_x, block_y, block_z], Stream::get(stream)?);
         let call = KernelCall { function, grid, block, shared_bytes, parameters, extra: std::ptr::null() };
         // SAFETY: the caller's promise.
-        let launch = unsafe { call.prepare(&stream.context) }?;
-        let each = launch.kernel.blocks_per_multiprocessor(block.iter().product(), shared_bytes.into());
+        let prepared = unsafe { call.prepare(&stream.context) }?;
+        let each = prepared.launch.kernel.blocks_per_multiprocessor(block.iter().product(), shared_bytes.into());
         if grid.map(u64::from).iter().product::<u64>() > (each * chip::MULTIPROCESSORS).into() {
             return Err(Status::COOPERATIVE_LAUNCH_TOO_LARGE);
         }
-        submit(&stream, Arc::new(launch));
+        submit(&stream, prepared);
         Ok(())
     }
 
@@ -165,7 +181,7 @@ api! {
         let (grid, block, stream) = ([grid_x, grid_y, grid_z], [block_x, block_y, block_z], Stream::get(stream)?);
         let call = KernelCall { function, grid, block, shared_bytes, parameters, extra };
         // SAFETY: the caller's promise.
-        submit(&stream, Arc::new(unsafe { call.prepare(&stream.context) }?));
+        submit(&stream, unsafe { call.prepare(&stream.context) }?);
         Ok(())
     }
 }

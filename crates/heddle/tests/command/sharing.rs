@@ -35,6 +35,15 @@ fn a_wait_is_put_off_only_until_something_could_tell() {
 }
 
 #[test]
+fn a_fault_names_its_region_among_those_that_were_not_waited_for() {
+    let project = Project::new();
+    project.run("heddle gcc -O2 -fopenmp faulting.c");
+    for step in [0, 90] {
+        project.fail(&format!("./a.out {step}")).has("device fault").has("in the region at faulting.c:11\n");
+    }
+}
+
+#[test]
 fn other_users_of_the_driver_are_not_disturbed() {
     let project = Project::new();
     project.run("heddle gcc -O2 -fopenmp -fopenacc sharing.c -ldl");
@@ -46,14 +55,25 @@ fn other_users_of_the_driver_are_not_disturbed() {
     run("./a.out fork").has("a child of `fork` cannot use").has("child 1").lacks("device 2");
 }
 
+/// The virtual GPU has no `cuMemMap`, and each process has a whole one.
+#[test]
+fn a_real_gpu_is_shared_with_other_allocators_and_processes() {
+    let project = Project::new();
+    if !project.run("heddle doctor || true").0.lines().any(|line| line.starts_with("cuda ") && line.contains("(sm_")) {
+        return eprintln!("SKIPPED: there is no real GPU");
+    }
+    project.run("heddle gcc -O2 -fopenmp -fopenacc sharing.c -ldl");
+    let run = |case: &str| project.run(&format!("HEDDLE_DEVICE=cuda DRIVER=libcuda.so.1 ./a.out {case}"));
+    run("pieces").has("failed 0, across the seam");
+    run("ranks").has("rank 5 fits").lacks("fails");
+    run("reset").is("device 1\ndevice 2\nafter 3");
+}
+
 #[test]
 fn an_ordinary_mpi_takes_device_addresses_of_the_virtual_gpu() {
     let project = Project::new();
-    if project.run("command -v mpicc || true").0.is_empty() {
-        return eprintln!("skipped: there is no MPI");
-    }
-    project.run("MPICH_CC=heddle-gcc OMPI_CC=heddle-gcc mpicc -O2 -fopenacc halo_mpi.c");
-    let launch = "env OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 mpirun -n 2 ./a.out";
+    project.run("MPICH_CC=heddle-gcc mpicc.mpich -O2 -fopenacc halo_mpi.c");
+    let launch = "env UCX_TLS=self,sm mpiexec.mpich -n 2 ./a.out";
     project.run(launch).has("wrong 0\nwrong 0");
     project.run(&format!("heddle check {launch}")).has("wrong 0\nwrong 0").has("no findings");
 }

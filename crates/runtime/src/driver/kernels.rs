@@ -52,6 +52,13 @@ impl Driver {
         call!(self, cuLaunchKernel(function.handle, blocks, 1, 1, threads, 1, 1, 0, stream, parameters, extra))
     }
 
+    /// Only the virtual GPU can tell.
+    pub fn has_faulted_in(&self, function: Function) -> bool {
+        let mut kernel = Handle::default();
+        // SAFETY: it writes one handle.
+        self.heddleFaultedKernel.is_some_and(|get| unsafe { get(&mut kernel) } == 0) && kernel == function.handle
+    }
+
     /// An executable graph of these kernels, one after the other. `None` if the driver makes none.
     pub fn create_graph<'a>(&self, mut launches: impl Iterator<Item = &'a Launch>) -> Option<Handle> {
         let instantiate = self.cuGraphInstantiateWithFlags?;

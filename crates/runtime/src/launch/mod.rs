@@ -46,6 +46,11 @@ impl Context {
     pub fn run_region(&self, source: &Source, queue: QueueName, call: &Call) -> Result<()> {
         let mut session = Session::open(self, source, queue)?;
         let region = session.state.modules.region(call.host_function)?;
+        // Most faults come in a region's first run, which goes alone so that the error names no other.
+        if session.may_defer && session.state.launched.insert(call.host_function) {
+            session.may_defer = false;
+            session.step(Session::wait)?;
+        }
         let mapped = session.step(|session| session.map(&call.items, call.model, Construct::Compute))?;
         session.step(|session| session.run_in_order(&region, &mapped.slots, call.request))?;
         if session.overlaps {
