@@ -117,9 +117,8 @@ int plugin_init(plugin_name_args *plugin, plugin_gcc_version *version) {
   add_pass(name, new Pass("*heddle_export", export_function), PASS_POS_INSERT_BEFORE);
   add_pass(name, new Pass("*heddle_undo_marks", undo_marks), PASS_POS_INSERT_BEFORE);
   register_callback(name, PLUGIN_OVERRIDE_GATE, skip_host_parallelization, nullptr);
-  if (unit.sanitizes)
-    add_pass(name, new Pass("*heddle_lost_writes", lost_writes::instrument), PASS_POS_INSERT_BEFORE);
-  else
+  add_pass(name, new Pass("*heddle_lost_writes", lost_writes::instrument), PASS_POS_INSERT_BEFORE);
+  if (!unit.sanitizes)
     add_pass(name, new Pass("*heddle_waits", waits::instrument), PASS_POS_INSERT_BEFORE, "optimized");
   add_pass(name, new Pass("*heddle_receive", finish_directives), PASS_POS_INSERT_AFTER);
   register_callback(

@@ -41,8 +41,9 @@ static bool is_mathematics(tree builtin) {
 
 static bool touches_only_host_memory(tree function) {
   if (!fndecl_built_in_p(function))
-    return has_prefix(function, {"_gfortran_internal_pack", "_gfortran_internal_unpack", "_gfortran_associated",
-                                 "_gfortran_size", "_gfortran_pow_", "_gfortran_compare_string"});
+    return has_prefix(function,
+                      {"_gfortran_internal_pack", "_gfortran_internal_unpack", "_gfortran_associated", "_gfortran_size",
+                       "_gfortran_pow_", "_gfortran_compare_string", "__heddle_lost_write"});
   if (flags_from_decl_or_type(function) & (ECF_CONST | ECF_PURE)) return true;
   if (!fndecl_built_in_p(function, BUILT_IN_NORMAL)) return false;
   return is_inexpensive_builtin(function) || is_mathematics(function) ||

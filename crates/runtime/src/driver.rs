@@ -74,6 +74,7 @@ driver_calls! {
     cuDevicePrimaryCtxRetain(*mut Handle, i32);
     cuDeviceTotalMem_v2(*mut u64, i32);
     cuCtxSetCurrent(Handle);
+    cuCtxSynchronize();
     cuCtxPushCurrent_v2(Handle);
     cuCtxPopCurrent_v2(*mut Handle);
     cuMemAllocManaged(*mut usize, usize, u32);
@@ -384,6 +385,10 @@ impl Gpu {
 
     pub fn synchronize(&self, stream: Handle) -> Result<()> {
         call!(self.driver, cuStreamSynchronize(stream))
+    }
+
+    pub fn synchronize_all(&self) -> Result<()> {
+        call!(self.driver, cuCtxSynchronize())
     }
 
     /// Has the stream write 1 at `flag`, after a barrier for all its earlier writes. False if it cannot.

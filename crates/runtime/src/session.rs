@@ -154,6 +154,9 @@ impl<'a> Session<'a> {
     pub fn close(mut self) -> Result<()> {
         self.step(Session::finish)?;
         self.observe_end();
+        if unified::is_on() {
+            self.update_quarantine();
+        }
         if self.queue.is_busy() && !self.traffic.pins.is_empty() {
             self.queue.pins.push(self.traffic.pins);
         }

@@ -126,6 +126,19 @@ fn other_wrong_programs_are_too() {
 }
 
 #[test]
+fn the_hosts_mistakes_are_found_in_an_ordinary_build() {
+    for (name, kind) in [
+        ("acc_lost_write.f90", "lost-write"),
+        ("acc_overwritten_on_host.c", "overwritten-on-host"),
+        ("omp_host_uses_device_address.c", "device-pointer"),
+        ("omp_region_in_use_device_addr.f90", "device-pointer"),
+    ] {
+        let (_, json) = Program::build(&folder("wrong").join(name), &["-O2"]).check(&[]);
+        assert_eq!(json["findings"][0]["kind"], kind, "{name}");
+    }
+}
+
+#[test]
 fn the_correct_cases_have_no_findings() {
     all(cases(""), check_right);
     all(cases("core"), check_right);

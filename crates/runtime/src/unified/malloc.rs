@@ -11,7 +11,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::callers::{self, Caller};
 use super::heap::{self, Kind};
-use super::{SUPPORT, Support};
+use super::{SUPPORT, Support, quarantine};
 use crate::host::HostRange;
 
 /// libgfortran's own buffers are smaller.
@@ -111,7 +111,7 @@ unsafe extern "C" fn heddle_free(block: usize) {
         // SAFETY: the contract of `free`.
         unsafe { __libc_free(block) }
     } else if !IS_CHILD.load(Ordering::Relaxed) {
-        heap::free(block);
+        quarantine::free(block);
     }
 }
 

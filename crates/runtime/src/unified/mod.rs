@@ -10,6 +10,7 @@ pub mod heap;
 mod malloc;
 mod migration;
 mod pinned;
+mod quarantine;
 
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
