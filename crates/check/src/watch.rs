@@ -4,7 +4,9 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use heddle_findings::{Action, Divergence, Finding, Problem, Storage, Usage, Variable};
-use heddle_vgpu::listener::{Access, Lanes, Listener, Meeting, Scope, Site, Strength, UndefinedRead, Use, each_lane};
+use heddle_vgpu::listener::{
+    Access, Lanes, Listener, Rendezvous, Scope, Site, Strength, UndefinedRead, Use, each_lane,
+};
 use heddle_vgpu::memory::Allocation;
 use heddle_vgpu::{Direction, Kernel};
 use rustc_hash::FxHashMap;
@@ -251,7 +253,7 @@ impl Listener for Watch<'_> {
         let Some(first) = parties.first() else { return };
         let Checker { log, races, .. } = self.checker;
         let block = block_of(&mut self.blocks, first.block);
-        block.order.meet(races.tick());
+        block.order.barrier(races.tick());
         let abandoned = (is_for_all && exited > 0 && block.attendance.expects_all()).then_some((*first, None));
         if let Some((waiting, elsewhere)) = block.attendance.check(parties, self.kernel).or(abandoned) {
             let event = |lanes: Lanes| races.queues.last().lane_event(&lanes, first_lane(lanes.mask), Action::Wait);
@@ -260,14 +262,14 @@ impl Listener for Watch<'_> {
         }
     }
 
-    fn meeting(&mut self, meeting: &Meeting) {
-        if let Some(first) = meeting.parties.first().filter(|_| meeting.orders_memory) {
-            block_of(&mut self.blocks, first.block).order.meet_in_warp(first.warp, self.checker.races.tick());
+    fn rendezvous(&mut self, rendezvous: &Rendezvous) {
+        if let Some(first) = rendezvous.parties.first().filter(|_| rendezvous.orders_memory) {
+            block_of(&mut self.blocks, first.block).order.warp_barrier(first.warp, self.checker.races.tick());
         }
         for (wrong, how) in
-            [(meeting.unnamed, Divergence::OutsideMask), (meeting.read_absent, Divergence::ReadsAbsentLane)]
+            [(rendezvous.unnamed, Divergence::OutsideMask), (rendezvous.read_absent, Divergence::ReadsAbsentLane)]
         {
-            if let Some(party) = meeting.parties.iter().find(|party| party.mask & wrong != 0) {
+            if let Some(party) = rendezvous.parties.iter().find(|party| party.mask & wrong != 0) {
                 self.report_lane("warp", party, first_lane(party.mask & wrong), Problem::DivergedWarp { how });
             }
         }

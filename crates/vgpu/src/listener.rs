@@ -69,7 +69,7 @@ pub enum Use {
 }
 
 /// Lanes that met at a shuffle, vote or warp barrier. They may have come by different operations.
-pub struct Meeting<'a> {
+pub struct Rendezvous<'a> {
     pub parties: &'a [Lanes<'a>],
     /// Whether it orders their memory accesses, which only `bar.warp.sync` promises.
     pub orders_memory: bool,
@@ -98,7 +98,7 @@ pub trait Listener {
     /// was meant for the whole block or had a count.
     fn barrier(&mut self, parties: &[Lanes], is_for_all: bool, exited: u32) {}
 
-    fn meeting(&mut self, meeting: &Meeting) {}
+    fn rendezvous(&mut self, rendezvous: &Rendezvous) {}
 
     fn undefined_used(&mut self, lanes: &Lanes, how: Use, origin: UndefinedRead) {}
 

@@ -46,7 +46,7 @@ impl Detector {
 }
 
 impl Probe<'_> {
-    /// Whether program order, meetings or queues put `earlier` before this lane's access.
+    /// Whether program order, barriers or queues put `earlier` before this lane's access.
     #[inline]
     fn follows(&self, earlier: Cell, lane: usize) -> bool {
         if earlier < self.detector.ordered_below {

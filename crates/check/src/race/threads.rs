@@ -1,12 +1,12 @@
 //! The order that barriers, fences and atomics put between threads.
 //!
 //! Kernels have millions of threads, so none has a vector clock. One counter ticks at every synchronization. A
-//! block and a warp remember their last meeting. A strong write after a fence *publishes* what its thread, warp and
+//! block and a warp remember their last barrier. A strong write after a fence *publishes* what its thread, warp and
 //! block did before, and stamps its address with the time. A strong read of that address and a fence then give the
 //! reader a *horizon*: all that anyone published up to that time comes before it.
 //!
 //! That is more order than PTX promises, never less. So a race is missed if its earlier side happens to be
-//! published, by another lock say, before the later side's horizon. A fence's scope is ignored, and a meeting of
+//! published, by another lock say, before the later side's horizon. A fence's scope is ignored, and a barrier of
 //! some lanes or warps counts as one of all.
 
 use heddle_vgpu::listener::{LANES, each_lane};
@@ -28,7 +28,7 @@ struct LaneClocks {
 
 #[derive(Clone, Default)]
 pub struct Warp {
-    /// Its last meeting or fence.
+    /// Its last barrier or fence.
     epoch: Time,
     pub met: Time,
     horizon: Time,
@@ -70,12 +70,12 @@ impl Block {
         warp.lanes.as_ref().map_or(0, |lanes| lanes.horizon[lane]).max(warp.horizon).max(self.horizon)
     }
 
-    pub fn meet(&mut self, now: Time) {
+    pub fn barrier(&mut self, now: Time) {
         self.met = now;
         self.horizon = self.warps.iter().map(Warp::latest_seen).max().unwrap_or(0);
     }
 
-    pub fn meet_in_warp(&mut self, warp: u32, now: Time) {
+    pub fn warp_barrier(&mut self, warp: u32, now: Time) {
         let warp = &mut self.warps[warp as usize];
         (warp.epoch, warp.met, warp.horizon) = (now, now, warp.latest_seen());
     }

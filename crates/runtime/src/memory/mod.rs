@@ -124,7 +124,7 @@ pub struct Traffic {
     pub directive: u64,
     downloads: Vec<transfer::Download>,
     /// Blocks that kernels are using in the queue's pinned memory, by their place there.
-    loans: Vec<publish::Loan>,
+    zero_copy_buffers: Vec<publish::ZeroCopyBuffer>,
     /// Whether the device has seen any block that this directive packed.
     published_packed: bool,
     /// Device memory read back for the coming launch.
@@ -136,7 +136,7 @@ pub struct Traffic {
 
 impl Traffic {
     pub fn awaits_results(&self) -> bool {
-        !self.loans.is_empty()
+        !self.zero_copy_buffers.is_empty()
     }
 
     pub fn new(directive: u64) -> Traffic {

@@ -12,13 +12,13 @@ use crate::queue::RESULT_BYTES;
 use crate::session::Session;
 use crate::unified;
 
-const LOAN_BYTES: usize = 256;
-const MAX_LOANS: usize = RESULT_BYTES / LOAN_BYTES;
+const ZERO_COPY_BYTES: usize = 256;
+const MOST_ZERO_COPY_BUFFERS: usize = RESULT_BYTES / ZERO_COPY_BYTES;
 /// Reading back this much costs no more than reading one word, and a descriptor's other fields are wanted next.
 const WINDOW_BYTES: u64 = 4 << 10;
 
 /// A hidden block that kernels use in pinned host memory, so that their results need no copy.
-pub struct Loan {
+pub struct ZeroCopyBuffer {
     block: BlockId,
     before: Bytes,
 }
@@ -36,12 +36,12 @@ impl Session<'_> {
 
     /// Gives the device what a kernel with these arguments can reach, and returns their values.
     pub fn publish_arguments(&mut self, arguments: &[(Word, Access)]) -> Result<Vec<u64>> {
-        let (mut wanted, mut room) = (vec![], MAX_LOANS - self.traffic.loans.len());
+        let (mut wanted, mut room) = (vec![], MOST_ZERO_COPY_BUFFERS - self.traffic.zero_copy_buffers.len());
         for (block, access) in arguments.iter().filter_map(|&(word, access)| Some((word.block?, access))) {
             match access {
                 _ if self.state.memory.blocks.get(block).is_none_or(|it| it.visibility == Visibility::Exposed) => {}
                 Access::Read if !self.is_also_result(block, arguments) => wanted.push((block, Visibility::Read)),
-                Access::Result if room > 0 && self.can_lend(block) => room -= 1,
+                Access::Result if room > 0 && self.can_be_zero_copy(block) => room -= 1,
                 _ => wanted.push((block, Visibility::Exposed)),
             }
         }
@@ -50,7 +50,9 @@ impl Session<'_> {
         let mut values = Vec::with_capacity(arguments.len());
         for &(word, access) in arguments {
             values.push(match word.block {
-                Some(block) if access == Access::Result && self.can_lend(block) => self.lend(block, word.value)?,
+                Some(block) if access == Access::Result && self.can_be_zero_copy(block) => {
+                    self.zero_copy_address(block, word.value)?
+                }
                 _ => word.value,
             });
         }
@@ -61,43 +63,45 @@ impl Session<'_> {
         arguments.iter().any(|&(word, access)| access == Access::Result && word.block == Some(block))
     }
 
-    /// Collecting a loan takes a wait, which an asynchronous region needs anyway only for data of its own.
-    fn can_lend(&self, block: BlockId) -> bool {
+    /// Collecting the result takes a wait, which an asynchronous region needs anyway only for data of its own.
+    fn can_be_zero_copy(&self, block: BlockId) -> bool {
         self.state.memory.blocks.get(block).is_some_and(|block| {
             block.visibility == Visibility::Hidden
                 && block.shadow.is_some()
-                && block.bytes <= LOAN_BYTES
+                && block.bytes <= ZERO_COPY_BYTES
                 && block.pointers.is_empty()
                 && (!self.is_asynchronous() || block.directive == self.traffic.directive)
         })
     }
 
     /// Where the kernel finds what would have been at `address`.
-    fn lend(&mut self, id: BlockId, address: u64) -> Result<u64> {
+    fn zero_copy_address(&mut self, id: BlockId, address: u64) -> Result<u64> {
         let pinned = self.queue.pinned(self.gpu)?;
         let block = &mut self.state.memory.blocks[id];
-        let loans = &mut self.traffic.loans;
-        let place = loans.iter().position(|loan| loan.block == id).unwrap_or_else(|| {
+        let zero_copy_buffers = &mut self.traffic.zero_copy_buffers;
+        let place = zero_copy_buffers.iter().position(|buffer| buffer.block == id).unwrap_or_else(|| {
             let before = block.shadow.clone().unwrap_or_default();
-            pinned.host.part(loans.len() * LOAN_BYTES, before.len()).store(&before);
+            pinned.host.part(zero_copy_buffers.len() * ZERO_COPY_BYTES, before.len()).store(&before);
             block.written = true;
-            loans.push(Loan { block: id, before });
-            loans.len() - 1
+            zero_copy_buffers.push(ZeroCopyBuffer { block: id, before });
+            zero_copy_buffers.len() - 1
         });
-        Ok((pinned.device + (place * LOAN_BYTES) as u64).wrapping_add(address.wrapping_sub(block.address)))
+        Ok((pinned.device + (place * ZERO_COPY_BYTES) as u64).wrapping_add(address.wrapping_sub(block.address)))
     }
 
-    /// Waits for the kernels that have blocks on loan, and takes in their results.
+    /// Waits for the kernels that use zero-copy buffers, and takes in their results.
     pub fn collect_results(&mut self) -> Result<()> {
-        if self.traffic.loans.is_empty() {
+        if self.traffic.zero_copy_buffers.is_empty() {
             return Ok(());
         }
         self.wait()?;
         let pinned = self.queue.pinned(self.gpu)?.host;
-        for (place, Loan { block, before }) in std::mem::take(&mut self.traffic.loans).into_iter().enumerate() {
+        for (place, ZeroCopyBuffer { block, before }) in
+            std::mem::take(&mut self.traffic.zero_copy_buffers).into_iter().enumerate()
+        {
             let Some(address) = self.state.memory.blocks.get(block).map(|block| block.address) else { continue };
             let (start, after) =
-                (Word { value: address, block: Some(block) }, pinned.part(place * LOAN_BYTES, before.len()));
+                (Word { value: address, block: Some(block) }, pinned.part(place * ZERO_COPY_BYTES, before.len()));
             // Only what changed: other threads may have written the rest of the block meanwhile.
             let changed = |at: &usize| after.bytes()[*at] != before[*at];
             let mut offset = 0;
@@ -109,15 +113,19 @@ impl Session<'_> {
         Ok(())
     }
 
-    fn collect_if_lent(&mut self, block: BlockId) -> Result<()> {
-        if self.traffic.loans.iter().any(|loan| loan.block == block) { self.collect_results() } else { Ok(()) }
+    fn collect_if_zero_copy(&mut self, block: BlockId) -> Result<()> {
+        if self.traffic.zero_copy_buffers.iter().any(|buffer| buffer.block == block) {
+            self.collect_results()
+        } else {
+            Ok(())
+        }
     }
 
     /// Raises the visibility of blocks. Whoever can read a block can do anything with the pointers in it.
     fn publish(&mut self, mut wanted: Vec<(BlockId, Visibility)>) -> Result<()> {
         let (mut unsent, mut unshadowed, mut packed) = (vec![], vec![], false);
         while let Some((id, visibility)) = wanted.pop() {
-            self.collect_if_lent(id)?;
+            self.collect_if_zero_copy(id)?;
             let Some(block) = self.state.memory.blocks.get_mut(id) else { continue };
             wanted.extend(std::mem::take(&mut block.pointers).into_values().map(|it| (it, Visibility::Exposed)));
             if block.shadow.is_some() && block.visibility < visibility {
@@ -171,7 +179,7 @@ impl Session<'_> {
 
     /// What the coming kernel would read at `address`, or 0 if that is not device memory.
     pub fn load(&mut self, address: Word, bytes: usize) -> Result<Word> {
-        address.block.map_or(Ok(()), |block| self.collect_if_lent(block))?;
+        address.block.map_or(Ok(()), |block| self.collect_if_zero_copy(block))?;
         let mut value = [0; 8];
         let (mut extent, mut targets) = (None, SmallVec::<[(u64, BlockId); 2]>::new());
         let mut known = false;

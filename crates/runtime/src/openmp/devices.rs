@@ -20,24 +20,24 @@ const INVALID_DEVICE: i32 = -4;
 const DEFAULT_DEVICE: i32 = -5;
 
 #[derive(Clone, Copy)]
-pub enum Place {
+pub enum Executor {
     Host,
     Device(&'static Context),
 }
 
 /// Where a directive runs.
-pub fn for_directive(number: i32) -> Result<Place> {
+pub fn for_directive(number: i32) -> Result<Executor> {
     let place = place_of_directive(number)?;
-    if let Place::Host = place {
+    if let Executor::Host = place {
         crate::waits::forbid();
     }
     Ok(place)
 }
 
-fn place_of_directive(number: i32) -> Result<Place> {
+fn place_of_directive(number: i32) -> Result<Executor> {
     let number = match number {
         NO_DEVICE_CLAUSE => DEFAULT_DEVICE,
-        HOST_FALLBACK => return Ok(Place::Host),
+        HOST_FALLBACK => return Ok(Executor::Host),
         number => number,
     };
     if SETTINGS.offload == Offload::Mandatory && device::all()?.is_empty() {
@@ -50,18 +50,18 @@ fn place_of_directive(number: i32) -> Result<Place> {
         let number = if number == DEFAULT_DEVICE { omp_get_default_device() } else { number };
         WARNING.call_once(|| say(format_args!("warning: there is no device {number}, so the host stands in for it")));
     }
-    Ok(place.unwrap_or(Place::Host))
+    Ok(place.unwrap_or(Executor::Host))
 }
 
 /// `None` if there is no such device.
-pub fn for_routine(number: i32) -> Result<Option<Place>> {
+pub fn for_routine(number: i32) -> Result<Option<Executor>> {
     let number = if number == DEFAULT_DEVICE { omp_get_default_device() } else { number };
     let devices = device::all()?;
     if number == INITIAL_DEVICE || number == devices.len() as i32 {
-        return Ok(Some(Place::Host));
+        return Ok(Some(Executor::Host));
     }
     match usize::try_from(number).ok().and_then(|index| devices.get(index)) {
-        Some(device) => Ok(Some(Place::Device(device.context()?))),
+        Some(device) => Ok(Some(Executor::Device(device.context()?))),
         None if number == INVALID_DEVICE => Err(error!("the device number is `omp_invalid_device`")),
         None if SETTINGS.offload == Offload::Mandatory => {
             Err(error!("OMP_TARGET_OFFLOAD is mandatory, but there is no device {number}")
@@ -106,8 +106,9 @@ synonyms! {
 
 fn unique_name(number: i32) -> Option<&'static CStr> {
     Source::routine("omp_get_uid_from_device").run(|| {
-        let name =
-            |place| if let Place::Device(context) = place { context.unique_name() } else { Ok(c"OMP_INITIAL_DEVICE") };
+        let name = |place| {
+            if let Executor::Device(context) = place { context.unique_name() } else { Ok(c"OMP_INITIAL_DEVICE") }
+        };
         for_routine(number)?.map(name).transpose()
     })
 }
@@ -142,8 +143,8 @@ fn pause(context: &Context, source: &Source) -> Result<()> {
 extern "C" fn omp_pause_resource(kind: i32, number: i32) -> i32 {
     let source = Source::routine("omp_pause_resource");
     source.run(|| match for_routine(number)? {
-        Some(Place::Host) => Ok((LIBGOMP.pause_host)(kind)),
-        Some(Place::Device(context)) => pause(context, &source).map(|()| 0),
+        Some(Executor::Host) => Ok((LIBGOMP.pause_host)(kind)),
+        Some(Executor::Device(context)) => pause(context, &source).map(|()| 0),
         None => Ok(-1),
     })
 }

@@ -1,6 +1,6 @@
 //! The calls that GCC makes of `target` directives.
 
-use super::devices::{self, Place};
+use super::devices::{self, Executor};
 use super::{overlap, tasks};
 use crate::device::Context;
 use crate::error::Result;
@@ -22,7 +22,7 @@ thread_local!(static DATA_REGIONS: Frames = const { Frames::new() });
 /// The device and the items, or `None` for the host.
 fn prepare(source: &Source, device: i32, clauses: Clauses) -> Option<(&'static Context, Items)> {
     source.run(|| {
-        let Place::Device(context) = devices::for_directive(device)? else { return Ok(None) };
+        let Executor::Device(context) = devices::for_directive(device)? else { return Ok(None) };
         if (LIBGOMP.in_parallel)() != 0 {
             context.expect_sharing();
         }

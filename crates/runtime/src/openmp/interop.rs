@@ -2,7 +2,7 @@
 
 use std::ffi::{CStr, c_char};
 
-use super::devices::{self, Place};
+use super::devices::{self, Executor};
 use super::tasks;
 use crate::device::Context;
 use crate::driver::Handle;
@@ -61,7 +61,7 @@ fn preferred_runtime(preferences: Option<&CStr>) -> u8 {
 
 impl Interop {
     fn new(source: &Source, number: i32, types: i32, runtime: u8) -> Result<Option<Box<Interop>>> {
-        let Some(Place::Device(context)) = devices::for_routine(number)? else { return Ok(None) };
+        let Some(Executor::Device(context)) = devices::for_routine(number)? else { return Ok(None) };
         let (queue, _) = Session::open(context, source, QueueName::Private)?.suspend();
         let mut interop = Interop { context, runtime, queue: Some(queue) };
         if types & WANTS_STREAM == 0 {

@@ -2,7 +2,7 @@
 
 use libc::EINVAL;
 
-use super::devices::{self, Place};
+use super::devices::{self, Executor};
 use super::{overlap, tasks};
 use crate::error::Result;
 use crate::host::{self, HostRange};
@@ -25,8 +25,8 @@ fn routine<T>(
 ) -> T {
     let source = Source::routine(name);
     source.run(|| match devices::for_routine(number)? {
-        Some(Place::Host) => Ok(on_host()),
-        Some(Place::Device(context)) => context.session(&source, QueueName::Private, on_device),
+        Some(Executor::Host) => Ok(on_host()),
+        Some(Executor::Device(context)) => context.session(&source, QueueName::Private, on_device),
         None => Ok(failure),
     })
 }
@@ -44,11 +44,11 @@ extern "C" fn omp_target_free(address: u64, number: i32) {
     let source = Source::routine("omp_target_free");
     overlap::complete_all();
     source.run(|| match devices::for_routine(number)?.filter(|_| address != 0) {
-        Some(Place::Host) => {
+        Some(Executor::Host) => {
             host::free(address);
             Ok(())
         }
-        Some(Place::Device(context)) => {
+        Some(Executor::Device(context)) => {
             context.cleanup(&source, QueueName::Private, |session| session.free_for_program(address))
         }
         None => Ok(()),
@@ -132,18 +132,18 @@ impl Rows {
         })
     }
 
-    fn copy_between(&self, source: &Source, to: Place, from: Place) -> Result<()> {
+    fn copy_between(&self, source: &Source, to: Executor, from: Executor) -> Result<()> {
         let (bytes, mut starts) = (self.bytes, self.starts.iter().copied());
         let host = |start| HostRange::new(start, bytes);
         match (to, from) {
-            (Place::Host, Place::Host) => starts.for_each(|(to, from)| host(to).store(host(from).bytes())),
-            (Place::Device(context), Place::Host) => context.session(source, QueueName::Private, |session| {
+            (Executor::Host, Executor::Host) => starts.for_each(|(to, from)| host(to).store(host(from).bytes())),
+            (Executor::Device(context), Executor::Host) => context.session(source, QueueName::Private, |session| {
                 starts.try_for_each(|(to, from)| session.upload_for_program(to as u64, host(from)))
             })?,
-            (Place::Host, Place::Device(context)) => context.session(source, QueueName::Private, |session| {
+            (Executor::Host, Executor::Device(context)) => context.session(source, QueueName::Private, |session| {
                 starts.try_for_each(|(to, from)| session.download_for_program(host(to), from as u64))
             })?,
-            (Place::Device(context), Place::Device(other)) if context.number == other.number => {
+            (Executor::Device(context), Executor::Device(other)) if context.number == other.number => {
                 context.session(source, QueueName::Private, |session| {
                     starts.try_for_each(|(to, from)| session.copy_for_program(to as u64, from as u64, bytes))
                 })?
@@ -153,14 +153,14 @@ impl Rows {
         Ok(())
     }
 
-    fn relay(&self, source: &Source, destination: Place, origin: Place) -> Result<()> {
+    fn relay(&self, source: &Source, destination: Executor, origin: Executor) -> Result<()> {
         let mut buffer = vec![0; self.bytes.min(RELAY_BYTES)];
         let relay = buffer.as_mut_ptr() as usize;
         for &(to, from) in &self.starts {
             for offset in (0..self.bytes).step_by(RELAY_BYTES) {
                 let bytes = RELAY_BYTES.min(self.bytes - offset);
-                Rows { bytes, starts: vec![(relay, from + offset)] }.copy_between(source, Place::Host, origin)?;
-                Rows { bytes, starts: vec![(to + offset, relay)] }.copy_between(source, destination, Place::Host)?;
+                Rows { bytes, starts: vec![(relay, from + offset)] }.copy_between(source, Executor::Host, origin)?;
+                Rows { bytes, starts: vec![(to + offset, relay)] }.copy_between(source, destination, Executor::Host)?;
             }
         }
         Ok(())

@@ -6,7 +6,7 @@ use super::undefined::Taint;
 use super::warp::{Path, State};
 use crate::code::{Collective, Kind};
 use crate::lanes::{LANES, Row, each_lane};
-use crate::listener::{Meeting, Use};
+use crate::listener::{Rendezvous, Use};
 
 impl Turn<'_, '_> {
     fn source(&self, path: &Path, index: usize) -> &Row {
@@ -51,7 +51,7 @@ impl Turn<'_, '_> {
             paths.find_map(|path| turn.kind(path).and_then(|kind| Some((kind, turn.parties(*path, kind)?))))
         };
         while let Some((kind, parties)) = complete(self) {
-            self.meet(kind, &parties);
+            self.rendezvous(kind, &parties);
             self.warp.paths.retain(|path| parties.iter().all(|party| party.mask != path.mask));
             parties.into_iter().for_each(|party| self.warp.add(party.advanced()));
         }
@@ -65,10 +65,10 @@ impl Turn<'_, '_> {
     }
 
     #[inline(never)]
-    pub fn meet(&mut self, kind: Collective, parties: &[Path]) {
+    pub fn rendezvous(&mut self, kind: Collective, parties: &[Path]) {
         let present = parties.iter().fold(0, |mask, party| mask | party.mask);
         if self.worker.listener.is_some() {
-            self.announce_meeting(kind, parties, present);
+            self.announce_rendezvous(kind, parties, present);
         }
         if kind == Collective::Sync {
             return;
@@ -110,7 +110,7 @@ impl Turn<'_, '_> {
         whole.map(|whole| whole.shuffled(|lane| lanes.0[lane] as usize % LANES))
     }
 
-    fn announce_meeting(&mut self, kind: Collective, parties: &[Path], present: u32) {
+    fn announce_rendezvous(&mut self, kind: Collective, parties: &[Path], present: u32) {
         let (members, lanes) = (self.gather(parties, 0), self.gather(parties, 2));
         let (mut named, mut unnamed, mut read_absent) = (0, 0, 0);
         for lane in each_lane(present) {
@@ -126,7 +126,7 @@ impl Turn<'_, '_> {
         let parties: Vec<_> = parties.iter().map(|party| self.warp.lanes(self.block.index, party)).collect();
         let (orders_memory, exited) = (kind == Collective::Sync, named & self.warp.launched & !self.warp.live);
         if let Some(listener) = &mut self.worker.listener {
-            listener.meeting(&Meeting { parties: &parties, orders_memory, exited, unnamed, read_absent });
+            listener.rendezvous(&Rendezvous { parties: &parties, orders_memory, exited, unnamed, read_absent });
         }
     }
 }

@@ -140,7 +140,7 @@ impl<'t, 'a> Turn<'t, 'a> {
                 }
                 Kind::Sleep => self.poll(path.pc.into()),
                 Kind::Collective(kind) if mask == path.mask && self.is_complete(&here) => {
-                    self.meet(kind, &[here]);
+                    self.rendezvous(kind, &[here]);
                 }
                 _ => {
                     let here = Path { rank: code.ranks[path.pc as usize], ..here };
