@@ -55,7 +55,7 @@ static void forward_to(tree callee, function *fun) {
   undoings.push_back([fun, own = std::exchange(fun->gimple_body, body)] { fun->gimple_body = own; });
 }
 
-static const omp_clause_code level_clauses[] = {OMP_CLAUSE_GANG, OMP_CLAUSE_WORKER, OMP_CLAUSE_VECTOR};
+static const omp_clause_code level_clauses[] = {OMP_CLAUSE_GANG, OMP_CLAUSE_WORKER, OMP_CLAUSE_VECTOR, OMP_CLAUSE_SEQ};
 
 static void make_routine(tree decl, int level) {
   tree clause = build_omp_clause(DECL_SOURCE_LOCATION(decl), level_clauses[level]);
@@ -133,6 +133,8 @@ class MarkReader {
     } else if (name == "heddle_loop") {
       levels = tree_to_uhwi(gimple_call_arg(call, 0));
       make_routine(current_function_decl, tree_to_uhwi(gimple_call_arg(call, 1)));
+    } else if (name == "heddle_routine") {
+      make_routine(current_function_decl, tree_to_uhwi(gimple_call_arg(call, 0)));
     } else if (name != "heddle_region") {
       if (tree bound = callee ? bound_to(callee) : NULL_TREE) {
         gimple_call_set_fndecl(call, bound);

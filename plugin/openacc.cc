@@ -54,4 +54,22 @@ void append_declarations(std::vector<Json> &block, gbind *bind) {
   }
 }
 
+// `ompexp` crashes on a branch between the end of a loop's body and the end of its construct, where `omplower` frees a
+// private allocatable. The host runs the loop on one thread, so the construct can end first.
+void close_loops_before_cleanups(function *fun) {
+  auto visit = [](gimple_stmt_iterator *at, bool *, walk_stmt_info *) {
+    gomp_for *loop = dyn_cast<gomp_for *>(gsi_stmt(*at));
+    if (!loop || gimple_omp_for_kind(loop) != GF_OMP_FOR_KIND_OACC_LOOP) return NULL_TREE;
+    auto next = [](gimple_stmt_iterator it, gimple_code code) {
+      while (!gsi_end_p(it) && gimple_code(gsi_stmt(it)) != code) gsi_next(&it);
+      return it;
+    };
+    gimple_stmt_iterator body_end = next(*at, GIMPLE_OMP_CONTINUE), end = next(body_end, GIMPLE_OMP_RETURN);
+    if (!gsi_end_p(end)) gsi_move_after(&end, &body_end);
+    return NULL_TREE;
+  };
+  walk_stmt_info info = {};
+  walk_gimple_seq_mod(&fun->gimple_body, visit, nullptr, &info);
+}
+
 } // namespace heddle

@@ -76,6 +76,15 @@ pub struct Written {
     pub clauses: Vec<(Clause, Range<usize>)>,
 }
 
+/// Why GCC refuses a loop of OpenACC's.
+#[derive(Clone, Debug)]
+pub struct Irregularity {
+    /// The statement that may leave it early. If there is none, the loop has no count.
+    pub exit: Option<Place>,
+    /// The indices that only the directive makes private.
+    pub indices: Vec<String>,
+}
+
 #[derive(Clone, Debug)]
 pub struct Directive {
     pub model: Model,
@@ -97,6 +106,7 @@ pub struct Directive {
     pub body: Range<usize>,
     /// How many loops at the start of the body hold nothing but each other.
     pub nested_loops: usize,
+    pub irregularity: Option<Irregularity>,
     /// The names in its `reduction` clauses that are declared as single numbers or logical values.
     pub numbers: Vec<String>,
     /// Whether the reader made it for a `do concurrent`.
@@ -131,6 +141,7 @@ impl Directive {
             scope: 0,
             body: 0..0,
             nested_loops: 0,
+            irregularity: None,
             numbers: Vec::new(),
             is_concurrent: false,
             is_removed: false,
@@ -217,6 +228,16 @@ impl Directive {
         (self.model, self.written.head) = (model, None);
     }
 
+    /// How many loops it applies to. If that is no plain number, all that it can.
+    pub fn collapsed(&self) -> usize {
+        let count = |clause: &Clause| match &*clause.name {
+            "tile" => Some(clause.list().1.len()),
+            "collapse" => Some(clause.list().1[0].parse().unwrap_or(usize::MAX)),
+            _ => None,
+        };
+        self.written.clauses.iter().find_map(|(clause, _)| count(clause)).unwrap_or(1).max(1)
+    }
+
     pub fn has_level(&self) -> bool {
         LEVELS.iter().any(|level| self.clause(level).is_some())
     }
@@ -243,7 +264,9 @@ impl Directive {
     }
 
     pub fn has_added_code(&self) -> bool {
-        [&self.before, &self.body_start, &self.body_end, &self.after].iter().any(|code| !code.is_empty())
+        [&self.before, &self.body_start, &self.iteration_start, &self.body_end, &self.after]
+            .iter()
+            .any(|code| !code.is_empty())
     }
 
     /// Whether GCC gets the very text that the user wrote.

@@ -103,6 +103,9 @@ pub fn rewrite(name: &[u8], preprocessed: &[u8], options: &Options) -> Rewritten
     match options.language {
         Language::Fortran(form) => {
             let included = fortran::expand_includes(&mut source, form, options);
+            if options.openacc {
+                fortran::replace_openacc_header(&mut source);
+            }
             if options.stdpar {
                 fortran::split_by_caller(&mut source, form, options);
             }

@@ -1,8 +1,11 @@
 //! C and C++, as the preprocessor leaves them: each pragma has a line of its own.
 
 mod columns;
+mod loops;
 pub mod macros;
+mod routines;
 mod structure;
+mod syntax;
 mod tokens;
 mod write;
 
@@ -19,9 +22,14 @@ struct Extent {
     iterations: Vec<(Place, Place)>,
 }
 
+#[derive(Default)]
 pub struct Program {
     /// One for each of the unit's directives.
     extents: Vec<Extent>,
-    /// Words of C++'s attributes that get another spelling, which is no longer than theirs.
+    /// Tokens that get another spelling, which is no longer than theirs.
     renamed: Vec<(Place, usize, &'static str)>,
+    /// Code that goes between two tokens.
+    inserted: Vec<(Place, String)>,
+    /// Declarations that the rewritten code needs, and the line that they go before.
+    prologue: Option<(usize, &'static str)>,
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::Program;
 use super::columns::Originals;
-use crate::directive::{Association, Clause, Code, Directive, Piece};
+use crate::directive::{Association, Code, Directive, Piece};
 use crate::source::Place;
 use crate::unit::Unit;
 
@@ -20,7 +20,7 @@ pub fn write(unit: &Unit, program: &Program) -> Option<String> {
             let number = unit.source.lines[extent.line].number;
             codes.iter().map(|code| format!("\n# {number}\n{code}")).collect()
         };
-        if let Some(&(start, end)) = extent.iterations.get(collapsed(directive) - 1).or(extent.iterations.last())
+        if let Some(&(start, end)) = extent.iterations.get(directive.collapsed() - 1).or(extent.iterations.last())
             && !directive.iteration_start.is_empty()
         {
             let opening = ["{".to_owned()].into_iter().chain(directive.iteration_start.iter().map(line));
@@ -37,11 +37,17 @@ pub fn write(unit: &Unit, program: &Program) -> Option<String> {
         }
         replaced.insert(extent.line, lines(opening));
     }
-    if replaced.is_empty() && program.renamed.is_empty() {
+    for (at, code) in &program.inserted {
+        inserted.entry(*at).or_default().push(code.clone());
+    }
+    if replaced.is_empty() && inserted.is_empty() && program.renamed.is_empty() {
         return None;
     }
     let (mut text, mut originals) = (String::new(), Originals::default());
     for (n, line) in unit.source.lines.iter().enumerate() {
+        if let Some((_, prologue)) = program.prologue.filter(|&(first, _)| first == n) {
+            text += &format!("{prologue}\n# {}\n", line.number);
+        }
         let mut own = line.text.clone();
         for &(at, length, word) in program.renamed.iter().filter(|(at, ..)| at.line == n) {
             own.replace_range(at.column..at.column + length, &format!("{word:length$}"));
@@ -63,16 +69,6 @@ pub fn write(unit: &Unit, program: &Program) -> Option<String> {
         text.push('\n');
     }
     Some(text)
-}
-
-/// How many loops a directive applies to. If that is no plain number, all that it can.
-fn collapsed(directive: &Directive) -> usize {
-    let count = |clause: &Clause| match &*clause.name {
-        "tile" => Some(clause.list().1.len()),
-        "collapse" => Some(clause.list().1[0].parse().unwrap_or(usize::MAX)),
-        _ => None,
-    };
-    directive.written.clauses.iter().find_map(|(clause, _)| count(clause)).unwrap_or(1).max(1)
 }
 
 fn line(code: &Code) -> String {

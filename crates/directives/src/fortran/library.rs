@@ -3,6 +3,7 @@
 use super::classify::{self, Kind};
 use super::{Extent, Program};
 use crate::directive::{Association, Code, Directive, Model};
+use crate::source::{Line, Source};
 use crate::text::{self, leading_name, parenthesized};
 use crate::unit::Unit;
 
@@ -30,6 +31,39 @@ pub fn complete_omp_lib(unit: &Unit, program: &mut Program) {
         let module = text.split_once("::").map_or(text.trim_start_matches("use"), |(_, module)| module);
         if leading_name(module) == "omp_lib" {
             item.replacement = Some(vec![Code::Statement(format!("use heddle_{module}"))]);
+        }
+    }
+}
+
+const USE_OPENACC: &str = "use openacc";
+
+fn is_from_openacc_header(line: &Line) -> bool {
+    line.file.ends_with("/openacc_lib.h\"") && !line.is_marker
+}
+
+/// GCC's `openacc_lib.h` is as incomplete as its module, so its text becomes a `use` of Heddle's module.
+pub fn replace_openacc_header(source: &mut Source) {
+    for line in source.lines.iter_mut().filter(|line| is_from_openacc_header(line)) {
+        line.text = if line.number == 1 { format!("      {USE_OPENACC}") } else { String::new() };
+    }
+}
+
+/// Moves that `use` to the start of its scope.
+pub fn move_openacc_header(unit: &Unit, program: &mut Program) {
+    for n in 0..program.items.len() {
+        if !is_from_openacc_header(&unit.source.lines[unit.statements[n].at.line]) {
+            continue;
+        }
+        let (scope, statement) = (program.items[n].scope, Code::Statement(USE_OPENACC.into()));
+        program.items[n].replacement = Some(Vec::new());
+        let Some(first) = program.items.iter_mut().find(|item| item.scope == scope) else { continue };
+        if matches!(first.kind, Kind::BeginScope { .. }) {
+            first.after.push(statement);
+        } else {
+            first
+                .replacement
+                .get_or_insert_with(|| vec![Code::Statement(first.text.string.clone())])
+                .insert(0, statement);
         }
     }
 }

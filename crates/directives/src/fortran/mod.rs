@@ -17,6 +17,7 @@ use std::ops::Range;
 
 use self::classify::Kind;
 pub use self::include::expand_includes;
+pub use self::library::replace_openacc_header;
 pub use self::pure::split_by_caller;
 pub use self::write::write;
 use crate::Form;
@@ -96,9 +97,10 @@ pub fn read(unit: &mut Unit, form: Form) -> Program {
 pub fn rewrite_statements(unit: &mut Unit, program: &mut Program) {
     concurrent::rewrite(unit, program);
     library::attach_by_directives(unit, program);
+    library::move_openacc_header(unit, program);
     library::complete_omp_lib(unit, program);
     placement::move_routines(unit, program);
     declarations::find_reduced_numbers(unit, program);
     placement::move_declarations(unit, program);
-    placement::release_irregular_loops(unit, program);
+    placement::find_irregular_loops(unit, program);
 }

@@ -2,7 +2,7 @@
 
 use super::Program;
 use super::classify::{self, Kind, LoopForm};
-use crate::directive::{Association, Model};
+use crate::directive::{Association, Irregularity, Model};
 use crate::unit::{Scope, ScopeKind, Unit};
 
 /// `routine(name)` may stand anywhere, but gfortran wants it where the name is known as an external procedure's. Only
@@ -51,29 +51,17 @@ pub fn move_declarations(unit: &mut Unit, program: &mut Program) {
     }
 }
 
-/// gfortran refuses `loop` on a loop that has no count, or that may be left early. Such a loop runs in order.
-pub fn release_irregular_loops(unit: &mut Unit, program: &Program) {
+/// gfortran refuses `loop` on a loop that has no count, or that may be left early.
+pub fn find_irregular_loops(unit: &mut Unit, program: &Program) {
     for index in unit.indices(Model::OpenAcc) {
         let directive = &unit.directives[index];
         let Some(first) = directive.body.clone().find(|&n| program.items[n].model.is_none()) else { continue };
         let Kind::Do { form, .. } = program.items[first].kind else { continue };
         let exit = directive.body.clone().find(|&n| leaves_loop(unit, program, n, first));
-        if directive.association != Association::Loop || (form != LoopForm::Conditional && exit.is_none()) {
-            continue;
+        if directive.association == Association::Loop && (form == LoopForm::Conditional || exit.is_some()) {
+            let exit = exit.map(|n| unit.statements[n].at);
+            unit.directives[index].irregularity = Some(Irregularity { exit, indices: Vec::new() });
         }
-        let is_parallel = ["gang", "worker", "vector", "independent"].iter().any(|it| directive.clause(it).is_some());
-        let (at, title) = (exit.map_or(directive.at, |n| unit.statements[n].at), directive.title());
-        let fault = if exit.is_some() { "may not be left early" } else { "must have a count" };
-        let is_sequential = directive.clause("seq").is_some();
-        if is_parallel || (directive.is_compute() && !is_sequential) {
-            let help = "write `seq`, so that it runs in order, or make the loop a counted one with no way out";
-            unit.error(at, format!("the loop of `{title}` {fault}")).help(help);
-            continue;
-        }
-        if !is_sequential {
-            unit.extension(at, format!("the loop of `{title}` {fault}; this one runs in order"));
-        }
-        unit.directives[index].release_loop();
     }
 }
 

@@ -5,36 +5,13 @@ use crate::text;
 use crate::unit::Unit;
 
 /// Removes the argument of `gang` that has this modifier, and returns its value.
-fn take_argument(clause: &mut Clause, is_wanted: impl Fn(Option<&str>) -> bool) -> Option<String> {
+pub fn take_argument(clause: &mut Clause, is_wanted: impl Fn(Option<&str>) -> bool) -> Option<String> {
     let argument = clause.argument.clone()?;
     let is_wanted = |part: &&str| is_wanted(text::split_modifiers(part).0.map(str::to_ascii_lowercase).as_deref());
     let (taken, kept): (Vec<&str>, Vec<&str>) = text::split(&argument, ',').into_iter().partition(is_wanted);
     let value = text::split_modifiers(taken.first()?).1.to_owned();
     clause.argument = (!kept.is_empty()).then(|| kept.join(", "));
     Some(value)
-}
-
-fn has_dimension(directive: &Directive) -> bool {
-    let mut gangs = directive.written.clauses.iter().filter(|(clause, _)| clause.name == "gang");
-    gangs.any(|(clause, _)| take_argument(&mut clause.clone(), |modifier| modifier == Some("dim")).is_some())
-}
-
-/// Gangs in several dimensions become one row of as many. The outermost gang loop is shared among all of them, so a
-/// gang loop inside it has nothing left to share.
-pub fn flatten_gangs(unit: &mut Unit, index: usize) {
-    let is_inner = unit.ancestors(index).any(|outer| has_dimension(&unit.directives[outer]));
-    let directive = &mut unit.directives[index];
-    if let Some(sizes) = directive.clause_mut("num_gangs").and_then(|clause| clause.argument.as_mut())
-        && let factors @ [_, _, ..] = &text::split(sizes, ',')[..]
-    {
-        *sizes = format!("({})", factors.join(") * ("));
-    }
-    if let Some(gang) = directive.clause_mut("gang") {
-        take_argument(gang, |modifier| modifier == Some("dim"));
-    }
-    if is_inner && !directive.take("gang").is_empty() && !directive.has_level() {
-        directive.run_in_order();
-    }
 }
 
 pub fn simplify_clauses(unit: &mut Unit, index: usize) {

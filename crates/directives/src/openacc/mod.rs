@@ -1,6 +1,8 @@
 //! What OpenACC 3.3 has beyond GCC 12's OpenACC, other than data clauses.
 
 mod devices;
+mod gangs;
+mod irregular;
 mod levels;
 mod loops;
 mod private;
@@ -22,7 +24,8 @@ pub fn rewrite(unit: &mut Unit) {
     each(devices::wait_for_queues);
     each(run_on_self);
     each(routines::drop_data);
-    each(loops::flatten_gangs);
+    each(irregular::release);
+    each(gangs::flatten);
     each(loops::simplify_clauses);
     each(levels::settle);
     each(private::rewrite);
