@@ -120,6 +120,7 @@ int plugin_init(plugin_name_args *plugin, plugin_gcc_version *version) {
   add_pass(name, new Pass("*heddle_lost_writes", lost_writes::instrument), PASS_POS_INSERT_BEFORE);
   if (!unit.sanitizes)
     add_pass(name, new Pass("*heddle_waits", waits::instrument), PASS_POS_INSERT_BEFORE, "optimized");
+  add_pass(name, new Pass("*heddle_close_loops", close_loops_before_cleanups), PASS_POS_INSERT_AFTER);
   add_pass(name, new Pass("*heddle_receive", finish_directives), PASS_POS_INSERT_AFTER);
   register_callback(
       name, PLUGIN_PRE_GENERICIZE, [](void *decl, void *) { mark_initializers((tree)decl); }, nullptr);

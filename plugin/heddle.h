@@ -137,6 +137,7 @@ void keep_kernels_whole();
 void keep_updates_of_declared(gomp_target *directive);
 void export_sizes(Object &region, tree clauses);
 void append_declarations(std::vector<Json> &block, gbind *bind);
+void close_loops_before_cleanups(function *fun);
 
 // variants.cc
 // A trait whose name starts so matches everywhere.

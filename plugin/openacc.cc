@@ -60,7 +60,7 @@ void close_loops_before_cleanups(function *fun) {
   auto visit = [](gimple_stmt_iterator *at, bool *, walk_stmt_info *) {
     gomp_for *loop = dyn_cast<gomp_for *>(gsi_stmt(*at));
     if (!loop || gimple_omp_for_kind(loop) != GF_OMP_FOR_KIND_OACC_LOOP) return NULL_TREE;
-    auto next = [](gimple_stmt_iterator it, gimple_code code) {
+    auto next = [](gimple_stmt_iterator it, enum gimple_code code) {
       while (!gsi_end_p(it) && gimple_code(gsi_stmt(it)) != code) gsi_next(&it);
       return it;
     };

@@ -25,5 +25,9 @@ program main
   !$omp end target
   !$omp end target data
   if (any(a /= [5, 5, 0, 6])) stop 2
+  !$omp target device(omp_initial_device) map(to: a)
+  a = 1
+  !$omp end target
+  if (any(a /= 1)) stop 3
   print '(a)', 'ok'
 end program

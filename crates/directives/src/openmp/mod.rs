@@ -4,6 +4,7 @@ mod selectors;
 
 pub use self::selectors::kind_for_gcc;
 use crate::directive::{Clause, Directive, Model};
+use crate::text;
 use crate::unit::Unit;
 
 /// As in the plugin's `host_regions.cc`.
@@ -11,6 +12,7 @@ const ANCESTOR_DEVICE: &str = "2128477697";
 
 pub fn rewrite(unit: &mut Unit) {
     for index in unit.indices(Model::OpenMp) {
+        number_initial_device(unit, index);
         match &*unit.directives[index].name {
             "requires" => require(unit, index),
             "declare target" | "begin declare target" => declare_target(unit, index),
@@ -35,6 +37,20 @@ fn require(unit: &mut Unit, index: usize) {
     directive.take("unified_address");
     directive.take("reverse_offload");
     directive.is_removed = count > 0 && directive.clauses.is_empty();
+}
+
+/// `omp_initial_device` is -1, which GCC 12 passes on as its own number for the default device. Its host is -2.
+fn number_initial_device(unit: &mut Unit, index: usize) {
+    let (is_fortran, is_old) = (unit.is_fortran(), unit.options.gcc_major < 13);
+    let Some(clause) = unit.directives[index].clause_mut("device").filter(|_| is_old) else { return };
+    let (None, number) = text::split_modifiers(clause.argument.as_deref().unwrap_or_default()) else { return };
+    // Only these can be evaluated twice.
+    if number == text::leading_name(number) && !number.starts_with(|it: char| it.is_ascii_digit()) {
+        clause.argument = Some(match is_fortran {
+            true => format!("merge(-2, int({number}), {number} == -1)"),
+            false => format!("(int) {number} == -1 ? -2 : {number}"),
+        });
+    }
 }
 
 /// A region may use these allocators anyway, and most GCCs do not know the clause.
