@@ -17,8 +17,19 @@ pub const RUNTIME_LIBRARY: &str = "libheddle.so.1";
 
 /// The folder of run-time libraries. Programs name it in their RUNPATH, so each build of Heddle has its own.
 pub fn runtime_dir() -> Result<PathBuf> {
+    if let Some(folder) = other_runtime_dir() {
+        let library = fs::canonicalize(folder.join(RUNTIME_LIBRARY));
+        return library
+            .and_then(|_| fs::canonicalize(&folder))
+            .with_context(|| format!("HEDDLE_RUNTIME={} has no {RUNTIME_LIBRARY}", folder.display()));
+    }
     let name = format!("runtime-{}-{}", env!("CARGO_PKG_VERSION"), files::RUNTIME_DIGEST);
     store::ensure(Place::Data, &name, |folder| Folder::embedded(files::RUNTIME).unpack(folder))
+}
+
+/// The one that the user has chosen, as for a cross compiler.
+pub fn other_runtime_dir() -> Option<PathBuf> {
+    env::var_os("HEDDLE_RUNTIME").filter(|folder| !folder.is_empty()).map(PathBuf::from)
 }
 
 pub fn runtime_library() -> &'static [u8] {

@@ -63,6 +63,10 @@ impl Toolchain {
         self.ask("-dumpfullversion")
     }
 
+    pub fn is_cross(&self) -> Result<bool> {
+        Ok(!self.ask("-dumpmachine")?.starts_with(ARCH))
+    }
+
     /// From GCC 16 on, a compiler without offloading of its own would take it that there is no device.
     pub fn flags_against_folding(&self) -> Result<&'static [&'static str]> {
         let flags = &["-fno-builtin-omp_get_num_devices", "-fno-builtin-omp_get_initial_device"];
@@ -166,7 +170,8 @@ impl Toolchain {
         );
         let scratch = Scratch::new()?;
         sources.unpack(scratch.path())?;
-        let mut compile = self.command();
+        // The plugin runs on this machine.
+        let mut compile = if self.is_cross()? { Command::new("g++") } else { self.command() };
         compile.args(PLUGIN_FLAGS).arg("-I").arg(headers).arg(scratch.path().join("heddle.cc"));
         // A compiler with a sysroot of its own, such as conda-forge's, finds gmp.h only in its prefix or the system's.
         let prefix = self.cc1.ancestors().nth(5).unwrap_or(Path::new("/"));

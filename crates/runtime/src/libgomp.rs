@@ -18,9 +18,6 @@ macro_rules! functions {
     ($($field:ident = $symbol:literal: $type:ty;)*) => {
         pub struct Libgomp {
             $(pub $field: $type,)*
-            /// These two give 0 if nothing is set, as with a libgomp before 12, which lacks them.
-            pub max_teams: extern "C" fn() -> i32,
-            pub teams_thread_limit: extern "C" fn() -> i32,
             library: Library,
         }
 
@@ -28,17 +25,10 @@ macro_rules! functions {
             // SAFETY: the program links libgomp already, and these are the types of its functions.
             unsafe {
                 let library = Library::new("libgomp.so.1")?;
-                let setting = |name: &str| library.get(name.as_bytes()).map_or(unset as _, |function| *function);
-                let (max_teams, teams_thread_limit) =
-                    (setting("omp_get_max_teams"), setting("omp_get_teams_thread_limit"));
-                Ok(Libgomp { $($field: *library.get($symbol.as_bytes())?,)* max_teams, teams_thread_limit, library })
+                Ok(Libgomp { $($field: *library.get($symbol.as_bytes())?,)* library })
             }
         }
     };
-}
-
-extern "C" fn unset() -> i32 {
-    0
 }
 
 functions! {
@@ -48,6 +38,7 @@ functions! {
         HostFunction, *mut c_void, *const c_void, i64, i64, bool, u32, Dependences, i32, *mut c_void);
     wait_for_dependences = "GOMP_taskwait_depend": unsafe extern "C" fn(Dependences);
     wait_for_children = "GOMP_taskwait": extern "C" fn();
+    begin_team = "GOMP_teams": extern "C" fn(u32, u32);
     default_device = "omp_get_default_device": extern "C" fn() -> i32;
     in_parallel = "omp_in_parallel": extern "C" fn() -> i32;
     level = "omp_get_level": extern "C" fn() -> i32;
@@ -59,11 +50,18 @@ impl Libgomp {
     /// `F` must be the function's type.
     pub unsafe fn function<F: Copy>(&self, name: &str) -> F {
         // SAFETY: the caller's promise.
-        let found = unsafe { self.library.get(name.as_bytes()) };
-        *found.unwrap_or_else(|why| error!("libgomp is older than the program's compiler: {why}").end_process())
+        let found = unsafe { self.find(name) };
+        found.unwrap_or_else(|| error!("libgomp is older than the program's compiler, and lacks {name}").end_process())
+    }
+
+    /// # Safety
+    /// As for [`function`](Self::function).
+    pub unsafe fn find<F: Copy>(&self, name: &str) -> Option<F> {
+        // SAFETY: the caller's promise.
+        unsafe { self.library.get(name.as_bytes()).ok().map(|function| *function) }
     }
 }
 
 pub static LIBGOMP: LazyLock<Libgomp> = LazyLock::new(|| {
-    load().unwrap_or_else(|why| error!("cannot use libgomp: {why}").help("install GCC 12 or later").end_process())
+    load().unwrap_or_else(|why| error!("cannot use libgomp: {why}").help("install libgomp 9 or later").end_process())
 });

@@ -1,6 +1,7 @@
 //! What the link knows of the runtime library.
 
 use std::collections::BTreeSet;
+use std::env::consts::ARCH;
 use std::path::Path;
 
 use anyhow::{Result, ensure};
@@ -12,7 +13,7 @@ use crate::embedded::{self, RUNTIME_LIBRARY};
 use crate::store;
 use crate::toolchain::Toolchain;
 
-/// The runtime defines these only to watch them on their way to libgomp, so they alone are no reason to link it.
+/// The runtime defines these only to watch them on their way to libgomp, or for an older one, so they alone are no reason to link it.
 const HOOKS: &[&str] = &[
     "GOMP_task",
     "GOMP_teams",
@@ -21,6 +22,10 @@ const HOOKS: &[&str] = &[
     "GOMP_sections",
     "GOMP_alloc",
     "GOMP_free",
+    "omp_get_max_teams",
+    "omp_set_num_teams",
+    "omp_get_teams_thread_limit",
+    "omp_set_teams_thread_limit",
     "omp_alloc",
     "omp_aligned_",
     "omp_calloc",
@@ -50,6 +55,12 @@ const OF_LIBGFORTRAN: [&str; 15] = [
 ];
 
 pub fn add_to(linker: &Linker, settings: &Settings, toolchain: &Toolchain, scratch: &Path) -> Result<Linker> {
+    if toolchain.is_cross()? {
+        ensure!(
+            embedded::other_runtime_dir().is_some() && !settings.static_runtime,
+            "this Heddle's runtime is for {ARCH}; for a cross compiler, set HEDDLE_RUNTIME to a runtime folder for its target"
+        );
+    }
     let (mut linker, mut exported) = (linker.clone(), Vec::new());
     if linker.inputs().iter().any(|path| path.ends_with("libgfortran.a")) {
         exported.extend(OF_LIBGFORTRAN.map(|name| format!("_gfortran_{name}")));

@@ -1,7 +1,7 @@
 //! The calls that GCC makes of `target` directives.
 
 use super::devices::{self, Executor};
-use super::{overlap, tasks};
+use super::{overlap, tasks, teams};
 use crate::device::Context;
 use crate::error::Result;
 use crate::host;
@@ -130,8 +130,8 @@ unsafe fn request(context: &Context, mut arguments: *const isize) -> Request {
         _ => setting().max(0) as u32,
     };
     Request {
-        teams: or_setting(teams, context.defaults.teams, LIBGOMP.max_teams),
-        threads: or_setting(threads, context.defaults.threads, LIBGOMP.teams_thread_limit),
+        teams: or_setting(teams, context.defaults.teams, teams::omp_get_max_teams),
+        threads: or_setting(threads, context.defaults.threads, teams::omp_get_teams_thread_limit),
         lanes: 0,
     }
 }

@@ -8,6 +8,7 @@ mod interop;
 mod memory;
 mod overlap;
 mod tasks;
+mod teams;
 
 pub use environment::DeviceDefaults;
 pub use overlap::complete_all;
