@@ -18,6 +18,8 @@ void admit_to_routine(tree expr) {
   static tree admitted;
   if (admitted) DECL_ATTRIBUTES(admitted) = remove_attribute("omp declare target", DECL_ATTRIBUTES(admitted));
   admitted = NULL_TREE;
+  // It asks about the base of an element or a component before the front end sees that.
+  while (expr && handled_component_p(expr)) expr = TREE_OPERAND(expr, 0);
   if (!expr || !VAR_P(expr) || !is_global_var(expr) || is_device_variable(expr)) return;
   if (!oacc_get_fn_attrib(current_function_decl) || !needs_no_directive(expr)) return;
   admitted = keep(expr);

@@ -59,6 +59,8 @@ void emit_link_check() {
                     if_else(offloading_is("mandatory"), fail, warn));
   tree image = build_fold_addr_expr(hidden_weak_byte("__heddle_image_start", false));
   cgraph_build_static_cdtor('I', if_else(is_zero(image), if_else(is_zero(has_spoken), speak)), DEFAULT_INIT_PRIORITY);
+  // With -flto the next pass needs every function lowered.
+  symtab->process_new_functions();
 }
 
 } // namespace heddle
