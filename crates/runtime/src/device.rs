@@ -119,7 +119,9 @@ fn chosen_gpus(choices: &[DeviceChoice]) -> Result<Gpus> {
                 })?)
             }
             DeviceChoice::Virtual => {
-                let available = gpus_of(Driver::load(&virtual_driver_path())?)?;
+                let available = Driver::load(&virtual_driver_path())
+                    .map_err(|error| error.help("set HEDDLE_VIRTUAL_DRIVER to virtual/libcuda.so.1 in the folder that `heddle runtime-dir` prints"))
+                    .and_then(gpus_of)?;
                 gpus.extend(available.get(virtual_gpus).or(available.last()));
                 virtual_gpus += 1;
             }
@@ -131,11 +133,20 @@ fn chosen_gpus(choices: &[DeviceChoice]) -> Result<Gpus> {
 
 fn virtual_driver_path() -> OsString {
     std::env::var_os("HEDDLE_VIRTUAL_DRIVER").filter(|path| !path.is_empty()).unwrap_or_else(|| {
-        Path::new(OsStr::from_bytes(registry::own_path().to_bytes()))
+        Path::new(OsStr::from_bytes(runtime_path().to_bytes()))
             .with_file_name("virtual")
             .join(NVIDIA_DRIVER)
             .into()
     })
+}
+
+/// An executable that holds the runtime says where the shared one was when it was linked.
+fn runtime_path() -> &'static CStr {
+    // SAFETY: where the link defines this symbol, it is a string.
+    unsafe {
+        let path = libc::dlsym(libc::RTLD_DEFAULT, c"heddle_shared_runtime".as_ptr());
+        if path.is_null() { registry::own_path() } else { CStr::from_ptr(path.cast()) }
+    }
 }
 
 impl Device {

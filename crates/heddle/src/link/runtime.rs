@@ -54,6 +54,10 @@ const OF_LIBGFORTRAN: [&str; 15] = [
     "os_error_at",
 ];
 
+/// With a static runtime, the variable that has the path of the shared one.
+const SHARED_RUNTIME: &str = "heddle_shared_runtime";
+const NEEDED_BY_RUST: &str = "--push-state --as-needed -lgcc_s -ldl -lpthread -lrt -lutil -lm --pop-state";
+
 pub fn add_to(linker: &Linker, settings: &Settings, toolchain: &Toolchain, scratch: &Path) -> Result<Linker> {
     if toolchain.is_cross()? {
         ensure!(
@@ -73,6 +77,7 @@ pub fn add_to(linker: &Linker, settings: &Settings, toolchain: &Toolchain, scrat
         );
         let names = elf::exports(embedded::runtime_library())?.into_iter();
         exported.extend(names.map(|name| String::from_utf8_lossy(name).into_owned()).collect::<BTreeSet<_>>());
+        exported.push(SHARED_RUNTIME.into());
     }
     if !exported.is_empty() && !linker.makes_shared_library() {
         let list = scratch.join("exported");
@@ -82,17 +87,9 @@ pub fn add_to(linker: &Linker, settings: &Settings, toolchain: &Toolchain, scrat
     if settings.static_runtime {
         let object = scratch.join("libheddle.o");
         store::write(&object, embedded::static_runtime()?)?;
-        return Ok(linker.with_runtime(&[object]).with([
-            "--push-state",
-            "--as-needed",
-            "-lgcc_s",
-            "-ldl",
-            "-lpthread",
-            "-lrt",
-            "-lutil",
-            "-lm",
-            "--pop-state",
-        ]));
+        // Only the virtual GPU is looked for there.
+        let place = toolchain.object(&format!("const char {SHARED_RUNTIME}[] = {};", library_as_c_string()?))?;
+        return Ok(linker.with_runtime(&[object, place]).with(NEEDED_BY_RUST.split(' ')));
     }
     let folder = embedded::runtime_dir()?;
     let library = folder.join(RUNTIME_LIBRARY);
@@ -112,10 +109,14 @@ pub fn functions_among<'a>(names: impl IntoIterator<Item = &'a str>) -> Result<B
 
 /// C source that makes a shared library's calls to `functions` reach the runtime, whatever was loaded before it.
 pub fn forwarders(mut functions: BTreeSet<&str>) -> Result<String> {
-    let path = embedded::runtime_dir()?.join(RUNTIME_LIBRARY);
-    let path: String = path.as_os_str().as_encoded_bytes().iter().map(|byte| format!("\\{byte:03o}")).collect();
     functions.extend(["heddle_register_image_v2", "heddle_unregister_image"]);
     functions.remove("heddle_lookup");
-    let head = format!("#define OWN_RUNTIME \"{path}\"\n{}", include_str!("forward.h"));
+    let head = format!("#define OWN_RUNTIME {}\n{}", library_as_c_string()?, include_str!("forward.h"));
     Ok(functions.iter().fold(head, |source, name| source + &format!("FORWARD({name})\n")))
+}
+
+fn library_as_c_string() -> Result<String> {
+    let path = embedded::runtime_dir()?.join(RUNTIME_LIBRARY);
+    let escaped: String = path.as_os_str().as_encoded_bytes().iter().map(|byte| format!("\\{byte:03o}")).collect();
+    Ok(format!("\"{escaped}\""))
 }

@@ -48,7 +48,10 @@ fn a_shared_installation_can_be_moved_and_needs_no_home() {
 fn a_static_runtime_needs_no_file_of_heddles() {
     let project = Project::new();
     project.run("heddle gcc -fopenmp -static-libheddle whole.c; readelf --dynamic a.out").lacks("heddle");
+    project.run("./a.out").is(ON_DEVICE);
+    project.run("XDG_DATA_HOME=$PWD/data heddle gcc -fopenmp -static-libheddle whole.c; rm -r data");
     project.run("HEDDLE_DEVICE=host ./a.out").is(ON_HOST);
+    project.fail("./a.out").has("set HEDDLE_VIRTUAL_DRIVER");
     project.run("heddle check ./a.out").has(ON_DEVICE).has("no findings");
     project.run("heddle gcc -fopenmp -shared -fPIC scale.c factor.c -o scale.so; heddle gcc -fopenmp -static-libheddle main.c ./scale.so");
     project.run("heddle check ./a.out").has(ON_DEVICE);
