@@ -133,10 +133,7 @@ fn chosen_gpus(choices: &[DeviceChoice]) -> Result<Gpus> {
 
 fn virtual_driver_path() -> OsString {
     std::env::var_os("HEDDLE_VIRTUAL_DRIVER").filter(|path| !path.is_empty()).unwrap_or_else(|| {
-        Path::new(OsStr::from_bytes(runtime_path().to_bytes()))
-            .with_file_name("virtual")
-            .join(NVIDIA_DRIVER)
-            .into()
+        Path::new(OsStr::from_bytes(runtime_path().to_bytes())).with_file_name("virtual").join(NVIDIA_DRIVER).into()
     })
 }
 

@@ -178,7 +178,7 @@ impl Session<'_> {
         let load = |region: &Region, function: &usize| (*function, LoadedRegion::new(region, handle));
         let mut regions =
             Vec::from_iter(binary.regions.iter().filter_map(|(name, at)| Some(load(code.get(name)?, at))));
-        binary.regions.iter().for_each(|(name, _)| drop(code.remove(name)));
+        binary.regions.iter().for_each(|(name, _)| _ = code.remove(name));
         let others = all.iter().flat_map(|other| &other.regions).take_while(|_| !code.is_empty());
         regions.extend(others.filter_map(|(name, at)| Some(load(code.get(name)?, at))));
         let variables = self.declare_variables(binary, handle, symbols)?;

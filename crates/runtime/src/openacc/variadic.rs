@@ -1,6 +1,6 @@
 //! Functions with a variable number of `int` arguments, which stable Rust cannot define.
 
-/// The arguments that the caller put on the stack: those after the first six.
+/// The arguments after the first six, on the stack.
 #[repr(transparent)]
 pub struct OnStack(*const u64);
 
@@ -21,6 +21,7 @@ macro_rules! variadic {
         #[unsafe(no_mangle)]
         #[unsafe(naked)]
         unsafe extern "C" fn $name() {
+            #[cfg(target_arch = "x86_64")]
             std::arch::naked_asm!(
                 ".cfi_startproc",
                 "lea rax, [rsp + 8]",
@@ -32,7 +33,26 @@ macro_rules! variadic {
                 "ret",
                 ".cfi_endproc",
                 function = sym $function,
-            )
+            );
+            // Two more come in registers. They are put just below those on the stack.
+            #[cfg(target_arch = "aarch64")]
+            std::arch::naked_asm!(
+                ".cfi_startproc",
+                "stp x29, x30, [sp, #-32]!",
+                ".cfi_adjust_cfa_offset 32",
+                ".cfi_offset x29, -32",
+                ".cfi_offset x30, -24",
+                "stp x6, x7, [sp, #16]",
+                "add x6, sp, #16",
+                "bl {function}",
+                "ldp x29, x30, [sp], #32",
+                ".cfi_adjust_cfa_offset -32",
+                ".cfi_restore x29",
+                ".cfi_restore x30",
+                "ret",
+                ".cfi_endproc",
+                function = sym $function,
+            );
         }
     };
 }
