@@ -3,8 +3,9 @@
 //! Addresses come from the program's directives and routine calls, whose contracts promise that the memory is
 //! there while the runtime uses it. That promise is the ground for every access in this file.
 
-use std::ffi::{c_int, c_void};
 use std::fmt::{self, Display};
+
+use crate::loaded::{self, LoadedFile};
 
 pub const POINTER_BYTES: usize = size_of::<usize>();
 
@@ -87,19 +88,11 @@ impl HostRange {
 
     /// Whether it lies among the constants of the program or of a shared library.
     pub fn is_constant(self) -> bool {
-        unsafe extern "C" fn holds(object: *mut libc::dl_phdr_info, _: usize, range: *mut c_void) -> c_int {
-            // SAFETY: the loader passes a valid description, and `range` is the one below.
-            let (base, segments, range) = unsafe {
-                ((*object).dlpi_addr, array((*object).dlpi_phdr, (*object).dlpi_phnum.into()), *range.cast())
-            };
-            let is_protected = |it: &&libc::Elf64_Phdr| {
-                it.p_type == libc::PT_GNU_RELRO || it.p_type == libc::PT_LOAD && it.p_flags & libc::PF_W == 0
-            };
-            let extent = |it: &libc::Elf64_Phdr| HostRange::new((base + it.p_vaddr) as usize, it.p_memsz as usize);
-            segments.iter().filter(is_protected).any(|it| extent(it).contains(range)).into()
-        }
-        // SAFETY: the callback only reads its arguments.
-        unsafe { libc::dl_iterate_phdr(Some(holds), (&raw const self).cast_mut().cast()) != 0 }
+        let holds = |file: &LoadedFile| {
+            let read_only = file.segments(libc::PT_LOAD).filter(|(_, header)| header.p_flags & libc::PF_W == 0);
+            read_only.chain(file.segments(libc::PT_GNU_RELRO)).any(|(range, _)| range.contains(self)).then_some(())
+        };
+        loaded::find(holds).is_some()
     }
 
     pub fn fill(self, byte: u8) {

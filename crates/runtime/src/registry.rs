@@ -160,6 +160,8 @@ unsafe extern "C" fn heddle_register_image_v2(
     binary.variables.dedup();
     registry.binaries.push(Arc::new(binary));
     GENERATION.fetch_add(1, Ordering::Release);
+    drop(registry);
+    crate::early_start::begin();
 }
 
 #[unsafe(no_mangle)]

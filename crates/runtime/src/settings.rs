@@ -29,6 +29,7 @@ pub struct Settings {
     /// The most freed device memory to keep.
     pub pool_bytes: Option<u64>,
     pub defers_waits: bool,
+    pub starts_early: bool,
     pub jit_level: Option<usize>,
     /// Gangs, workers and vector length; 0 leaves one open.
     pub acc_dimensions: [u32; 3],
@@ -89,6 +90,7 @@ pub static SETTINGS: LazyLock<Settings> = LazyLock::new(|| Settings {
         .unwrap_or(0),
     pool_bytes: read("HEDDLE_POOL_SIZE", "a size such as 0 or 2G", heddle_hostcall::parse_size),
     defers_waits: read("HEDDLE_DEFER_WAITS", SWITCH, switch).unwrap_or(true),
+    starts_early: read("HEDDLE_START_EARLY", SWITCH, switch).unwrap_or(true),
     jit_level: read("GOMP_NVPTX_JIT", "-O0 to -O4", jit_level),
     acc_dimensions: read("GOMP_OPENACC_DIM", "gangs:workers:vector_length", dimensions).unwrap_or_default(),
     acc_device_type: read("ACC_DEVICE_TYPE", "a name", |text| Some(text.to_lowercase())),

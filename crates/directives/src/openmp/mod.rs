@@ -30,11 +30,9 @@ pub fn rewrite(unit: &mut Unit) {
 fn require(unit: &mut Unit, index: usize) {
     let directive = &mut unit.directives[index];
     let count = directive.clauses.len();
-    for name in ["unified_shared_memory", "self_maps"] {
+    for name in ["unified_shared_memory", "unified_address", "self_maps"] {
         unit.needs.unified_memory |= !directive.take(name).is_empty();
     }
-    // Host and device always share one space of addresses.
-    directive.take("unified_address");
     directive.take("reverse_offload");
     directive.is_removed = count > 0 && directive.clauses.is_empty();
 }

@@ -17,6 +17,7 @@ mod runtime;
 mod sharing;
 mod targets;
 mod toolkit;
+mod unified;
 
 use std::env;
 use std::fs;

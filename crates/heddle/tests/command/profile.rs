@@ -42,7 +42,7 @@ fn the_files_hold_the_figures_and_the_timeline() {
 #[test]
 fn variables_switch_it_on_for_each_rank() {
     let project = wasteful();
-    project.run("./a.out; HEDDLE_PROFILE=0 ./a.out").is("");
+    project.run("./a.out; for off in 0 no False off; do HEDDLE_PROFILE=$off HEDDLE_LOG=$off ./a.out; done").is("");
     project.run("PMI_RANK=3 HEDDLE_PROFILE=1 HEDDLE_PROFILE_JSON=run.json ./a.out").has("profile of rank 3");
     assert_eq!(read(&project, "run.3.json")["rank"], 3);
     project.run("HEDDLE_DEVICE=host heddle profile ./a.out").has("nothing ran on a device");
@@ -52,4 +52,30 @@ fn variables_switch_it_on_for_each_rank() {
         let printed = project.run(&format!("{log} ./a.out"));
         printed.has("`omp target` at wasteful.c:5: copy `table` (16384 bytes at ").has(": launch ").lacks("waste:");
     }
+}
+
+#[test]
+fn a_run_without_a_device_says_so_and_leaves_no_old_figures() {
+    let project = wasteful();
+    project.run("heddle profile --json run.json ./a.out");
+    project.run("HEDDLE_DEVICE=host heddle profile --json run.json ./a.out").has("nothing ran on a device");
+    assert_eq!(read(&project, "run.json")["launches"], 0);
+    project.run("heddle profile --json run.json true").has("no program on this machine left a profile");
+    assert!(!project.path("run.json").exists());
+    project.run("heddle profile sh -c 'exit 3' || echo status $?").has("status 3");
+}
+
+#[test]
+fn each_program_of_a_script_keeps_its_figures() {
+    let project = wasteful();
+    project
+        .run("heddle gcc -fopenmp whole.c -o whole; heddle profile --json run.json sh -c './a.out; ./whole; ./a.out'");
+    let files = ["run.json", "run.program2.json", "run.program3.json"];
+    assert_eq!(files.map(|name| read(&project, name)["launches"].clone()), [5, 1, 5]);
+}
+
+#[test]
+fn a_source_name_need_not_be_utf_8() {
+    let script = "cp wasteful.c $'caf\\xe9.c'; heddle gcc -fopenmp caf*.c; heddle profile ./a.out";
+    Project::new().run(script).has("waste: caf\u{fffd}.c:5: `table` was mapped 5 times");
 }

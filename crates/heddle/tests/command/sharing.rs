@@ -55,6 +55,17 @@ fn other_users_of_the_driver_are_not_disturbed() {
     run("./a.out fork").has("a child of `fork` cannot use").has("child 1").lacks("device 2");
 }
 
+#[test]
+fn the_gpu_starts_early_unless_the_program_might_mind() {
+    let project = Project::new();
+    project.run("heddle gcc -O2 -fopenmp early.c; heddle gcc -O2 -fopenmp -DFORK early.c -o forking");
+    let as_if_real = "export LD_LIBRARY_PATH=$(heddle runtime-dir)/virtual HEDDLE_DEVICE=cuda";
+    project.run(&format!("{as_if_real}; ./a.out; ./a.out 6000")).is("early 1\ndevice");
+    for late in ["./forking 20", "HEDDLE_START_EARLY=0 ./a.out 20"] {
+        project.run(&format!("{as_if_real}; {late}")).is("early 0\ndevice");
+    }
+}
+
 /// The virtual GPU has no `cuMemMap`, and each process has a whole one.
 #[test]
 fn a_real_gpu_is_shared_with_other_allocators_and_processes() {

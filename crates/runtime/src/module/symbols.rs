@@ -1,7 +1,7 @@
 //! The host's addresses of the functions, tables and variables that device code names.
 
 use std::cell::OnceCell;
-use std::ffi::{CStr, c_int, c_void};
+use std::ffi::CStr;
 use std::sync::Arc;
 
 use heddle_abi::host_table::{self, Entry};
@@ -9,6 +9,7 @@ use rustc_hash::FxHashMap;
 
 use crate::error::{Result, error};
 use crate::host::{self, HostRange};
+use crate::loaded;
 use crate::registry::Binary;
 
 /// Read only when an image asks, and valid until a library is unloaded.
@@ -91,22 +92,12 @@ fn file_name(address: usize) -> String {
 }
 
 fn loaded_files() -> Vec<File> {
-    unsafe extern "C" fn visit(object: *mut libc::dl_phdr_info, _: usize, files: *mut c_void) -> c_int {
-        // SAFETY: the loader passes a valid description, and `files` is the vector below.
-        let (base, headers, files) = unsafe {
-            let headers = host::array((*object).dlpi_phdr, (*object).dlpi_phnum.into());
-            ((*object).dlpi_addr, headers, &mut *files.cast::<Vec<File>>())
-        };
-        let extent = |it: &libc::Elf64_Phdr| HostRange::new((base + it.p_vaddr) as usize, it.p_memsz as usize);
-        let of_type = |kind| headers.iter().filter(move |it| it.p_type == kind);
-        if let Some(table) = of_type(libc::PT_NOTE).find_map(|it| find_table(extent(it), it.p_align as usize)) {
-            files.push(File { segments: of_type(libc::PT_LOAD).map(extent).collect(), ..read_table(table) });
-        }
-        0
-    }
     let mut files = Vec::new();
-    // SAFETY: the callback uses its arguments only while it runs.
-    unsafe { libc::dl_iterate_phdr(Some(visit), (&raw mut files).cast()) };
+    loaded::find(|file| {
+        let table = file.segments(libc::PT_NOTE).find_map(|(notes, it)| find_table(notes, it.p_align as usize))?;
+        files.push(File { segments: file.segments(libc::PT_LOAD).map(|it| it.0).collect(), ..read_table(table) });
+        None::<()>
+    });
     files
 }
 

@@ -1,9 +1,9 @@
 //! Tells whose code an address is in. It runs inside `malloc`, for any caller, and so takes no lock of its own.
 
-use std::ffi::{CStr, c_int, c_void};
 use std::sync::atomic::{AtomicU8, AtomicUsize, Ordering};
 
 use crate::host::{self, HostRange};
+use crate::loaded::{self, LoadedFile};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Caller {
@@ -38,38 +38,19 @@ pub struct Object {
 
 impl Object {
     pub fn holding(address: usize) -> Option<Object> {
-        unsafe extern "C" fn visit(info: *mut libc::dl_phdr_info, _: usize, search: *mut c_void) -> c_int {
-            // SAFETY: the loader passes a valid description, and `search` is the one below.
-            let (base, name, headers, (address, found)) = unsafe {
-                let (info, search) = (&*info, &mut *search.cast::<(usize, Option<Object>)>());
-                (
-                    info.dlpi_addr,
-                    CStr::from_ptr(info.dlpi_name),
-                    host::array(info.dlpi_phdr, info.dlpi_phnum.into()),
-                    search,
-                )
-            };
-            *found = Object::new(base, name, headers, *address);
-            found.is_some().into()
-        }
-        let mut search = (address, None);
-        // SAFETY: the callback uses only its arguments.
-        unsafe { libc::dl_iterate_phdr(Some(visit), (&raw mut search).cast()) };
-        search.1
+        loaded::find(|file| Object::new(file, address))
     }
 
-    fn new(base: u64, path: &CStr, headers: &[libc::Elf64_Phdr], address: usize) -> Option<Object> {
-        let range = |it: &libc::Elf64_Phdr| HostRange::new((base + it.p_vaddr) as usize, it.p_memsz as usize);
-        let loaded = || headers.iter().filter(|it| it.p_type == libc::PT_LOAD);
-        let extent = HostRange { start: range(loaded().next()?).start, end: range(loaded().next_back()?).end };
+    fn new(file: &LoadedFile, address: usize) -> Option<Object> {
+        let (name, loaded) = (file.name(), || file.segments(libc::PT_LOAD));
+        let extent = HostRange { start: loaded().next()?.0.start, end: loaded().next_back()?.0.end };
         extent.contains(HostRange::new(address, 1)).then_some(())?;
-        let name = path.to_bytes().rsplit(|&byte| byte == b'/').next()?;
         let caller = BY_NAME.iter().find(|(start, _)| name.starts_with(start.as_bytes()));
-        let relocated = headers.iter().find(|it| it.p_type == libc::PT_GNU_RELRO).map(range);
+        let relocated = file.segments(libc::PT_GNU_RELRO).next().map(|it| it.0);
         let mut data = vec![];
-        for header in loaded() {
+        for (mut rest, header) in loaded() {
             let allows = |flag, protection| if header.p_flags & flag != 0 { protection } else { 0 };
-            let (mut rest, protection) = (range(header), libc::PROT_READ | allows(libc::PF_X, libc::PROT_EXEC));
+            let protection = libc::PROT_READ | allows(libc::PF_X, libc::PROT_EXEC);
             // The loader takes away the right to write from the whole pages at the start.
             if let Some(relocated) = relocated.filter(|it| rest.overlaps(*it)) {
                 let end = (relocated.end / host::page_bytes() * host::page_bytes()).clamp(rest.start, rest.end);
