@@ -61,8 +61,8 @@ impl Checker {
                 if let Some((address, at)) = self.unreadable.iter().find(|(_, at)| at.place.line == line) {
                     return Some(self.wild_access(Event { actor, ..at.clone() }, *address));
                 }
-                let reporter = fault.chain.iter().position(|location| location.function == STACK_OVERFLOW)?;
-                let is_recursive = fault.chain.get(reporter + 1).is_some_and(|it| it.function.ends_with(RECURSION));
+                let reporter = fault.chain.iter().position(|location| location.function.starts_with(STACK_OVERFLOW))?;
+                let is_recursive = fault.chain.get(reporter + 1).is_some_and(|it| it.function.contains(RECURSION));
                 Finding::new(Problem::StackOverflow { limit: None, is_recursive }, event(reporter + 1, Action::Call))
             }
             FaultKind::BarrierDeadlock => plain(Problem::MissedBarrier, Action::Wait),

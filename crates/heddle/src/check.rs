@@ -50,11 +50,8 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
     }
     if let Some(signal) = signal {
         let name = signal_hook::low_level::signal_name(signal).map_or(format!("signal {signal}"), String::from);
-        eprintln!(
-            "heddle: error: {name} ended the program, so the check is incomplete; it has {} findings so far",
-            findings.len()
-        );
-        if [libc::SIGSEGV, libc::SIGBUS].contains(&signal) {
+        eprintln!("heddle: error: {name} ended the program, so the check is incomplete");
+        if findings.is_empty() && [libc::SIGSEGV, libc::SIGBUS].contains(&signal) {
             eprintln!("help: the fault is in the host's code; -fsanitize=address or a debugger can find it");
         }
     }

@@ -10,9 +10,9 @@ use crate::loaded::{self, LoadedFile};
 use crate::settings::{DeviceChoice, Offload, SETTINGS};
 use crate::{device, unified};
 
-/// These import such names only for the functions that they offer.
-const SYSTEM_LIBRARIES: [&str; 8] =
-    ["ld-", "libc.", "libdl.", "libpthread.", "libgfortran.", "libgomp.", "libheddle.", "libstdc++."];
+/// These have such names only for the functions that they offer.
+const SYSTEM_LIBRARIES: [&str; 9] =
+    ["ld-", "libc.", "libdl.", "libm.", "libpthread.", "libgfortran.", "libgomp.", "libheddle.", "libstdc++."];
 /// With these a program makes a child that may want the GPU, chooses its GPU by the environment, or loads unknown code.
 const FUNCTIONS: [&str; 8] = ["fork", "daemon", "setenv", "putenv", "dlopen", "system", "popen", "posix_spawn"];
 /// Ranks choose their GPUs late, and CUDA code may set the context's flags or reset it.

@@ -117,6 +117,7 @@ impl<'a> Session<'a> {
             (None, Some(queue)) => (queue, None),
             (_, queue) => (state.queues.take(gpu, deferred.unwrap_or(queue_name))?, queue),
         };
+        state.residency.begin_directive();
         let traffic = Traffic::new(state.table.begin_directive());
         let mut session = Session {
             context,
@@ -156,6 +157,7 @@ impl<'a> Session<'a> {
         self.observe_end();
         if unified::is_on() {
             self.update_quarantine();
+            self.state.residency.end_directive();
         }
         if self.queue.is_busy() && !self.traffic.pins.is_empty() {
             self.queue.pins.push(self.traffic.pins);

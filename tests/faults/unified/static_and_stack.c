@@ -54,6 +54,11 @@ int main(void) {
   omp_target_memcpy(memory, counts, 400, 0, 0, device, omp_get_initial_device());
 #pragma omp target is_device_ptr(memory)
   counts[0] = memory[7];
-  if (counts[0] != 12) return 4;
+  if (counts[0] != 12 || memory[7] != 12) return 4;
+  int *second = omp_target_alloc(400, device);
+  omp_target_memcpy(second, memory, 400, 0, 0, device, device);
+  if (second[7] != 12) return 5;
+  omp_target_free(second, device);
+  omp_target_free(memory, device);
   puts("ok");
 }

@@ -4,7 +4,11 @@ use super::bulk::Direction;
 use crate::error::{Result, error};
 use crate::host::HostRange;
 use crate::session::Session;
-use crate::unified;
+use crate::unified::{self, heap};
+
+fn is_managed(address: u64) -> bool {
+    heap::kind_at(address as usize) == Some(heap::Kind::Managed)
+}
 
 impl Session<'_> {
     /// 0 if the device is full.
@@ -18,6 +22,10 @@ impl Session<'_> {
     }
 
     pub fn free_for_program(&mut self, address: u64) -> Result<()> {
+        if unified::is_on() && is_managed(address) {
+            unified::free(address as usize);
+            return Ok(());
+        }
         let Some((allocation, _)) = self.state.memory.owned.remove(&address) else {
             return Err(error!(
                 "{address:#x} was not allocated on device {}, or is already freed",
@@ -91,7 +99,12 @@ impl Session<'_> {
     }
 
     pub fn copy_for_program(&mut self, to: u64, from: u64, bytes: usize) -> Result<()> {
-        if let Some(to) = self.as_shared(to, bytes)? {
+        let is_near = |address| is_managed(address) || self.gpu.is_device_memory(address);
+        if unified::is_on() && is_near(to) && is_near(from) {
+            // The host would take both from the device to copy them.
+            self.queue.writes.anything = true;
+            return self.gpu.copy(to, from, bytes, self.queue.enqueue());
+        } else if let Some(to) = self.as_shared(to, bytes)? {
             return self.download_for_program(to, from);
         } else if let Some(from) = self.as_shared(from, bytes)? {
             return self.upload_for_program(to, from);

@@ -7,10 +7,12 @@ use super::{overlap, tasks};
 use crate::error::Result;
 use crate::host::{self, HostRange};
 use crate::mapping::table::Tenure;
+use crate::memory::pool::ALIGNMENT;
 use crate::queue::QueueName;
 use crate::session::Session;
 use crate::source::Source;
 use crate::unified;
+use crate::unified::heap::{self, Kind};
 
 /// Copies between two devices go through a host buffer of this size.
 const RELAY_BYTES: usize = 32 << 20;
@@ -36,7 +38,12 @@ extern "C" fn omp_target_alloc(bytes: usize, number: i32) -> u64 {
     if bytes == 0 {
         return 0;
     }
-    routine("omp_target_alloc", number, 0, || host::allocate(bytes), |session| session.allocate_for_program(bytes))
+    // With unified shared memory, OpenMP 5.0 lets the host use what this allocates.
+    let on_device = |session: &mut Session| match unified::is_on() {
+        true => Ok(heap::allocate(Kind::Managed, bytes, ALIGNMENT as usize, false).unwrap_or(0) as u64),
+        false => session.allocate_for_program(bytes),
+    };
+    routine("omp_target_alloc", number, 0, || host::allocate(bytes), on_device)
 }
 
 #[unsafe(no_mangle)]

@@ -11,13 +11,15 @@ mod malloc;
 mod migration;
 mod pinned;
 mod quarantine;
+mod residency;
 
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 pub use self::access::Writes;
-pub use self::migration::Residency;
 pub use self::pinned::Pins;
+pub use self::quarantine::free;
+pub use self::residency::Residency;
 use crate::device;
 use crate::error::{Result, error};
 
