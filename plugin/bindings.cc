@@ -259,9 +259,11 @@ class Bindings {
     bool is_pointer = POINTER_TYPE_P(type) && is_holder(type, variable) && !is_on_device(variable);
     if (!lang_GNU_Fortran() && placeholders.count(clause) && named(variable) && !omp_privatize_by_reference(variable))
       is_pointer &= !named(variable)->path.empty() || !DECL_P(named(variable)->variable);
-    HOST_WIDE_INT bytes = holder                                    ? int_size_in_bytes(TREE_TYPE(holder))
-                          : !is_pointer && complete.count(variable) ? int_size_in_bytes(type)
-                                                                    : 0;
+    HOST_WIDE_INT bytes = 0;
+    if (holder)
+      bytes = int_size_in_bytes(TREE_TYPE(holder));
+    else if (complete.count(variable) && (!is_pointer || omp_privatize_by_reference(variable)))
+      bytes = std::max<HOST_WIDE_INT>(0, int_size_in_bytes(is_pointer ? TREE_TYPE(type) : type));
     tree size = slot_size(holder ? Role::holder : Role::base, item, bytes);
     if (OMP_CLAUSE_CODE(clause) != OMP_CLAUSE_MAP) {
       *link = build_omp_clause(OMP_CLAUSE_LOCATION(clause), OMP_CLAUSE_MAP);

@@ -26,6 +26,8 @@ pub struct Facts {
     pub recursive_barrier: bool,
     pub recursion: bool,
     pub scans: bool,
+    /// Warps accumulate into copies of their own.
+    pub accumulates: bool,
     pub allocates: bool,
     /// One thread may spin until another has done something.
     pub spins: bool,
@@ -50,7 +52,7 @@ impl Facts {
             ($($field:ident)*) => { $(self.$field |= other.$field;)* };
         }
         either!(asks constructs parallel simd team_loop worker_loop vector_loop barrier recursive_barrier recursion);
-        either!(scans allocates spins atomics orders_memory block_memory reads effects);
+        either!(scans accumulates allocates spins atomics orders_memory block_memory reads effects);
     }
 
     pub fn needs(&self, ambient: Ambient) -> bool {
@@ -140,6 +142,11 @@ pub fn is_short(it: &Loop) -> bool {
 pub fn array_bytes(reduction: &Reduction) -> Option<u64> {
     let Reduction::Array { element, count, at_most, .. } = reduction else { return None };
     count.as_int().map_or(*at_most, |count| u64::try_from(count).ok())?.checked_mul(element.bytes())
+}
+
+/// Whether it reduces an array whose copies must be combined in a fixed order.
+pub fn is_ordered_array(reduction: &Reduction) -> bool {
+    matches!(*reduction, Reduction::Array { combiner, element, .. } if !combiner.has_no_order(element))
 }
 
 pub fn has_scan(it: &Loop) -> bool {

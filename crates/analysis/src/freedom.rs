@@ -16,6 +16,7 @@ use crate::survey::Surroundings;
 
 /// For the loops of one function.
 pub struct Freedom {
+    is_openmp: bool,
     /// The program cannot count on having one team.
     several_teams: bool,
     several_threads: bool,
@@ -37,6 +38,7 @@ impl Freedom {
         let (kind, sizes) = (around.region.map(|it| it.kind), around.region.map(|it| it.sizes).unwrap_or_default());
         let is_open = kind == Some(RegionKind::Target);
         let mut freedom = Freedom {
+            is_openmp: is_open,
             several_teams: is_open,
             // The routines that set numbers of threads work on the context.
             several_threads: is_open && ![1, u32::MAX].contains(&sizes.workers) && !facts.needs(Ambient::Context),
@@ -62,6 +64,11 @@ impl Freedom {
             _ => {}
         });
         freedom
+    }
+
+    /// Whether the program may count on having one team, which then sees all that a shared loop has done.
+    pub fn may_have_one_team(&self) -> bool {
+        if self.is_openmp { !self.several_teams } else { self.is_serial || self.has_sizes }
     }
 
     /// Whether the program cannot tell the loop's schedule from [`Schedule::Any`].
@@ -155,7 +162,10 @@ impl Freedom {
             is_bound |= stmt.callee().is_some_and(|callee| around.survey.facts[callee].knows_its_place());
         });
         let is_movable = |reduction: &Reduction| {
-            matches!(reduction, Reduction::Scalar { target: Target::Memory(_), .. } | Reduction::Array { .. })
+            matches!(
+                reduction,
+                Reduction::Scalar { target: Target::Memory(_) | Target::Latest(..), .. } | Reduction::Array { .. }
+            )
         };
         let facts = around.facts(whole);
         (loops == 1 && parallel.body.iter().filter_map(openmp).any(|clauses| clauses.workshare.is_some()))
@@ -199,7 +209,7 @@ fn has_short_safelen(it: &Loop) -> bool {
 }
 
 fn has_phases(it: &Loop) -> bool {
-    it.body.iter().any(|stmt| matches!(stmt.op, Op::LaneBarrier | Op::Scan(_)))
+    it.body.iter().any(|stmt| matches!(stmt.op, Op::LaneBarrier | Op::Scan(_) | Op::Accumulate(_)))
 }
 
 /// Whether a loop's scans stand in a row that each iteration passes once, so that many can be made together.

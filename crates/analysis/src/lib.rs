@@ -9,6 +9,8 @@
 //! | Can two iterations touch the same memory, or the same variable? | [`dependence`], on [`subscripts`]; [`scalars`] |
 //! | What do the directives leave free? | [`freedom`] |
 //! | Is an array only accumulated into? | [`updates`] |
+//! | May a reduction's result arrive late? | [`results`] |
+//! | Is a block of the heap sure to be freed? | [`lifetimes`] |
 //! | Do all threads reach the same barriers? | [`uniformity`] |
 //! | In lowered code: what is aligned, private or repeated? | [`alignment`], [`hardware`], [`natural_loops`] |
 //!
@@ -24,10 +26,12 @@ pub mod estimate;
 pub mod facts;
 pub mod freedom;
 pub mod hardware;
+pub mod lifetimes;
 pub mod memory;
 pub mod natural_loops;
 pub mod origins;
 pub mod poly;
+pub mod results;
 pub mod scalars;
 pub mod subscripts;
 pub mod survey;

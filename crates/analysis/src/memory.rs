@@ -101,13 +101,9 @@ impl<'a> Memory<'a> {
         Some((self.origins.start(base)?, offset))
     }
 
-    fn slot_number(&self, root: &Root) -> Option<usize> {
-        let Root::Param(var) = root else { return None };
-        Some(self.params[var].0).filter(|&at| at < self.slots.len())
-    }
-
     fn slot(&self, root: &Root) -> Option<&Slot> {
-        self.slot_number(root).map(|at| &self.slots[at])
+        let Root::Param(var) = root else { return None };
+        self.slots.get(self.params[var].0)
     }
 
     /// The accesses of the statement itself, and not of those that it holds.
@@ -130,6 +126,7 @@ impl<'a> Memory<'a> {
                 vec![to(args[1], Some(args[2]), Mode::Read, 0), to(args[0], Some(args[2]), Mode::Write, 0)]
             }
             Op::Scan(_) => vec![to(args[0], size(args[1]), Mode::Write, 0)],
+            Op::Accumulate(_) => vec![to(args[0], None, Mode::Write, 0)],
             Op::Fill { .. } => vec![to(args[0], Some(args[2]), Mode::Write, 0)],
             Op::Atomic(kind, order) => {
                 let is_used = stmt.results.iter().any(|&var| self.definitions.reads(var) > 0);
@@ -160,6 +157,9 @@ impl<'a> Memory<'a> {
                 .filter_map(|reduction| match *reduction {
                     Reduction::Scalar { private, target: Target::Memory(address), .. } => {
                         Some(to(address, size(private.into()), Mode::Write, 0))
+                    }
+                    Reduction::Scalar { target: Target::Latest(address, ty), .. } => {
+                        Some(to(address, Some(Operand::i64(ty.bytes() as i64)), Mode::Write, 0))
                     }
                     Reduction::Array { target, .. } => Some(to(target, None, Mode::Write, 0)),
                     Reduction::Custom { by_value: Some(it), .. } => Some(to(it.original, None, Mode::Write, 0)),
@@ -363,20 +363,11 @@ impl<'a> Memory<'a> {
     pub fn is_speculable(&self, address: Operand, bytes: u64) -> Option<Option<Operand>> {
         let (root, offset) = self.cell(address)?;
         let end = u64::try_from(offset).ok()? + bytes;
-        let (base, slots) = (self.definitions.split_unguarded(address).0, self.slots);
-        let is_pointer = |index: usize| slots.get(index).is_some_and(|slot| slot.kind == SlotKind::Pointer);
-        match (&root, self.slot_number(&root)) {
-            (Root::Global(global), _) if end <= self.module.globals[*global].bytes => Some(None),
-            (_, Some(index)) if is_pointer(index) && end <= slots[index].bytes.max(8) => Some(None),
-            // Data that may be absent is followed by a pointer to it.
-            (_, Some(index)) if end <= slots[index].bytes => Some(is_pointer(index + 1).then_some(base)),
-            (Root::Loaded { from, offset: 0, .. }, _) => {
-                let index = self.slot_number(from).filter(|&index| is_pointer(index))?;
-                // It points to the descriptor, if the variable has one, or else to the data just before.
-                let pointee = slots[..index].iter().rfind(|slot| slot.kind != SlotKind::Pointer || slot.bytes > 8)?;
-                let whole = offset == 0 && end == pointee.bytes;
-                (whole || (pointee.kind == SlotKind::Pointer && end <= pointee.bytes)).then_some(Some(base))
-            }
+        let base = self.definitions.split_unguarded(address).0;
+        match (&root, self.slot(&root)) {
+            (Root::Global(global), _) => (end <= self.module.globals[*global].bytes).then_some(None),
+            (_, Some(slot)) => (end <= slot.bytes).then_some(slot.is_nullable.then_some(base)),
+            (Root::Loaded { from, offset: 0, .. }, _) => (end <= self.slot(from)?.pointee_bytes).then_some(Some(base)),
             _ => None,
         }
     }

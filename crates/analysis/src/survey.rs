@@ -160,6 +160,7 @@ impl Survey {
             }
             Op::Barrier => facts.need_barrier(),
             Op::Scan(_) => [facts.scans, facts.reads, facts.effects] = [true; 3],
+            Op::Accumulate(_) => [facts.accumulates, facts.reads, facts.effects] = [true; 3],
             Op::Call => {
                 facts.calls = true;
                 match stmt.callee() {

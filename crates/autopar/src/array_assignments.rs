@@ -9,11 +9,11 @@ use heddle_analysis::poly::{Emitter, Poly};
 use heddle_analysis::subscripts::{shared_uses, uses};
 use heddle_analysis::survey::Survey;
 use heddle_ir::{
-    Builder, Diagnostic, Function, Loop, Module, Operand, Pure, Schedule, Sharing, Stmt, any_stmt, rewrite_loops,
+    Axis, Builder, Diagnostic, Function, Loop, Module, Operand, Schedule, Sharing, Stmt, any_stmt, rewrite_loops,
 };
 
 use crate::draft::{Outcome, rewrite_functions};
-use crate::induction::value_after;
+use crate::induction::reverse;
 use crate::report::Report;
 
 struct Order {
@@ -81,8 +81,7 @@ fn apply(out: &mut Builder, it: &mut Loop, order: Order, report: &mut Report) {
     clauses.workshare = Some(Schedule::Chunks(out.select(is_independent, Operand::i64(1), axis.count)));
     let Some(runs_backwards) = order.runs_backwards else { return report.unknown_overlap(out.location) };
     let runs_backwards = emitter.condition(out, &runs_backwards);
-    let (steps, back) = (out.binary(Pure::Sub, axis.count, Operand::i64(1)), out.pure(Pure::Neg, &[axis.step]));
-    let last = value_after(out, axis.first, axis.step, steps);
+    let Axis { first, step, .. } = reverse(out, *axis);
     (axis.first, axis.step) =
-        (out.select(runs_backwards, last, axis.first), out.select(runs_backwards, back, axis.step));
+        (out.select(runs_backwards, first, axis.first), out.select(runs_backwards, step, axis.step));
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use heddle_analysis::definitions::{assigned, is_in};
 use heddle_ir::analysis::VarSet;
-use heddle_ir::{Builder, Function, Op, Operand, Pure, Stmt, Type, Var};
+use heddle_ir::{Axis, Builder, Function, Op, Operand, Pure, Stmt, Type, Var};
 
 #[derive(Clone, Copy, PartialEq)]
 pub struct Step {
@@ -50,6 +50,12 @@ pub fn value_after(out: &mut Builder, first: Operand, step: Operand, n: Operand)
     let n = out.convert(n, out.function.type_of(step), true);
     let distance = out.binary(Pure::Mul, n, step);
     out.binary(if out.function.type_of(first) == Type::Ptr { Pure::Offset } else { Pure::Add }, first, distance)
+}
+
+/// The axis that has the same values, from the last to the first.
+pub fn reverse(out: &mut Builder, axis: Axis) -> Axis {
+    let steps = out.binary(Pure::Sub, axis.count, Operand::i64(1));
+    Axis { first: value_after(out, axis.first, axis.step, steps), step: out.pure(Pure::Neg, &[axis.step]), ..axis }
 }
 
 impl Inductions {

@@ -1,5 +1,7 @@
 //! Finds the parallel loops of OpenACC `kernels` regions, and settles `loop auto`.
 
+use std::cell::LazyCell;
+
 use heddle_analysis::definitions::Definitions;
 use heddle_analysis::survey::{Surroundings, Survey};
 use heddle_ir::analysis::VarSet;
@@ -90,6 +92,7 @@ impl Draft {
         let promoted = self.with_memory(context, promote::promote);
         self.clean(context);
         self.make_nests(context, Some(Sharing::Auto(AccLevels::default())));
+        self.split_searches(context);
         let unsettled = self.clone();
         if fuses {
             self.fuse(context);
@@ -124,6 +127,19 @@ impl Draft {
         (bodies.into_iter().map(stage).collect(), carry.bytes, report)
     }
 
+    /// That reads the data twice, which pays only where the search would be a launch of its own.
+    fn split_searches(&mut self, context: &Context) {
+        let unsplit = self.clone();
+        let verdicts = LazyCell::new(|| unsplit.clone().settle(context, Scope::Launches { repeats: false }));
+        let definitions = Definitions::within(&self.function, &self.body);
+        let splitter =
+            searches::Splitter { around: context.around, definitions, is_missed: &|at| verdicts.warns_at(at) };
+        if splitter.split_extremum_searches(&mut self.function, &mut self.body) {
+            self.clean(context);
+            self.recover_loops(context, Some(&Sharing::Auto(AccLevels::default())), is_auto);
+        }
+    }
+
     /// A stack does not last from one launch to the next.
     fn on_one_gang(mut self, context: &Context) -> Stages {
         let mut report = self.settle(context, Scope::Kernels { free: true });
@@ -135,10 +151,6 @@ impl Draft {
 
     fn make_nests(&mut self, context: &Context, sharing: Option<Sharing>) {
         self.recover_loops(context, sharing.as_ref(), is_auto);
-        let definitions = Definitions::within(&self.function, &self.body);
-        if searches::split_extremum_searches(&definitions, &mut self.function, &mut self.body) {
-            self.clean(context);
-        }
         let mut found = false;
         walk_mut(&mut self.body, &mut |stmt| {
             if stmt.as_loop().is_some_and(|it| matches!(it.sharing, Sharing::Auto(_)) || sharing.is_some()) {

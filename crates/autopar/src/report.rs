@@ -30,6 +30,10 @@ impl Report {
             .collect()
     }
 
+    pub fn warns_at(&self, location: Location) -> bool {
+        self.0.iter().any(|it| it.location == location && it.severity == Severity::Warning)
+    }
+
     fn add(&mut self, severity: Severity, location: Location, message: String, notes: Vec<(Location, String)>) {
         if !self.0.iter().any(|it| it.location == location && it.message == message) {
             self.0.push(Finding { severity, location, message, notes });

@@ -95,7 +95,11 @@ fn absorb_inner_loop(out: &mut Builder, it: &mut Loop) -> Location {
 
 /// Whether [`into_jumps`] takes it.
 pub fn can_become_jumps(it: &Loop) -> bool {
-    it.last.is_empty() && it.reductions.iter().all(|reduction| matches!(reduction, Reduction::Scalar { .. }))
+    it.last.is_empty()
+        && it
+            .reductions
+            .iter()
+            .all(|it| matches!(it, Reduction::Scalar { target: Target::Var(_) | Target::Memory(_), .. }))
 }
 
 /// Writes a sequential loop as a cycle, so that the parallel loops in it can become stages.
@@ -108,7 +112,7 @@ pub fn into_jumps(out: &mut Builder, mut it: Loop) {
     for (private, target) in scalars.clone() {
         let value = match target {
             Target::Var(var) => var.into(),
-            Target::Memory(address) => out.load(out.function.vars[private].ty, address),
+            Target::Memory(address) | Target::Latest(address, _) => out.load(out.function.vars[private].ty, address),
         };
         out.assign(private, value);
     }
@@ -128,7 +132,7 @@ pub fn into_jumps(out: &mut Builder, mut it: Loop) {
     for (private, target) in scalars {
         match target {
             Target::Var(var) => out.assign(var, private),
-            Target::Memory(address) => out.store(address, private.into()),
+            Target::Memory(address) | Target::Latest(address, _) => out.store(address, private.into()),
         }
     }
     out.block.extend(it.finish);

@@ -2,12 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use heddle_analysis::control::jumps;
-use heddle_analysis::definitions::{Definitions, assigned, is_in, reads};
-use heddle_ir::analysis::{VarSet, live_inside};
-use heddle_ir::{Block, Builder, Function, Loop, Op, Operand, Pure, Sharing, Stmt, Type, Var};
+use heddle_analysis::control::{jumps, may_repeat};
+use heddle_analysis::definitions::{Definitions, assigned, is_in};
+use heddle_analysis::survey::Surroundings;
+use heddle_ir::analysis::{Liveness, VarSet};
+use heddle_ir::{Block, Builder, Function, Location, Loop, Op, Operand, Pure, Sharing, Stmt, Type, Var, walk};
 
-use crate::induction::value_after;
+use crate::induction::reverse;
+use crate::maxval::is_same;
+use crate::rewrite::count_by_iteration;
 
 /// gfortran leaves the loops of `any` and `all` at the first element that decides: `test.N = constant; goto end`.
 /// Fortran lets it evaluate the other elements too, so here it goes on.
@@ -33,109 +36,131 @@ pub fn remove_early_exits(function: &Function, list: &mut Block) {
     }
 }
 
-/// `if (best < value) { best = value; place = index }`, as all that a loop does besides loads and arithmetic.
+/// `if (best < value) { best = value; place = index }`, as all that a nest carries from one iteration to the next.
 struct Search {
-    /// The position of the branch in the body.
-    branch: usize,
+    /// The position of each inner loop in the one around it, and then that of the branch.
+    path: Vec<usize>,
     best: Var,
     value: Operand,
     /// With `Lt` the first of equal values is kept, and with `Le` the last.
     test: Pure,
     extremum: Pure,
-    /// The assignments of all that is to be known about the place.
-    records: Vec<Stmt>,
+    /// What the branch assigns.
+    records: VarSet,
 }
 
-/// Splits each such loop into one that finds the best value, and one that finds its iteration. Says whether it has.
-pub fn split_extremum_searches(definitions: &Definitions, function: &mut Function, list: &mut Block) -> bool {
-    let (mut out, mut has_changed) = (Builder::new(function), false);
-    for mut stmt in std::mem::take(list) {
-        out.location = stmt.location;
-        if let Some((it, search)) =
-            stmt.as_loop().and_then(|it| Some((it, find(definitions, out.function, &stmt, it)?)))
-        {
-            split(&mut out, it, search);
-            has_changed = true;
-            continue;
+pub struct Splitter<'a> {
+    pub around: Surroundings<'a>,
+    pub definitions: Definitions,
+    /// Whether the loop at this place would be a launch, but for what it carries.
+    pub is_missed: &'a dyn Fn(Location) -> bool,
+}
+
+impl Splitter<'_> {
+    /// Splits each such nest into one that finds the best value, and one that finds its place. Says whether it has.
+    pub fn split_extremum_searches(&self, function: &mut Function, list: &mut Block) -> bool {
+        let (mut out, mut has_changed) = (Builder::new(function), false);
+        for mut stmt in std::mem::take(list) {
+            out.location = stmt.location;
+            let nest = std::slice::from_ref(&stmt);
+            if let Some(search) = stmt.as_loop().and_then(|it| self.find(out.function, nest, it))
+                && !self.around.facts(nest).effects
+                && (self.is_missed)(stmt.location)
+            {
+                split(&mut out, stmt, &search);
+                has_changed = true;
+                continue;
+            }
+            for inner in stmt.blocks_mut() {
+                has_changed |= self.split_extremum_searches(out.function, inner);
+            }
+            out.block.push(stmt);
         }
-        for inner in stmt.blocks_mut() {
-            has_changed |= split_extremum_searches(definitions, out.function, inner);
+        *list = out.block;
+        has_changed
+    }
+
+    fn find(&self, function: &Function, nest: &[Stmt], it: &Loop) -> Option<Search> {
+        let is_bare = it.start.is_empty() && it.last.is_empty() && it.finish.is_empty() && it.private.is_empty();
+        if !(is_bare && it.reductions.is_empty() && matches!(it.sharing, Sharing::Auto(_))) {
+            return None;
         }
-        out.block.push(stmt);
+        let repeats = may_repeat(&it.body);
+        let (at, mut search) = (0..it.body.len()).filter(|&at| !repeats[at]).find_map(|at| match &it.body[at].op {
+            Op::Loop(inner) => Some((at, self.find(function, nest, inner)?)),
+            _ => Some((at, self.branch(function, nest, &it.body, at)?)),
+        })?;
+        search.path.insert(0, at);
+        let carried = Liveness::of(function, &it.body, &VarSet::default()).before(0);
+        assigned(&it.body).iter().all(|var| var == search.best || !carried.contains(var)).then_some(search)
     }
-    *list = out.block;
-    has_changed
+
+    fn branch(&self, function: &Function, nest: &[Stmt], list: &[Stmt], at: usize) -> Option<Search> {
+        let (&Op::Branch(yes, no), rest) = (&list[at].op, list.get(at + 2..)?) else { return None };
+        let (taken, join) = rest.split_at(rest.iter().position(|it| !matches!(it.op, Op::Pure(_) | Op::Load(_)))?);
+        let is_only_way =
+            list[at + 1].op == Op::Label(yes) && jumps(list).iter().filter(|it| it.1 == at + 1).count() == 1;
+        let comparison = self.definitions.comparison(list[at].args[0])?;
+        let (&Op::Pure(test @ (Pure::Lt | Pure::Le)), &[low, high]) = (&comparison.op, &comparison.args[..]) else {
+            return None;
+        };
+        let records = assigned(taken);
+        let (best, value, extremum) =
+            if is_in(&records, low) { (low, high, Pure::Max) } else { (high, low, Pure::Min) };
+        let best = best.as_var().filter(|&best| records.contains(best) && function.vars[best].ty != Type::Ptr)?;
+        let (mut reads_of_best, mut assignments) = (0, 0);
+        walk(nest, &mut |stmt| {
+            reads_of_best += stmt.operands().into_iter().filter(|it| **it == best.into()).count();
+            assignments += stmt.results.iter().chain(&stmt.target_vars()).filter(|it| records.contains(**it)).count();
+        });
+        let takes_value =
+            |stmt: &Stmt| stmt.op == Op::Pure(Pure::Move) && is_same(&self.definitions, stmt.args[0], value);
+        (is_only_way
+            && [Op::Label(no), Op::Jump(no)].contains(&join[0].op)
+            && list[..at].contains(comparison)
+            && (reads_of_best, assignments) == (1, taken.len())
+            && self.definitions.is_stable(value)
+            && taken.iter().filter(|stmt| stmt.results == [best]).all(takes_value))
+        .then_some(Search { path: Vec::new(), best, value, test, extremum, records })
+    }
 }
 
-fn find(definitions: &Definitions, function: &Function, stmt: &Stmt, it: &Loop) -> Option<Search> {
-    let is_bare = it.start.is_empty() && it.last.is_empty() && it.finish.is_empty() && it.reductions.is_empty();
-    let branch = it.body.iter().position(|stmt| !stmt.falls_through())?;
-    let (before, [choice, label, taken @ .., join]) = it.body.split_at(branch) else { return None };
-    let Op::Branch(yes, no) = choice.op else { return None };
-    let is_temporary = |stmt: &Stmt| match stmt.op {
-        Op::Load(access) if access.volatile => false,
-        Op::Pure(_) | Op::Load(_) => definitions.is_single_assignment(stmt.results[0]),
-        _ => false,
-    };
-    let is_shaped = (&label.op, &join.op) == (&Op::Label(yes), &Op::Label(no)) && before.iter().all(is_temporary);
-    if !(is_bare && is_shaped && matches!(it.sharing, Sharing::Auto(_)) && it.axes.len() == 1 && it.private.is_empty())
-    {
-        return None;
-    }
-    let comparison = definitions.comparison(choice.args[0])?;
-    let (&Op::Pure(test @ (Pure::Lt | Pure::Le)), &[low, high]) = (&comparison.op, &comparison.args[..]) else {
-        return None;
-    };
-    let carried = live_inside(function, stmt, &VarSet::default()).at_ends.swap_remove(1);
-    let (set, is_same) = (assigned(taken), |a: Operand, b: Operand| crate::maxval::is_same(definitions, a, b));
-    let (best, value, extremum) = if is_in(&set, low) { (low, high, Pure::Max) } else { (high, low, Pure::Min) };
-    let best = best.as_var().filter(|&best| set.contains(best) && function.vars[best].ty != Type::Ptr)?;
-    let (updates, records): (Vec<_>, Vec<_>) = taken.iter().cloned().partition(|stmt| stmt.results == [best]);
-    let [update] = &updates[..] else { return None };
-    let is_record = |stmt: &Stmt| is_temporary(stmt) || matches!(stmt.op, Op::Pure(_));
-    let is_alone = before.iter().filter(|stmt| stmt.args.contains(&best.into())).count() == 1 && !reads(taken, best);
-    (update.op == Op::Pure(Pure::Move) && is_same(update.args[0], value) && is_alone)
-        .then_some(())
-        .filter(|()| records.iter().all(is_record) && !records.iter().all(is_temporary))
-        .filter(|()| set.iter().all(|var| var == best || !carried.contains(var)))
-        .map(|()| Search { branch, best, value, test, extremum, records })
-}
-
-fn split(out: &mut Builder, it: &Loop, Search { branch, best, value, test, extremum, records }: Search) {
-    let (axis, takes_first) = (it.axes[0], test == Pure::Lt);
-    let (top, none) = (out.variable(best.into()), Operand::i64(if takes_first { i64::MAX } else { -1 }));
-    let (chosen, number) = (out.variable(none), it.iteration.unwrap_or_else(|| out.function.new_var(Type::I64)));
-    let sweep = |out: &mut Builder, step: &dyn Fn(&mut Builder)| {
-        let before = std::mem::replace(&mut out.block, it.body[..branch].to_vec());
-        step(out);
-        let body = std::mem::replace(&mut out.block, before);
-        out.emit(&[], Op::Loop(Box::new(Loop { iteration: Some(number), body, ..it.clone() })), &[]);
-        rename_own_vars(out, [top, chosen]);
-    };
-    sweep(out, &|out| out.emit(&[top], Op::Pure(extremum), &[top.into(), value]));
-    sweep(out, &|out| {
+/// The second nest assigns in each iteration that has the best value. The last of those counts, so where the source
+/// keeps the first, it runs backwards.
+fn split(out: &mut Builder, nest: Stmt, search: &Search) {
+    let Search { best, value, test, extremum, .. } = *search;
+    let top = out.variable(best.into());
+    rewrite(out, nest.clone(), &search.path, false, &|out, branch| {
+        out.emit(&[top], Op::Pure(extremum), &[top.into(), value]);
+        out.block.push(Stmt { args: vec![Operand::bool(false)], ..branch });
+    });
+    let improves = if extremum == Pure::Max { out.binary(test, best, top) } else { out.binary(test, top, best) };
+    let start = out.block.len();
+    rewrite(out, nest, &search.path, test == Pure::Lt, &|out, branch| {
         let is_top = out.binary(Pure::Eq, value, top);
-        let candidate = out.select(is_top, number.into(), none);
-        out.emit(&[chosen], Op::Pure(if takes_first { Pure::Min } else { Pure::Max }), &[chosen.into(), candidate]);
+        let is_found = out.binary(Pure::And, improves, is_top);
+        out.block.push(Stmt { args: vec![is_found], ..branch });
     });
-    let [low, high] = if extremum == Pure::Max { [best, top] } else { [top, best] };
-    let (improves, exists) = (out.binary(test, low, high), out.binary(Pure::Ne, chosen, none));
-    let is_found = out.binary(Pure::And, improves, exists);
-    out.when(is_found, |out| {
-        let index = value_after(out, axis.first, axis.step, chosen.into());
-        out.assign(axis.var, index);
-        out.assign(number, chosen);
-        out.block.extend(it.body[..branch].iter().cloned().chain(records));
-        out.assign(best, value);
-    });
+    let own = assigned(&out.block[start..]);
+    let twins: BTreeMap<_, _> =
+        own.iter().filter(|&var| !search.records.contains(var)).map(|var| (var, out.function.twin(var))).collect();
+    let mut labels = BTreeMap::new();
+    for stmt in &mut out.block[start..] {
+        stmt.rename(&mut |var| *twins.get(&var).unwrap_or(&var), &mut |object| object, &mut |label| {
+            *labels.entry(label).or_insert_with(|| out.function.new_label())
+        });
+    }
 }
 
-/// Gives the last statement variables of its own for all that it sets, but for its results.
-fn rename_own_vars(out: &mut Builder, results: [Var; 2]) {
-    let Some(mut stmt) = out.block.pop() else { return };
-    let own = assigned(std::slice::from_ref(&stmt));
-    let twins: BTreeMap<_, _> =
-        own.iter().filter(|var| !results.contains(var)).map(|var| (var, out.function.twin(var))).collect();
-    stmt.rename(&mut |var| *twins.get(&var).unwrap_or(&var), &mut |object| object, &mut |label| label);
+/// Appends the statement, with `replace` in place of the branch that the path leads to.
+fn rewrite(out: &mut Builder, mut stmt: Stmt, path: &[usize], reverses: bool, replace: &dyn Fn(&mut Builder, Stmt)) {
+    let (Op::Loop(it), [at, rest @ ..]) = (&mut stmt.op, path) else { return replace(out, stmt) };
+    let mut inside = Builder { location: stmt.location, ..Builder::new(out.function) };
+    rewrite(&mut inside, it.body.remove(*at), rest, reverses, replace);
+    it.body.splice(at..at, inside.block);
+    if reverses {
+        count_by_iteration(out, it);
+        it.axes.iter_mut().for_each(|axis| *axis = reverse(out, *axis));
+    }
     out.block.push(stmt);
 }

@@ -60,8 +60,8 @@ pub fn items<'a>(clauses: &'a [Clause], names: &[&str]) -> Vec<(&'a Clause, &'a 
 }
 
 impl<'a> Translator<'_, 'a> {
-    /// Plans `private`, `firstprivate`, `lastprivate` and `linear`. A conditional `lastprivate` gets no copy: its
-    /// loop must run in order.
+    /// Plans `private`, `firstprivate`, `lastprivate` and `linear`. A conditional `lastprivate` is left to the
+    /// innermost part of its loop.
     pub fn plan_copies(&mut self, clauses: &'a [Clause]) -> Result<Vec<Plan<'a>>> {
         let mut plans: Vec<Plan> = Vec::new();
         let is_hidden_pointer = |id| clauses.iter().any(|it| it.item.as_ref().is_some_and(|it| it.pointer == Some(id)));

@@ -142,7 +142,15 @@ impl<'a> Translator<'_, 'a> {
                 Method::Array(combiner, element, count) => {
                     let (private, target) = (self.ir.function.new_var(Type::Ptr), self.address(it.original)?);
                     self.bind_copy(it, private.into())?;
-                    reductions.list.push(Reduction::Array { combiner, element, count, at_most: None, private, target });
+                    reductions.list.push(Reduction::Array {
+                        combiner,
+                        element,
+                        count,
+                        at_most: None,
+                        per_warp: false,
+                        private,
+                        target,
+                    });
                 }
                 Method::Code => {
                     let [original, copy] = self.initialize_by_code(scope, it)?;

@@ -27,7 +27,8 @@ mod map {
     }
 }
 
-fn slot(code: &Code, region: &gimple::Region, exported: &gimple::Slot) -> Slot {
+fn slot(code: &Code, region: &gimple::Region, at: usize) -> Slot {
+    let exported = &region.slots[at];
     let (kind, bytes) = match exported.map {
         map::FIRSTPRIVATE_INTEGER | map::USE_DEVICE_POINTER | map::FORCE_DEVICE_POINTER => (SlotKind::Value, 0),
         map::FIRSTPRIVATE => (SlotKind::Private, exported.bytes),
@@ -42,7 +43,20 @@ fn slot(code: &Code, region: &gimple::Region, exported: &gimple::Slot) -> Slot {
     let is_alone = |id| region.slots.iter().filter(|other| other.var == Some(id)).count() == 1;
     let is_declared = exported.var.is_some_and(|id| code.decls[&id].value.is_none() && is_alone(id));
     let is_variable = is_declared && !exported.is_section && map::is_plain(exported.map);
-    Slot { name: exported.name.clone(), kind, bytes, is_variable }
+    // GCC follows data that may be absent by a pointer to it.
+    let is_followed = region.slots.get(at + 1).is_some_and(|next| is_pointer(next) || next.map == map::DESCRIPTOR);
+    let is_nullable = !is_pointer(exported) && (exported.is_section || kind == SlotKind::Mapped && is_followed);
+    let pointee = region.slots[..at].iter().rfind(|it| !is_pointer(it));
+    // An array's pointer may lead to before the section that is mapped.
+    let pointee_bytes = pointee
+        .filter(|it| is_pointer(exported) && it.name == exported.name)
+        .filter(|it| it.map == map::DESCRIPTOR || map::is_plain(it.map) && it.bytes <= 8)
+        .map_or(0, |it| it.bytes);
+    Slot { name: exported.name.clone(), kind, bytes, is_variable, is_nullable, pointee_bytes }
+}
+
+fn is_pointer(slot: &gimple::Slot) -> bool {
+    matches!(slot.map, map::POINTER | map::ALWAYS_POINTER)
 }
 
 fn is_aggregate(code: &Code, slot: &gimple::Slot) -> bool {
@@ -82,7 +96,7 @@ pub fn declare<'a>(linker: &mut Linker<'a>, source: Source<'a>, region: &gimple:
             gimple::RegionKind::AccSerial => RegionKind::AccSerial,
             gimple::RegionKind::AccKernels => RegionKind::AccKernels,
         },
-        slots: region.slots.iter().map(|it| slot(code, region, it)).collect(),
+        slots: (0..region.slots.len()).map(|at| slot(code, region, at)).collect(),
         stages: vec![Stage { function, branches: false }],
         carry_bytes: 0,
         sizes: AccSizes { gangs, workers, lanes, default_gangs: region.default_gangs },

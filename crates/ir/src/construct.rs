@@ -152,8 +152,17 @@ pub enum Reduction {
     /// Lowering starts `private` at the identity, and in the end combines all its copies into `target`.
     Scalar { combiner: Combiner, private: Var, target: Target },
     /// The same for `count` (`i64`) elements at the address `target`. Lowering provides the private copy, and
-    /// puts its address in `private`. A count that is not constant may be known to be `at_most` so many.
-    Array { combiner: Combiner, element: Type, count: Operand, at_most: Option<u64>, private: Var, target: Operand },
+    /// puts its address in `private`. A count that is not constant may be known to be `at_most` so many. With
+    /// `per_warp`, which only `Teams` has, each warp has a copy, and only `Accumulate` touches it.
+    Array {
+        combiner: Combiner,
+        element: Type,
+        count: Operand,
+        at_most: Option<u64>,
+        per_warp: bool,
+        private: Var,
+        target: Operand,
+    },
     /// Code that adds a participant's copy to the original. They run it one at a time, in a fixed order. The
     /// original is in memory, and ordinary code has initialized the copy.
     Custom { merge: Block, by_value: Option<ByValue> },
@@ -176,6 +185,18 @@ pub enum Target {
     Var(Var),
     /// An address.
     Memory(Operand),
+    /// For the `Max` of `i128` values that hold an iteration's number above 64 bits of data. Unless the result is
+    /// negative, its low bits are stored at the address as this integer type: a conditional `lastprivate`.
+    Latest(Operand, Type),
+}
+
+impl Target {
+    pub fn address(self) -> Option<Operand> {
+        match self {
+            Target::Var(_) => None,
+            Target::Memory(address) | Target::Latest(address, _) => Some(address),
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString)]

@@ -77,6 +77,10 @@ pub struct Slot {
     pub bytes: u64,
     /// It is the storage of one declared variable, so no other such slot overlaps it.
     pub is_variable: bool,
+    /// It may be null, as for an absent argument.
+    pub is_nullable: bool,
+    /// For one that holds a pointer: how much memory is known to lie where that leads, unless it is null.
+    pub pointee_bytes: u64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString)]

@@ -43,6 +43,9 @@ pub enum Op {
     /// `address, value -> before, after`, in a worksharing loop: combines the value into the address, in the order
     /// of the iterations. Nothing else that the loop does depends on that order.
     Scan(Combiner),
+    /// `copy, offset: i64, value`, at the end of a shared loop's body: combines the value into the warp's copy of
+    /// a reduction that is `per_warp`, unless the offset is negative. The lanes do so in their order.
+    Accumulate(Combiner),
     Label(Label),
     Jump(Label),
     /// `condition: bool`. Goes to the first label if it is true, else to the second.

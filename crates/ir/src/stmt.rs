@@ -76,7 +76,9 @@ macro_rules! accessors {
             };
             for reduction in reductions {
                 match reduction {
-                    Reduction::Scalar { target: Target::Memory(address), .. } => operands.push(address),
+                    Reduction::Scalar { target: Target::Memory(address) | Target::Latest(address, _), .. } => {
+                        operands.push(address)
+                    }
                     Reduction::Array { count, target, .. } => operands.extend([count, target]),
                     Reduction::Custom { by_value: Some(ByValue { original, .. }), .. } => operands.push(original),
                     _ => {}

@@ -30,6 +30,8 @@ pub struct Layout {
     pub one_iteration_each: bool,
     /// Every launch has a team for each piece of its loops.
     pub covers_loops: bool,
+    /// Each block has room in the scratch memory for its copies of the arrays that are merged in a fixed order.
+    pub merges_tables: bool,
 }
 
 #[derive(Clone, Copy)]

@@ -3,7 +3,7 @@
 use heddle_abi::launch::{Operator, Value};
 use heddle_ir::{Builder, Loop, Operand, Pure};
 use heddle_target::WARP;
-use heddle_target::tuning::{PADDED_FROM_INNER, ROWS, TILED_FROM_INNER, TILED_FROM_TOTAL, UNROLLED};
+use heddle_target::tuning::{PADDED_FROM_INNER, ROWS, SCAN_DEPTH, TILED_FROM_INNER, TILED_FROM_TOTAL};
 
 use crate::host::HostProgram;
 
@@ -124,6 +124,5 @@ impl Arithmetic for Builder<'_> {
 
 /// How many iterations of a loop with `scan` each thread takes, all of which it holds between their two phases.
 pub fn scan_depth(it: &Loop) -> i64 {
-    const DEEP: i64 = 3 * UNROLLED;
-    if it.traversal.unrolled && it.private.is_empty() { DEEP } else { 1 }
+    if it.traversal.unrolled && it.private.is_empty() { SCAN_DEPTH } else { 1 }
 }

@@ -22,6 +22,10 @@ pub const LONG_INNER_LOOP: i64 = 1024;
 
 /// How many iterations a thread has in flight when it runs many.
 pub const UNROLLED: i64 = 4;
+/// The iterations of a light loop with `scan` that a thread holds between their two phases.
+pub const SCAN_DEPTH: i64 = 12;
+/// Compiling a kernel of more statements twice would slow the link too much.
+pub const LARGEST_VERSIONED: usize = 1500;
 /// The largest body that is copied, in statements.
 pub const SMALL_BODY: usize = 200;
 /// More loads of one iteration that start early would cost too many registers.
@@ -46,6 +50,10 @@ pub const ADJACENT_BYTES: u64 = 32;
 pub const SHORT_ARRAY: i128 = 8;
 /// Larger tables in block memory would leave room for too few blocks.
 pub const MOST_TABLE_BYTES: u64 = 16 << 10;
+/// The same for the copies of tables that each warp of a block has.
+pub const WARP_TABLE_BYTES: u64 = 4 << 10;
+/// An iteration keeps so many updates of such tables in registers until its end.
+pub const MOST_NOTED_UPDATES: usize = 16;
 /// Each stays in registers from the kernel's start, where a load could have come just before its use.
 pub const MOST_MAPPED_FLOATS: usize = 8;
 /// So many accesses to the host's memory take about as long as a launch's copy would.

@@ -84,7 +84,15 @@ pub fn gather(
         }
     });
     if let Op::Teams(teams) = &mut body[position].op {
-        teams.reductions.push(Reduction::Array { combiner, element, count, at_most, private, target: param.into() });
+        teams.reductions.push(Reduction::Array {
+            combiner,
+            element,
+            count,
+            at_most,
+            per_warp: false,
+            private,
+            target: param.into(),
+        });
     }
     function.body = Some(body);
 }

@@ -18,4 +18,5 @@ pub mod single_exit;
 pub mod traversal;
 pub mod unused_results;
 pub mod update_in_place;
+pub mod warp_tables;
 pub mod wide_indices;

@@ -3,10 +3,11 @@
 //! Those combine by shuffles, in a fixed order, where the loop would need barriers or atomics. The result then
 //! arrives only as that construct ends, so nothing may look at the target before.
 
-use heddle_analysis::definitions::Definitions;
 use heddle_analysis::facts::is_among_teams;
-use heddle_ir::analysis::assigned_vars;
-use heddle_ir::{Builder, Function, Local, Op, Operand, Reduction, Sharing, Stmt, Target, Var, walk, walk_mut};
+use heddle_analysis::freedom::Freedom;
+use heddle_analysis::results::{Stage, is_final, may_wait_for_parallel};
+use heddle_analysis::survey::Surroundings;
+use heddle_ir::{Builder, Function, Local, Op, Operand, Reduction, Sharing, Stmt, Target, any_stmt, walk_mut};
 
 /// A base address and an offset.
 type Address = (Operand, i64);
@@ -36,41 +37,15 @@ pub fn interpose(function: &mut Function, reduction: &mut Reduction) -> Reductio
     outer
 }
 
-fn has_backward_jump(list: &[Stmt], over: usize) -> bool {
-    let is_behind = |label| list[..over].iter().any(|stmt| stmt.op == Op::Label(label));
-    list[over..].iter().flat_map(Stmt::targets).any(|label| is_behind(*label))
-}
-
-/// Whether the statement runs once at most, and the list looks at no memory afterwards.
-fn is_final(list: &[Stmt], at: usize) -> bool {
-    let is_blind = |stmt: &Stmt| matches!(stmt.op, Op::Pure(_) | Op::Label(_) | Op::Jump(_) | Op::Barrier);
-    list[at + 1..].iter().all(is_blind) && !has_backward_jump(list, at)
-}
-
 pub fn move_to_parallel(function: &mut Function) {
     let mut body = function.body.take();
     walk_mut(body.as_deref_mut().unwrap_or_default(), &mut |construct| {
         let Op::Parallel(parallel) = &mut construct.op else { return };
         for at in 0..parallel.body.len() {
-            let (among_teams, true) = levels(&parallel.body[at]) else { continue };
+            let (_, true) = levels(&parallel.body[at]) else { continue };
             for number in 0..parallel.body[at].reductions().len() {
                 let Reduction::Scalar { target, .. } = parallel.body[at].reductions()[number] else { continue };
-                let may_move = match target {
-                    Target::Var(var) => {
-                        parallel.shared.contains(&Local::Var(var))
-                            && uses(&parallel.body, var) == 1
-                            && uses(&parallel.finish, var) == 0
-                    }
-                    Target::Memory(address) => {
-                        let is_shared = match address {
-                            Operand::Object(object) => parallel.shared.contains(&Local::Object(object)),
-                            Operand::Var(var) => !among_teams && !assigned_vars(&parallel.body).contains(&var),
-                            _ => !among_teams,
-                        };
-                        is_shared && is_final(&parallel.body, at)
-                    }
-                };
-                if may_move {
+                if may_wait_for_parallel(parallel, at, target) {
                     parallel.reductions.push(interpose(function, &mut parallel.body[at].reductions_mut()[number]));
                     parallel.shared.retain(|local| !matches!(*local, Local::Var(var) if target == Target::Var(var)));
                 }
@@ -91,20 +66,11 @@ fn is_scalar(reduction: &Reduction) -> bool {
     matches!(reduction, Reduction::Scalar { .. })
 }
 
-fn uses(list: &[Stmt], var: Var) -> usize {
-    let mut count = 0;
-    walk(list, &mut |stmt| {
-        let read = stmt.operands().into_iter().filter_map(|operand| operand.as_var());
-        count += read.chain(stmt.results.iter().copied()).chain(stmt.target_vars()).filter(|it| *it == var).count();
-    });
-    count
-}
-
 /// Needs the targets' addresses to be parameters or globals.
-pub fn move_to_teams(function: &mut Function) {
+pub fn move_to_teams(function: &mut Function, around: Surroundings) {
     let body = function.body.as_deref().unwrap_or_default();
     let Some(position) = body.iter().position(|stmt| matches!(stmt.op, Op::Teams(_))) else { return };
-    let movable = movable_to_teams(function, body, position);
+    let movable = movable_to_teams(function, around, position);
     let mut body = function.body.take().unwrap_or_default();
     let Op::Teams(teams) = &mut body[position].op else { unreachable!("found above") };
     let mut code = Builder::new(function);
@@ -136,9 +102,14 @@ struct Move {
     place: Address,
 }
 
-fn movable_to_teams(function: &Function, body: &[Stmt], position: usize) -> Vec<Move> {
+fn movable_to_teams(function: &Function, around: Surroundings, position: usize) -> Vec<Move> {
+    let body = function.stmts();
     let Op::Teams(teams) = &body[position].op else { return Vec::new() };
-    let definitions = Definitions::of(function);
+    if !any_stmt(&teams.body, |stmt| levels(stmt).0 && !stmt.reductions().is_empty()) {
+        return Vec::new();
+    }
+    let (memory, freedom, facts) = (around.memory(function), Freedom::of(around, body), around.facts(body));
+    let stage = Stage { memory, freedom, facts, from_teams: &body[position..] };
     let mut found: Vec<Move> = Vec::new();
     for (at, stmt) in teams.body.iter().enumerate() {
         let (stmt, inside) = match &stmt.op {
@@ -152,25 +123,17 @@ fn movable_to_teams(function: &Function, body: &[Stmt], position: usize) -> Vec<
             continue;
         }
         for (number, reduction) in stmt.reductions().iter().enumerate() {
-            let Reduction::Scalar { target: Target::Memory(address), .. } = reduction else { continue };
-            let place = definitions.split(*address);
+            let Reduction::Scalar { target: Target::Memory(address), .. } = *reduction else { continue };
+            let place = stage.memory.definitions.split(address);
             let is_fixed = match place.0 {
-                Operand::Var(var) => definitions.is_never_assigned(var),
+                Operand::Var(var) => stage.memory.definitions.is_never_assigned(var),
                 base => matches!(base, Operand::Global(_)),
             };
-            let before = if has_backward_jump(&teams.body, at) { &teams.body[..at] } else { &[] };
-            let later = [before, &teams.body[at + 1..], &teams.finish, &body[position + 1..]];
-            let is_taken = body[position].operands().into_iter().any(|it| definitions.split(*it) == place);
-            if is_fixed && !is_taken && !later.iter().any(|list| mentions(list, place, &definitions)) {
+            let write = stage.memory.references(stmt).into_iter().find(|it| it.address == Some(address));
+            if is_fixed && write.is_some_and(|write| stage.may_wait_for_teams(at, &write)) {
                 found.push(Move { at, inside, number, place });
             }
         }
     }
-    found
-}
-
-fn mentions(list: &[Stmt], place: Address, definitions: &Definitions) -> bool {
-    let mut found = false;
-    walk(list, &mut |stmt| found |= stmt.operands().into_iter().any(|operand| definitions.split(*operand) == place));
     found
 }

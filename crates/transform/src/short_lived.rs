@@ -5,9 +5,9 @@
 
 use std::collections::BTreeMap;
 
-use heddle_analysis::definitions::{Definitions, NULL};
+use heddle_analysis::definitions::Definitions;
+use heddle_analysis::lifetimes::always_freed;
 use heddle_analysis::survey::Survey;
-use heddle_ir::analysis::FlowGraph;
 use heddle_ir::{
     Block, Builder, FuncId, Function, Module, Object, Op, Operand, Pure, Service, Stmt, Type, Var, walk, walk_mut,
 };
@@ -66,39 +66,15 @@ impl Heap {
 
     /// The variables for the blocks that this list allocates, and frees on every path that goes on.
     fn short_lived(self, list: &[Stmt], definitions: &Definitions) -> Vec<Var> {
-        let is_plain = |stmt: &Stmt| {
-            stmt.callee() == Some(self.allocate)
-                && stmt.args[1].as_int().is_some_and(|alignment| alignment <= ALIGNMENT.into())
-                && stmt.results.first().is_some_and(|&block| definitions.single(block.into()).is_some())
-        };
-        if !list.iter().any(is_plain) || list.iter().any(|stmt| matches!(stmt.op, Op::Teams(_))) {
+        if list.iter().any(|stmt| matches!(stmt.op, Op::Teams(_))) {
             return Vec::new();
         }
-        let graph = FlowGraph::with_longest_block(list, 1);
-        let starts = (0..list.len()).filter(|&at| is_plain(&list[at]) && self.is_freed(list, &graph, at, definitions));
-        starts.map(|at| list[at].results[0]).collect()
-    }
-
-    /// Such a block cannot be freed elsewhere too. In `graph`, each statement is a block.
-    fn is_freed(self, list: &[Stmt], graph: &FlowGraph, start: usize, definitions: &Definitions) -> bool {
-        let block = Operand::Var(list[start].results[0]);
-        let test =
-            |stmt: &Stmt| definitions.single(stmt.args[0]).filter(|it| it.args == [block, NULL]).map(|it| &it.op);
-        let (mut seen, mut pending) = (vec![false; list.len()], vec![start + 1]);
-        while let Some(at) = pending.pop() {
-            let Some(stmt) = list.get(at).filter(|stmt| at != start && stmt.op != Op::Return) else { return false };
-            if std::mem::replace(&mut seen[at], true) || stmt.callee() == Some(self.free) && stmt.args[1] == block {
-                continue;
-            }
-            let if_allocated = match stmt.op {
-                Op::Branch(yes, _) if test(stmt) == Some(&Op::Pure(Pure::Ne)) => Some(yes),
-                Op::Branch(_, no) if test(stmt) == Some(&Op::Pure(Pure::Eq)) => Some(no),
-                _ => None,
-            };
-            let is_taken = |next: &&usize| if_allocated.is_none_or(|it| list[**next].op == Op::Label(it));
-            pending.extend(graph.blocks[at].successors.iter().filter(is_taken));
-        }
-        true
+        let is_plain = |&at: &usize| {
+            list[at].callee() == Some(self.allocate)
+                && list[at].args[1].as_int().is_some_and(|alignment| alignment <= ALIGNMENT.into())
+        };
+        let starts = always_freed(definitions, list, self.free, (0..list.len()).filter(is_plain).collect());
+        starts.into_iter().map(|at| list[at].results[0]).collect()
     }
 
     fn rewrite(self, function: &mut Function, list: &mut Block, rooms: &BTreeMap<Var, Operand>, bytes: u64) {

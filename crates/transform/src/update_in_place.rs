@@ -1,6 +1,6 @@
 //! Has the threads of an array reduction update the copy around them by atomics, in place of having their own.
 //!
-//! A reduction of reals is left alone, since its result would depend on the order.
+//! A reduction of reals needs a fixed order, which [`crate::warp_tables`] gives it.
 
 use std::collections::BTreeMap;
 
@@ -12,26 +12,35 @@ use heddle_target::tuning::{MOST_TABLE_BYTES, SHORT_ARRAY};
 
 /// For threads and lanes, innermost construct first.
 pub fn within_teams(function: &mut Function, around: Surroundings) {
-    while drop_one_copy(function, around, |stmt, _| !matches!(stmt.op, Op::Teams(_))) {}
+    while drop_one_copy(function, around, |stmt, it| !matches!(stmt.op, Op::Teams(_)) && suits_atomics(it)) {}
 }
 
 /// A team keeps its copy only if that is in block memory.
 pub fn among_teams(function: &mut Function, around: Surroundings) {
     let has_block = around.facts(function.stmts()).has_block();
     let fits = |reduction: &Reduction| has_block && array_bytes(reduction).is_some_and(|it| it <= MOST_TABLE_BYTES);
-    while drop_one_copy(function, around, |stmt, reduction| matches!(stmt.op, Op::Teams(_)) && !fits(reduction)) {}
+    let may_drop = |stmt: &Stmt, it: &Reduction| matches!(stmt.op, Op::Teams(_)) && suits_atomics(it) && !fits(it);
+    while drop_one_copy(function, around, may_drop) {}
+}
+
+fn suits_atomics(reduction: &Reduction) -> bool {
+    matches!(*reduction, Reduction::Array { element: Type::I32 | Type::I64, count, .. }
+        if count.as_int().is_none_or(|count| count > SHORT_ARRAY))
 }
 
 /// Says whether it found a reduction that `may_drop` allows and whose copy is only ever updated.
-fn drop_one_copy(function: &mut Function, around: Surroundings, may_drop: impl Fn(&Stmt, &Reduction) -> bool) -> bool {
+pub(crate) fn drop_one_copy(
+    function: &mut Function,
+    around: Surroundings,
+    may_drop: impl Fn(&Stmt, &Reduction) -> bool,
+) -> bool {
     let mut candidates = Vec::new();
     walk(function.stmts(), &mut |stmt| {
         for reduction in stmt.reductions().iter().filter(|reduction| may_drop(stmt, reduction)) {
-            if let Reduction::Array { combiner, element: ty @ (Type::I32 | Type::I64), count, private, .. } = *reduction
-                && count.as_int().is_none_or(|count| count > SHORT_ARRAY)
+            if let Reduction::Array { combiner, element, private, .. } = *reduction
                 && let Some((_, Some(atomic))) = combiner.operations()
             {
-                candidates.push((private, ty, atomic));
+                candidates.push((private, element, atomic));
             }
         }
     });

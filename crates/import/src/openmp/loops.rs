@@ -25,6 +25,8 @@ pub struct Composite<'a> {
     reductions: Vec<(&'a [Clause], &'a Item)>,
     /// How many copies there were outside a `taskloop`, whose `lastprivate` passes over those of its other layers.
     pub taskloop_depth: Option<usize>,
+    /// The items of `lastprivate(conditional:)`, likewise.
+    conditional: Vec<(&'a [Clause], &'a Item)>,
     /// In the body of a loop with `scan`: its reductions.
     scanned: Vec<(&'a [Clause], &'a Item)>,
     is_exclusive: bool,
@@ -35,10 +37,14 @@ pub struct Composite<'a> {
 }
 
 impl<'a> Composite<'a> {
-    pub(super) fn add_layer(&mut self, layer: &Construct, scope: &Scope<'a>) {
+    pub(super) fn add_layer(&mut self, layer: &'a Construct, scope: &Scope<'a>) {
         self.privates.extend(scope.privates.iter().filter(|it| it.plan.copies_out.is_some() || it.plan.step.is_some()));
         self.has_classes |= scope.privates.iter().any(|it| !is_plain(it.plan.item));
-        self.sharing.ordered |= layer.clauses.iter().any(|it| it.name == "ordered" || it.has("conditional"));
+        self.sharing.ordered |= layer.clauses.iter().any(|it| it.name == "ordered");
+        for (_, item) in items(&layer.clauses, &["lastprivate"]).into_iter().filter(|it| it.0.has("conditional")) {
+            self.conditional.retain(|(_, outer)| outer.var != item.var);
+            self.conditional.push((&layer.clauses, item));
+        }
     }
 
     fn add_reductions(&mut self, layer: &'a Construct) {
@@ -142,7 +148,7 @@ impl<'a> Translator<'_, 'a> {
             Some(_) => Some(0),
             None => None,
         };
-        let Composite { sharing, reductions, .. } = &self.composite;
+        let Composite { sharing, reductions, conditional, .. } = &self.composite;
         let suits_lanes = |clause: &Clause| match &clause.item {
             _ if clause.has("conditional") || clause.has("inscan") => false,
             Some(item) if item.reduction.is_some() => {
@@ -156,6 +162,7 @@ impl<'a> Translator<'_, 'a> {
         // A class iterator of an outer layer is stepped from one iteration to the next.
         let has_iterator = self.composite.has_classes;
         let is_plain_loop = !sharing.ordered
+            && conditional.is_empty()
             && !has_iterator
             && !holds(&it.body, |inner| inner.name == "ordered")
             && it.clauses.iter().all(suits_lanes);
@@ -236,6 +243,13 @@ impl<'a> Translator<'_, 'a> {
                 are_scalars && composite.sharing.workshare.is_some() && !composite.has_classes;
             composite.sharing.ordered |= !self.composite.scans_freely;
         }
+        let mut conditional = take(&mut composite.conditional);
+        let is_plain_loop = composite.sharing.workshare.is_some() && !holds(&it.body, |_| true);
+        if !(is_plain_loop && conditional.iter().all(|(_, item)| self.fits_beside_iteration(item))) {
+            composite.sharing.ordered |= !take(&mut conditional).is_empty();
+        }
+        let conditional = conditional.into_iter().map(|(clauses, item)| self.plan_copy(clauses, item, true));
+        let (conditional, mut copies) = (conditional.collect::<Result<Vec<_>>>()?, Vec::new());
         let reducing = reduced.iter().map(|&(clauses, item)| self.plan_reduction(clauses, item));
         let reducing = reducing.collect::<Result<Vec<_>>>()?;
         let (mut nest, mut scope, mut reductions) =
@@ -244,6 +258,7 @@ impl<'a> Translator<'_, 'a> {
             scope = this.enter_scope(lane_plans)?;
             composite.add_layer(it, &scope);
             this.privatize_indices(it)?;
+            copies = conditional.iter().map(|&plan| this.add_copy(&mut scope, plan)).collect::<Result<_>>()?;
             reductions = this.start_reductions(&mut scope, &reducing)?;
             Ok(())
         })?;
@@ -257,6 +272,9 @@ impl<'a> Translator<'_, 'a> {
             this.reducing(&reductions, body)
         })?;
         self.composite = Composite::default();
+        for (plan, copy) in conditional.into_iter().zip(copies) {
+            reductions.list.push(self.keep_latest(&mut nest, plan, copy)?);
+        }
         if composite.privates.iter().any(|private| private.plan.copies_out.is_some()) {
             nest.last = self.nested(|this| {
                 after_last(this)?;

@@ -1,5 +1,6 @@
 //! OpenMP's constructs. Those that the IR lacks become ordinary code around the ones that it has.
 
+mod conditional;
 mod loops;
 mod team;
 

@@ -180,7 +180,10 @@ impl Parser {
             self.tokens.mark(',')?;
             let count = self.operand(Some(Type::I64))?;
             let at_most = self.tokens.eat_mark(',').then(|| self.tokens.value("a bound")).transpose()?;
-            Reduction::Array { combiner, element, count, at_most, private, target }
+            let per_warp = self.tokens.eat_word("per_warp");
+            Reduction::Array { combiner, element, count, at_most, per_warp, private, target }
+        } else if self.tokens.eat_word("latest") {
+            Reduction::Scalar { combiner, private, target: Target::Latest(target, self.tokens.value("a type")?) }
         } else {
             Reduction::Scalar { combiner, private, target: Target::Memory(target) }
         };

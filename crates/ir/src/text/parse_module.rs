@@ -170,6 +170,8 @@ impl Parser {
                         kind,
                         bytes: tokens.try_value().unwrap_or(0),
                         is_variable: tokens.eat_word("variable"),
+                        is_nullable: tokens.eat_word("nullable"),
+                        pointee_bytes: if tokens.eat_word("pointee") { tokens.setting()? } else { 0 },
                     })
                 })?),
                 "stage" => region.stages.push(parser.parenthesized(|parser| {

@@ -116,6 +116,7 @@ impl Parser {
             "barrier" => Op::Barrier,
             "lane_barrier" => Op::LaneBarrier,
             "scan" => Op::Scan(self.tokens.value("a combiner")?),
+            "accumulate" => Op::Accumulate(self.tokens.value("a combiner")?),
             "return" => Op::Return,
             "unreachable" => Op::Unreachable,
             "trap" => Op::Trap,

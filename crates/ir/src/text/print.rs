@@ -128,9 +128,11 @@ impl<'a> Printer<'a> {
 
     fn region(&mut self, region: &Region) {
         put!(self, "region {:?} {}", region.name, region.kind);
-        for Slot { name, kind, bytes, is_variable } in &region.slots {
+        for Slot { name, kind, bytes, is_variable, is_nullable, pointee_bytes } in &region.slots {
             put!(self, " slot({name:?} {kind}{}", if *bytes == 0 { String::new() } else { format!(" {bytes}") });
             self.flag("variable", *is_variable);
+            self.flag("nullable", *is_nullable);
+            self.setting("pointee", *pointee_bytes, 0);
             put!(self, ")");
         }
         for stage in &region.stages {
@@ -320,6 +322,7 @@ fn mnemonic(op: &Op) -> String {
         Op::Barrier => "barrier",
         Op::LaneBarrier => "lane_barrier",
         Op::Scan(combiner) => return format!("scan {combiner}"),
+        Op::Accumulate(combiner) => return format!("accumulate {combiner}"),
         Op::Label(_) => "label",
         Op::Jump(_) => "jump",
         Op::Branch(..) => "branch",

@@ -81,8 +81,12 @@ impl<'a> Printer<'a> {
             Reduction::Scalar { combiner, private, target: Target::Memory(address) } => {
                 format!("{combiner} {} -> [{}]", self.var(private), self.operand(address, None))
             }
-            Reduction::Array { combiner, element, count, at_most, private, target } => {
+            Reduction::Scalar { combiner, private, target: Target::Latest(address, ty) } => {
+                format!("{combiner} {} -> [{} latest {ty}]", self.var(private), self.operand(address, None))
+            }
+            Reduction::Array { combiner, element, count, at_most, per_warp, private, target } => {
                 let bound = at_most.map_or(String::new(), |most| format!(", {most}"));
+                let bound = bound + if per_warp { " per_warp" } else { "" };
                 let (private, target) = (self.var(private), self.operand(target, None));
                 format!(
                     "{combiner} {private} -> [{target}, {element}, {}{bound}]",

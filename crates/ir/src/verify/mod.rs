@@ -165,7 +165,7 @@ impl Checker<'_> {
 fn check_lowered(stmt: &Stmt) -> Verdict {
     let abstract_op = matches!(stmt.op, Op::Barrier | Op::Ambient(_) | Op::Allocate | Op::StackMark | Op::StackRelease);
     let abstract_op = abstract_op
-        || matches!(stmt.op, Op::LaneBarrier | Op::Scan(_))
+        || matches!(stmt.op, Op::LaneBarrier | Op::Scan(_) | Op::Accumulate(_))
         || matches!(stmt.op, Op::Load(access) | Op::Store(access) if access.guarded);
     require(!abstract_op && !stmt.is_construct(), "the operation is left after lowering")?;
     let is_function = |operand: &Operand| matches!(operand, Operand::Function(_));

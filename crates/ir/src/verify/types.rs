@@ -24,6 +24,7 @@ pub(super) fn check(module: &Module, function: &Function, stmt: &Stmt) -> Verdic
         (Op::Ambient(_), [], [I32]) | (Op::Branch(..), [Bool], []) => true,
         (Op::Fence | Op::Barrier | Op::Label(_) | Op::Jump(_) | Op::Unreachable | Op::Trap, [], []) => true,
         (Op::LaneBarrier, [], []) => true,
+        (Op::Accumulate(_), [Ptr, I64, _], []) => true,
         (Op::Scan(_), [Ptr, value], [before, after]) => value == before && value == after,
         (Op::Switch { cases, .. }, &[ty], []) if !ty.is_float() => {
             let mut seen = HashSet::new();
@@ -121,6 +122,9 @@ fn construct(function: &Function, stmt: &Stmt) -> Verdict {
     let typed = stmt.reductions().iter().all(|reduction| match *reduction {
         Reduction::Scalar { private, target: Target::Var(var), .. } => has(var.into(), function.vars[private].ty),
         Reduction::Scalar { target: Target::Memory(address), .. } => has(address, Ptr),
+        Reduction::Scalar { private, target: Target::Latest(address, ty), .. } => {
+            has(address, Ptr) && has(private.into(), I128) && ty.is_integer()
+        }
         Reduction::Array { count, private, target, .. } => {
             has(count, I64) && has(private.into(), Ptr) && has(target, Ptr)
         }

@@ -1,6 +1,8 @@
 //! Reductions of arrays with a built-in operator.
 
 use heddle_ir::{Combiner, Operand, Pure, Type, Var};
+use heddle_target::WARP;
+use heddle_target::tuning::USUAL_BLOCK;
 
 use super::uniform::Hazards;
 use super::{Expander, Group};
@@ -12,6 +14,7 @@ pub(super) struct Array {
     pub count: Operand,
     /// What a copy takes at most, if that is known.
     pub bytes: Option<u64>,
+    pub per_warp: bool,
     pub private: Var,
     pub target: Operand,
     /// Other teams may update the target too.
@@ -24,41 +27,62 @@ impl Array {
     }
 }
 
+/// How many copies a group has.
+pub(super) fn copies(per_warp: bool) -> i64 {
+    if per_warp { USUAL_BLOCK / i64::from(WARP) } else { 1 }
+}
+
 impl Expander<'_, '_> {
     pub(super) fn begin_array(&mut self, array: &Array) {
-        let size = array.element.bytes();
+        let (size, copies) = (array.element.bytes(), copies(array.per_warp));
+        let count = self.binary(Pure::Mul, array.count, Operand::i64(copies));
         let storage = match array.bytes {
-            Some(bytes) => self.memory(bytes, &self.source.vars[array.private].name),
+            Some(bytes) => self.memory(bytes * copies as u64, &self.source.vars[array.private].name),
             None => {
-                let bytes = self.binary(Pure::Mul, array.count, Operand::i64(size as i64));
+                let bytes = self.binary(Pure::Mul, count, Operand::i64(size as i64));
                 self.allocate_for_group(bytes)
             }
         };
         self.assign(array.private, storage);
-        let identity = self.identity(array.combiner, array.element);
-        self.for_elements_together(array, |this, mine, _| this.store(mine, identity));
+        self.fill_with_identity(array, storage, count);
+        if array.per_warp {
+            let warp = self.member(Group::Warp, Group::Block).index;
+            let warp = self.wide(warp);
+            let before = self.binary(Pure::Mul, warp, array.count);
+            let mine = self.element(storage, before, size);
+            self.warp_copies.insert(array.private, mine);
+        }
     }
 
-    /// Shares the elements among the group's threads, giving the addresses in the copy and in the target.
-    fn for_elements_together(&mut self, array: &Array, visit: impl FnOnce(&mut Self, Operand, Operand)) {
+    pub(super) fn fill_with_identity(&mut self, array: &Array, start: Operand, count: Operand) {
+        let identity = self.identity(array.combiner, array.element);
+        self.for_elements_together(count, |this, index| {
+            let address = this.element(start, index, array.element.bytes());
+            this.store(address, identity);
+        });
+    }
+
+    /// Shares the indices below `count` among the group's threads.
+    pub(super) fn for_elements_together(&mut self, count: Operand, visit: impl FnOnce(&mut Self, Operand)) {
         let thread = self.member(Group::Solo, self.nesting.group);
         let (first, step) = (self.wide(thread.index), self.wide(thread.count));
         self.before_access(true, true);
-        self.within(self.in_group(Group::Solo), |this| {
-            this.count(first, array.count, step, |this, index| {
-                let [mine, target] =
-                    [array.private.into(), array.target].map(|it| this.element(it, index, array.element.bytes()));
-                visit(this, mine, target);
-            });
-        });
+        self.within(self.in_group(Group::Solo), |this| this.count(first, count, step, visit));
         self.hazards = Hazards::ALL;
     }
 
-    /// Adds the current group's copy to the target.
+    /// Adds the current group's copies to the target.
     pub(super) fn merge_array_together(&mut self, array: &Array, atomically: bool) {
-        self.for_elements_together(array, |this, mine, target| {
-            let value = this.load(array.element, mine);
-            this.deliver_element(array, target, value, atomically);
+        let size = array.element.bytes();
+        self.for_elements_together(array.count, |this, index| {
+            let [mut mine, target] = [array.private.into(), array.target].map(|it| this.element(it, index, size));
+            let mut total = this.load(array.element, mine);
+            for _ in 1..copies(array.per_warp) {
+                mine = this.element(mine, array.count, size);
+                let value = this.load(array.element, mine);
+                total = this.combine(array.combiner, total, value);
+            }
+            this.deliver_element(array, target, total, atomically);
         });
     }
 

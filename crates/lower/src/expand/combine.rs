@@ -73,6 +73,15 @@ impl Expander<'_, '_> {
         self.repeat_while(attempt, |_| {});
     }
 
+    /// Delivers the result of a reduction into [`heddle_ir::Target::Latest`].
+    pub(super) fn store_latest(&mut self, address: Operand, ty: Type, result: Operand) {
+        let was_set = self.binary(Pure::Le, Operand::int(Type::I128, 0), result);
+        self.when(was_set, |this| {
+            let value = this.convert(result, ty, false);
+            this.store(address, value);
+        });
+    }
+
     fn reinterpret(&mut self, value: Operand, ty: Type) -> Operand {
         if self.function.type_of(value) == ty { value } else { self.value(ty, Op::Pure(Pure::Bitcast), &[value]) }
     }

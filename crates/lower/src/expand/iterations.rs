@@ -67,6 +67,9 @@ impl Expander<'_, '_> {
             let first = self.merged(&plan.levels).index;
             let (is_first, number) = (self.binary(Pure::Eq, first, Operand::i64(0)), self.variable(Operand::i64(0)));
             self.when(is_first, |this| this.in_order(&nest, nest.axes, number));
+        } else if body.last().is_some_and(|stmt| matches!(stmt.op, Op::Accumulate(_))) {
+            let level = self.merged(&plan.levels);
+            self.accumulate_in_rounds(&nest, level);
         } else if plan.levels.is_empty() {
             let number = self.variable(Operand::i64(0));
             self.in_order(&nest, nest.axes, number);

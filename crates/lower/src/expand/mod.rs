@@ -5,6 +5,7 @@
 //! same variables, so they all reach every shuffle and barrier by construction; [`uniform`] keeps it so. A function
 //! that holds constructs is copied for the group that calls it, which is why no worker state machine is needed.
 
+mod accumulate;
 mod arrays;
 mod barrier;
 mod by_value;
@@ -21,7 +22,9 @@ mod program;
 mod reduce;
 mod remarks;
 mod scan;
+mod scratch;
 mod stacks;
+mod tables;
 mod teams;
 mod uniform;
 
@@ -75,6 +78,8 @@ pub struct Expander<'a, 's> {
     recursive: bool,
     /// The loop around this point sees to its `Scan` statements.
     keeps_scans: bool,
+    /// For each reduction with a copy for each warp, this warp's.
+    warp_copies: BTreeMap<Var, Operand>,
     /// What the function's objects take from the stack.
     fixed_stack_bytes: u64,
     /// For each allocation that has local memory to try first, where the stack's top was when it last took that.
@@ -116,6 +121,7 @@ impl<'a, 's> Expander<'a, 's> {
             moved,
             recursive: false,
             keeps_scans: false,
+            warp_copies: BTreeMap::new(),
             fixed_stack_bytes: 0,
             local_claims: Vec::new(),
         }

@@ -62,7 +62,8 @@ impl Expander<'_, '_> {
         let reduces = |stmt: &Stmt| {
             !stmt.reductions().is_empty() || stmt.callee().is_some_and(|it| self.program.survey.facts[it].constructs)
         };
-        let is_alone = self.function.kernel.is_some() && !any_stmt(self.source.stmts(), reduces);
+        let has_buffer = any_stmt(self.source.stmts(), reduces) && !self.facts(self.source.stmts()).accumulates;
+        let is_alone = self.function.kernel.is_some() && !has_buffer;
         let room = SHARED_BYTES_FOR_OBJECTS - if is_alone { 0 } else { SHARED_BYTES_FOR_REDUCTIONS };
         let kernel = self.kernel();
         let copies = if group == Group::Warp { u64::from(kernel.layout.max_threads) / WARP as u64 } else { 1 };

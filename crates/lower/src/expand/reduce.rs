@@ -40,15 +40,15 @@ impl Expander<'_, '_> {
             let private = match *reduction {
                 Reduction::Scalar { combiner, private, target } => {
                     let is_public = matches!(target, Target::Memory(address) if !self.is_own_memory(address));
-                    let target = if let Target::Memory(address) = target {
-                        Target::Memory(self.snapshot(address))
-                    } else {
-                        target
+                    let target = match target {
+                        Target::Var(_) => target,
+                        Target::Memory(address) => Target::Memory(self.snapshot(address)),
+                        Target::Latest(address, ty) => Target::Latest(self.snapshot(address), ty),
                     };
                     reductions.scalars.push(Scalar { combiner, private, target, is_public });
                     private
                 }
-                Reduction::Array { combiner, element, count, private, target, .. } => {
+                Reduction::Array { combiner, element, count, per_warp, private, target, .. } => {
                     let is_public = !self.is_own_memory(target);
                     let (count, target) = (self.snapshot(count), self.snapshot(target));
                     reductions.arrays.push(Array {
@@ -56,6 +56,7 @@ impl Expander<'_, '_> {
                         element,
                         count,
                         bytes: array_bytes(reduction),
+                        per_warp,
                         private,
                         target,
                         is_public,
@@ -174,6 +175,7 @@ impl Expander<'_, '_> {
                 let total = self.combine(scalar.combiner, target.into(), value);
                 self.assign(target, total);
             }
+            Target::Latest(address, ty) => self.on_leader(|this| this.store_latest(address, ty, value)),
             Target::Memory(address) => {
                 let exists = self.binary(Pure::Ne, address, Operand::int(Type::Ptr, 0));
                 self.on_leader(|this| {
@@ -198,7 +200,7 @@ impl Expander<'_, '_> {
         let values = self.reduce_scalars(reductions, inner.group);
         let me = self.thread();
         for (scalar, value) in reductions.scalars.iter().zip(values) {
-            if let Target::Memory(_) = scalar.target {
+            if scalar.target.address().is_some() {
                 let total = self.reduce_through_tree(scalar.combiner, value, me);
                 let is_first = self.binary(Pure::Eq, me.index, Operand::i32(0));
                 self.when(is_first, |this| this.deliver(scalar, total, among_teams && scalar.is_public));

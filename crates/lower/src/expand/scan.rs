@@ -11,23 +11,23 @@ use heddle_target::WARP;
 
 use super::iterations::Nest;
 use super::program::Buffer;
+use super::scratch::CELL_BYTES;
 use super::{Expander, Group};
 use crate::tiling::scan_depth;
 
-/// A tile's record has cells that any type fits: its state, its totals, and its group's totals.
-const CELL_BYTES: u64 = 16;
+/// The states of a tile. Its record has a cell for that, then its totals, and then its group's totals.
 const HAS_TOTALS: i32 = 1;
 const HAS_GROUP_TOTALS: i32 = 2;
 
 type Totals = Vec<(Combiner, Operand)>;
 
 /// One of a thread's iterations, between its two phases.
-struct Item {
-    number: Operand,
+pub(super) struct Item {
+    pub number: Operand,
     /// Copies of the variables that the second phase reads.
-    saved: Vec<Var>,
+    pub saved: Vec<Var>,
     /// One for each scan.
-    values: Vec<Var>,
+    pub values: Vec<Var>,
 }
 
 impl Expander<'_, '_> {
@@ -108,7 +108,7 @@ impl Expander<'_, '_> {
     }
 
     /// A whole tile needs no test between its items, so that all their loads can be in flight at once.
-    fn for_each_item(
+    pub(super) fn for_each_item(
         &mut self,
         items: &[Item],
         is_whole: Operand,

@@ -8,6 +8,7 @@ use heddle_analysis::survey::Survey;
 use heddle_ir::{Ambient, Machine, Op, Operand, Pure, Reduction, Sharing, Stmt, Type};
 use heddle_target::WARP;
 
+use super::arrays::copies;
 use super::{Expander, Group};
 use crate::host::{Evaluator, HostProgram};
 use crate::stack::ALIGNMENT;
@@ -53,10 +54,11 @@ impl ArraySizes {
             }
             let is_team = is_team && !divides_team(&stmt.op);
             for reduction in stmt.reductions() {
-                if let Reduction::Array { element, count, .. } = *reduction
+                if let Reduction::Array { element, count, per_warp, .. } = *reduction
                     && count.as_int().is_none()
                 {
-                    let bytes = evaluator.value(count).map(|count| evaluator.host.times(count, element.bytes() as i64));
+                    let for_each = element.bytes() as i64 * copies(per_warp);
+                    let bytes = evaluator.value(count).map(|count| evaluator.host.times(count, for_each));
                     self.list(is_team).push(bytes);
                 }
             }

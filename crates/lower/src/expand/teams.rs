@@ -3,23 +3,19 @@
 //! Scalars go from registers through shuffles to one partial result for each block. The last block to finish
 //! combines those in the order of the blocks, so a launch of the same shape gives the same bits.
 
-use heddle_abi::launch::{Query, SCRATCH_ZEROED_BYTES};
+use heddle_abi::launch::SCRATCH_ZEROED_BYTES;
 use heddle_ir::analysis::{VarSet, live_inside};
 use heddle_ir::{
-    Access, Ambient, Atomic, Combiner, Machine, Op, Operand, Order, Pure, Reduction, Stmt, Target, Teams, Type, Var,
+    Ambient, Atomic, Combiner, Machine, Op, Operand, Order, Pure, Reduction, Stmt, Target, Teams, Type, Var,
 };
 
 use super::by_value::ValueMerge;
 use super::group::Member;
 use super::reduce::Reductions;
+use super::scratch::{CELL_BYTES, FINISHED_BLOCKS, TURN};
+use super::tables::Tables;
 use super::{Expander, Group};
 use crate::layout::TeamCount;
-
-/// Offsets in the part of the scratch memory that is zero between kernels.
-const FINISHED_BLOCKS: i64 = 0;
-const TURN: i64 = 128;
-/// Each partial result has a cell that any type fits.
-const CELL_BYTES: u64 = 16;
 
 /// A scalar that is reduced into memory.
 #[derive(Clone, Copy)]
@@ -30,6 +26,8 @@ struct Total {
     address: Operand,
     /// The target's first value, where the first block includes it in its partial result.
     original: Option<Operand>,
+    /// The type of a target that is [`Target::Latest`].
+    latest: Option<Type>,
 }
 
 /// What each block hands in: a row of scratch memory, with the totals first.
@@ -38,6 +36,8 @@ struct Results<'c> {
     totals: Vec<Option<Total>>,
     /// Empty unless all custom reductions are by value.
     merges: Vec<ValueMerge<'c>>,
+    /// They have rows of their own.
+    tables: Option<Tables>,
 }
 
 impl<'c> Results<'c> {
@@ -59,7 +59,8 @@ impl Expander<'_, '_> {
         let totals = self.begin_totals(stmt, &reductions);
         let physical = self.physical_team(layout.team);
         let merges = self.value_merges(&reductions.merges).unwrap_or_default();
-        let results = Results { totals, merges };
+        let mut results = Results { totals, merges, tables: None };
+        results.tables = layout.merges_tables.then(|| self.begin_tables(&reductions.arrays, results.row_bytes()));
         let count = match layout.teams {
             TeamCount::OneForEachBlock => physical.count,
             TeamCount::AtMostOneEach(value) | TeamCount::Several(Some(value)) => self.argument(Type::I32, |_| value),
@@ -96,6 +97,7 @@ impl Expander<'_, '_> {
             }
         }
         self.location = stmt.location;
+        results.tables.iter().for_each(|tables| self.merge_tables(tables));
         self.reduce_over_grid(layout.team, &results, count);
     }
 
@@ -120,15 +122,16 @@ impl Expander<'_, '_> {
         let mut totals = Vec::new();
         for reduction in stmt.reductions() {
             let Reduction::Scalar { combiner, private, target } = *reduction else { continue };
-            let (Target::Memory(written), Target::Memory(address)) = (target, reductions.scalars[totals.len()].target)
+            let (Some(written), Some(address)) = (target.address(), reductions.scalars[totals.len()].target.address())
             else {
                 totals.push(None);
                 continue;
             };
             let identity = self.identity(combiner, self.function.vars[private].ty);
-            let mut total = Total { combiner, sum: self.variable(identity), address, original: None };
+            let latest = if let Target::Latest(_, ty) = target { Some(ty) } else { None };
+            let mut total = Total { combiner, sum: self.variable(identity), address, original: None, latest };
             // The target may lie in the host's memory, a long way off, so it is asked for as early as can be.
-            if self.analysis().is_only_a_result(&self.analysis().root(written)) {
+            if latest.is_none() && self.analysis().is_only_a_result(&self.analysis().root(written)) {
                 let (block, thread) = (self.hardware(Machine::BlockIndex), self.hardware(Machine::ThreadIndex));
                 let either = self.binary(Pure::Or, block, thread);
                 let is_first = self.binary(Pure::Eq, either, Operand::i32(0));
@@ -151,8 +154,13 @@ impl Expander<'_, '_> {
                 self.assign(total, sum);
             }
         }
-        let (free, ordered): (Vec<_>, Vec<_>) = reductions.arrays.iter().partition(|array| array.merges_atomically());
+        let (free, mut ordered): (Vec<_>, Vec<_>) =
+            reductions.arrays.iter().partition(|array| array.merges_atomically());
         free.into_iter().for_each(|array| self.merge_array_together(array, true));
+        if let Some(tables) = &results.tables {
+            self.add_to_tables(tables);
+            ordered.retain(|array| array.combiner.has_no_order(array.element));
+        }
         for (merge, offset) in results.cells() {
             let (block, copy) = (self.hardware(Machine::BlockIndex), self.operand(Operand::Object(merge.it.copy)));
             let partials = self.scratch(SCRATCH_ZEROED_BYTES as i64 + offset);
@@ -170,12 +178,6 @@ impl Expander<'_, '_> {
             });
         }
         self.list(&it.finish, &VarSet::default());
-    }
-
-    pub(super) fn scratch(&mut self, offset: i64) -> Operand {
-        self.kernel().uses_scratch = true;
-        let scratch = self.argument(Type::Ptr, |host| host.query(Query::Scratch));
-        self.offset(scratch, offset)
     }
 
     /// Waits for the team before, which is running, since the launch is cooperative.
@@ -217,7 +219,10 @@ impl Expander<'_, '_> {
                 this.merge_published(merge, first, row_bytes, count);
             }
             let is_leader = this.is_leader(Group::Block);
-            let late = |total: &Total| total.original.is_none().then(|| this.load_original(*total, is_leader, true));
+            let late = |total: &Total| {
+                (total.original.is_none() && total.latest.is_none())
+                    .then(|| this.load_original(*total, is_leader, true))
+            };
             let originals: Vec<_> = totals.iter().map(late).collect();
             let mut values = this.gather_partials(&values, row_bytes);
             this.all_reduce(Group::Solo, Group::Block, &mut values);
@@ -225,7 +230,10 @@ impl Expander<'_, '_> {
                 let is_writer = this.if_present(total.address, is_leader);
                 this.when(is_writer, |this| {
                     let value = original.map_or(value, |original| this.combine(combiner, original, value));
-                    this.store(total.address, value);
+                    match total.latest {
+                        Some(ty) => this.store_latest(total.address, ty, value),
+                        None => this.store(total.address, value),
+                    }
                 });
             }
         });
@@ -250,13 +258,6 @@ impl Expander<'_, '_> {
         original.into()
     }
 
-    pub(super) fn load_published(&mut self, ty: Type, address: Operand) -> Operand {
-        let stored = if ty == Type::Bool { Type::I8 } else { ty };
-        let value =
-            self.value(stored, Op::Load(Access { volatile: true, ..Access::aligned(ty.bytes() as u32) }), &[address]);
-        self.convert(value, ty, false)
-    }
-
     fn partial_cell(&mut self, partials: Operand, block: Operand, column: usize, row_bytes: u64) -> Operand {
         let row = self.element(partials, block, row_bytes);
         self.offset(row, CELL_BYTES as i64 * column as i64)
@@ -266,24 +267,14 @@ impl Expander<'_, '_> {
     fn publish_partials(&mut self, values: &[(Combiner, Operand)], row_bytes: u64) -> Operand {
         self.kernel().scratch_per_block = row_bytes;
         let (finished, partials) = (self.scratch(FINISHED_BLOCKS), self.scratch(SCRATCH_ZEROED_BYTES as i64));
-        let (is_leader, is_last) = (self.is_leader(Group::Block), self.variable(Operand::bool(false)));
-        self.hardware_barrier(Group::Block);
-        self.when(is_leader, |this| {
+        let blocks = self.hardware(Machine::GridSize);
+        self.is_last_to_arrive(finished, blocks, |this| {
             let block = this.hardware(Machine::BlockIndex);
             for (column, (_, value)) in values.iter().enumerate() {
                 let cell = this.partial_cell(partials, block, column, row_bytes);
                 this.store(cell, *value);
             }
-            this.emit(&[], Op::Fence, &[]);
-            let before = this.value(Type::I32, Op::Atomic(Atomic::Add, Order::Relaxed), &[finished, Operand::i32(1)]);
-            let (now, blocks) = (this.binary(Pure::Add, before, Operand::i32(1)), this.hardware(Machine::GridSize));
-            this.emit(&[is_last], Op::Pure(Pure::Eq), &[now, blocks]);
-            this.when(is_last.into(), |this| {
-                this.emit(&[], Op::Fence, &[]);
-                this.emit(&[], Op::Atomic(Atomic::Store, Order::Relaxed), &[finished, Operand::i32(0)]);
-            });
-        });
-        self.machine(Type::Bool, Machine::SyncBlockAny, &[is_last.into()])
+        })
     }
 
     /// Each thread combines its share of the blocks' results, which are like `values`.

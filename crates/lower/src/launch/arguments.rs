@@ -176,7 +176,13 @@ impl Receiver<'_> {
     fn receive(&mut self, (base, offset, ty): Field, restrict: bool) -> Var {
         let address = self.source_of(base).value;
         let value = self.host.step(Step::Load { address, offset, bytes: ty.bytes() as u8 });
-        self.add_param(if ty == Type::Ptr { ty } else { Type::I64 }, restrict && ty == Type::Ptr, value)
+        if ty != Type::Ptr {
+            return self.add_param(Type::I64, false, value);
+        }
+        let var = self.function.new_var(ty);
+        self.function.params.push(Param { var, restrict });
+        self.sources.push(Source { value, kind: SlotKind::Mapped });
+        var
     }
 
     /// An integer that is cast from a pointer hides its range from LLVM.

@@ -74,7 +74,9 @@ impl StagePlan {
             layouts.push(grid.layout);
             let host = &mut self.host;
             let scratch_bytes = if state.uses_scratch {
-                let partials = host.times(Query::Blocks, state.scratch_per_block as i64);
+                let tables = workload.table_bytes.unwrap_or_else(|| host.constant(0));
+                let for_each_block = host.binary(Operator::Add, tables, state.scratch_per_block as i64);
+                let partials = host.times(Query::Blocks, for_each_block);
                 host.binary(Operator::Add, partials, SCRATCH_ZEROED_BYTES as i64)
             } else {
                 host.constant(0)

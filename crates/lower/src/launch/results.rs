@@ -60,7 +60,9 @@ impl Counter<'_> {
                 Op::Teams(it) => {
                     for reduction in &it.reductions {
                         match *reduction {
-                            Reduction::Scalar { target: Target::Memory(address), .. } => self.note(address, true),
+                            Reduction::Scalar {
+                                target: Target::Memory(address) | Target::Latest(address, _), ..
+                            } => self.note(address, true),
                             Reduction::Array { target, .. } => self.note(target, false),
                             Reduction::Custom { by_value: Some(it), .. } => self.note(it.original, false),
                             _ => {}

@@ -90,7 +90,8 @@ impl Shape {
     }
 
     fn needs_block(&self, work: &Workload) -> bool {
-        work.has_teams && (self.facts.block_memory || work.merges_in_order || work.merges_by_code)
+        work.has_teams
+            && (self.facts.block_memory || work.merges_in_order || work.merges_by_code || work.table_bytes.is_some())
     }
 
     /// A split nest with many short inner loops gives each team a warp, which needs no barriers.
@@ -183,6 +184,7 @@ impl Shape {
             lead: if let [only] = &work.team_loops[..] { only.lead } else { None },
             one_iteration_each: false,
             covers_loops: false,
+            merges_tables: work.table_bytes.is_some() && !is_alone,
         };
         if is_alone {
             let few_threads = Some(if self.team == Group::Block { LARGEST_BLOCK } else { team_width } as u64);
@@ -228,7 +230,7 @@ impl Shape {
         let covers_loops = wishes.is_some() && !work.reduces && !self.has_stack;
         let most = match () {
             _ if covers_loops => host.constant(MOST_TEAMS),
-            _ if work.merges_in_order => host.times(Query::Multiprocessors, 2),
+            _ if work.merges_in_order || work.has_costly_copies => host.times(Query::Multiprocessors, 2),
             _ => resident,
         };
         let one = host.constant(1);
@@ -343,6 +345,7 @@ impl Shape {
         let workers = host.or_else(workers, usual_workers);
         let (few_workers, few_lanes) = (host.min(workers, LARGEST_BLOCK), host.min(lanes, LARGEST_BLOCK));
         let size = host.times(few_workers, few_lanes);
+        let size = host.min(size, if self.facts.accumulates { USUAL_BLOCK } else { LARGEST_BLOCK });
         let threads = whole_warps(size, host);
         let lanes = host.min(lanes, threads);
         let room = host.binary(Operator::Divide, threads, lanes);

@@ -1,26 +1,26 @@
 //! Adds versions of a stage for what only the runtime knows: which pointers lead into different mappings, and
 //! which tables are small. The host tests that at each launch.
 
+use std::collections::BTreeMap;
+
 use heddle_abi::launch::{Operator, Step, Value};
 use heddle_analysis::control::may_repeat;
-use heddle_analysis::facts::wants_lanes;
+use heddle_analysis::facts::{is_ordered_array, wants_lanes};
 use heddle_analysis::memory::{Memory, Mode, Reference};
 use heddle_analysis::origins::Root;
 use heddle_analysis::survey::Survey;
 use heddle_ir::{Function, Module, Op, Operand, Param, Reduction, Sharing, SlotKind, Stmt, Type, Var, walk_mut};
-use heddle_target::tuning::MOST_TABLE_BYTES;
+use heddle_target::tuning::{LARGEST_VERSIONED, MOST_TABLE_BYTES, WARP_TABLE_BYTES};
 use heddle_transform::gather_atomics;
 
 use super::arguments::Source;
 use super::{StagePlan, Version};
 
-/// Compiling a larger kernel twice would slow the link too much.
-const LARGEST_COPIED: usize = 1500;
 /// Bounds the time that a launch spends on the test.
 const MOST_PAIRS: usize = 256;
 
 impl Version {
-    /// The slot that a parameter is, if that is the address of mapped data.
+    /// The host's value of a parameter, if that is the address of mapped data.
     fn mapped(&self, function: &Function, var: Var) -> Option<Value> {
         let (_, source) = function.params.iter().zip(&self.sources).find(|(param, _)| param.var == var)?;
         (source.kind == SlotKind::Mapped).then_some(source.value)
@@ -47,7 +47,7 @@ impl StagePlan {
         let (around, general) = (self.surroundings(module, survey), &self.versions[0]);
         let function = &module.functions[general.function];
         let facts = around.facts(function.stmts());
-        if self.next.is_some() || !facts.loops || facts.statements > LARGEST_COPIED {
+        if self.next.is_some() || !facts.loops || facts.statements > LARGEST_VERSIONED {
             return;
         }
         let memory = around.memory(function);
@@ -88,14 +88,14 @@ impl StagePlan {
         let Some(teams) = original.stmts().iter().find(|stmt| matches!(stmt.op, Op::Teams(_))) else { return false };
         let arrays: Vec<_> = teams.reductions().iter().filter(|it| matches!(it, Reduction::Array { .. })).collect();
         let mut tables = if arrays.is_empty() { gather_atomics::tables(original, around) } else { Vec::new() };
-        let is_large = |table: &gather_atomics::Table| {
+        let is_known_large = |table: &gather_atomics::Table| {
             let slot =
                 original.params.iter().position(|it| it.var == table.param).and_then(|at| around.region?.slots.get(at));
-            slot.is_none_or(|slot| slot.kind != SlotKind::Mapped || slot.bytes > MOST_TABLE_BYTES)
+            slot.is_some_and(|slot| slot.bytes > MOST_TABLE_BYTES)
         };
-        tables.retain(|table| !is_large(table));
+        tables.retain(|table| !is_known_large(table));
         let facts = around.facts(original.stmts());
-        if tables.len() + arrays.len() == 0 || !facts.has_block() || facts.statements > LARGEST_COPIED {
+        if tables.len() + arrays.len() == 0 || !facts.has_block() || facts.statements > LARGEST_VERSIONED {
             return false;
         }
         let room = MOST_TABLE_BYTES / (tables.len() + arrays.len()) as u64;
@@ -113,23 +113,31 @@ impl StagePlan {
             let memory = around.memory(&function);
             gather_atomics::gather(&mut function, &memory, table, var.into(), Some(most));
         }
+        let (memory, mut bounds) = (around.memory(original), BTreeMap::new());
         let mut evaluator = version.evaluator(original, &mut self.host);
         walk_mut(function.body.as_deref_mut().unwrap_or_default(), &mut |stmt| {
             let is_teams = matches!(stmt.op, Op::Teams(_));
-            for reduction in stmt.reductions_mut().iter_mut().filter(|_| is_teams) {
-                if let Reduction::Array {
-                    combiner,
+            for reduction in stmt.reductions_mut() {
+                let is_ordered = is_ordered_array(reduction);
+                let Reduction::Array {
                     element,
                     count: count @ Operand::Var(_),
                     at_most: at_most @ None,
+                    private,
+                    target,
                     ..
                 } = reduction
-                    && combiner.has_no_order(*element)
-                    && let Some(count) = evaluator.value(*count)
-                {
-                    let most = at_most.insert(room / element.bytes());
-                    tests.push(evaluator.host.less(count, *most as i64 + 1));
+                else {
+                    continue;
+                };
+                if !is_teams {
+                    // A copy is no larger than the one that it is merged into.
+                    *at_most = bounds.get(&memory.root(*target)).copied().filter(|_| is_ordered);
+                } else if let Some(count) = evaluator.value(*count) {
+                    let room = if is_ordered { WARP_TABLE_BYTES / arrays.len() as u64 } else { room };
+                    tests.push(evaluator.host.less(count, *at_most.insert(room / element.bytes()) as i64 + 1));
                 }
+                bounds.extend(at_most.map(|most| (Root::Stack(*private), most)));
             }
         });
         let Some(test) = tests.into_iter().reduce(|a, b| self.host.binary(Operator::And, a, b)) else { return false };

@@ -1,13 +1,14 @@
 //! What the host can tell about a stage's loops and clauses before it launches.
 
 use heddle_abi::launch::{Operator, Value};
-use heddle_analysis::facts::{has_scan, is_all_by_value, wants_lanes};
+use heddle_analysis::facts::{array_bytes, has_scan, is_all_by_value, is_ordered_array, wants_lanes};
 use heddle_analysis::survey::Surroundings;
 use heddle_ir::{AccSizes, Loop, Op, Operand, Reduction, Schedule, Sharing, Stmt, Teams};
 use heddle_target::WARP;
 use heddle_target::tuning::{LIGHT_ITERATION_BYTES, TILED_FROM_TOTAL, UNROLLED};
 
 use crate::host::{Evaluator, HostProgram};
+use crate::stack::ALIGNMENT;
 use crate::tiling::{self, Arithmetic};
 
 /// A size that a clause gives.
@@ -56,6 +57,10 @@ pub struct Workload {
     pub merges_in_order: bool,
     /// The program's own code merges their results, which takes a block for each.
     pub merges_by_code: bool,
+    /// The size of the arrays that blocks hand in for merging in a tree, if there are any.
+    pub table_bytes: Option<Value>,
+    /// Making and merging a team's copies of arrays takes long.
+    pub has_costly_copies: bool,
     /// Its iterations are so slight that each thread should have several.
     pub has_light_loop: bool,
     /// A team may be less than a block, where its inner loops are short.
@@ -79,15 +84,22 @@ impl Workload {
         self.has_teams = true;
         self.num_teams = request(it.at_most.or(it.at_least), evaluator);
         self.thread_limit = request(it.thread_limit, evaluator);
-        for reduction in &it.reductions {
-            self.reduces = true;
-            self.reduces_arrays |= matches!(reduction, Reduction::Array { .. });
-            self.merges_in_order |= match *reduction {
-                Reduction::Scalar { .. } => false,
-                Reduction::Array { combiner, element, .. } => !combiner.has_no_order(element),
-                Reduction::Custom { .. } => !is_all_by_value(&it.reductions),
-            };
-            self.merges_by_code |= matches!(reduction, Reduction::Custom { .. });
+        self.reduces = !it.reductions.is_empty();
+        self.reduces_arrays = it.reductions.iter().any(|it| matches!(it, Reduction::Array { .. }));
+        self.merges_by_code = it.reductions.iter().any(|it| matches!(it, Reduction::Custom { .. }));
+        self.merges_in_order = !is_all_by_value(&it.reductions);
+        let mut sizes = Vec::new();
+        for reduction in it.reductions.iter().filter(|it| is_ordered_array(it)) {
+            let Reduction::Array { element, count, per_warp, .. } = *reduction else { continue };
+            self.has_costly_copies |= !per_warp || array_bytes(reduction).is_none();
+            sizes.push(evaluator.value(count).map(|count| evaluator.host.times(count, element.bytes() as i64)));
+        }
+        match sizes.into_iter().collect::<Option<Vec<_>>>() {
+            Some(sizes) => {
+                let sizes = Vec::from_iter(sizes.into_iter().map(|it| evaluator.host.round_up(it, ALIGNMENT)));
+                self.table_bytes = sizes.into_iter().reduce(|a, b| evaluator.host.binary(Operator::Add, a, b));
+            }
+            None => self.merges_in_order = true,
         }
     }
 
