@@ -10,6 +10,9 @@ VISIBLE struct heap __heddle_heap_v1;
 VISIBLE struct heap_notes __heddle_heap_notes_v1;
 #define NOTES __heddle_heap_notes_v1
 
+// Whether `heddle check` wants to hear of every block.
+int __heddle_heap_is_watched(void) { return NOTES.listening != 0; }
+
 // Lies just before the memory that a program gets. Accesses to it are volatile, which tells them from overruns.
 struct header {
   size_t bytes;
@@ -130,14 +133,14 @@ NOINLINE void *aligned_alloc(size_t alignment, size_t bytes) {
   u8 *memory = block + alignment - ((uintptr_t)block & (alignment - 1));
   volatile struct header *header = (struct header *)memory - 1;
   header->bytes = bytes, header->first_granule = first, header->granules = granules;
-  if (NOTES.listening) NOTES.bytes = bytes, NOTES.allocated = (uintptr_t)memory;
+  if (__heddle_heap_is_watched()) NOTES.bytes = bytes, NOTES.allocated = (uintptr_t)memory;
   return memory;
 }
 ALIAS(memalign, aligned_alloc);
 
 NOINLINE void free(void *memory) {
   if (!memory) return;
-  if (NOTES.listening) NOTES.freed = (uintptr_t)memory;
+  if (__heddle_heap_is_watched()) NOTES.freed = (uintptr_t)memory;
   size_t offset = (u8 *)memory - HEAP.granules;
   if (offset < sizeof(struct header) || offset > heap_bytes() || offset % sizeof(struct header))
     __heddle_fault("the device frees memory that it did not allocate");

@@ -1,6 +1,6 @@
 // Exports types, declarations and expressions, with their layout worked out.
 
-#include "heddle.h"
+#include "data.h"
 
 namespace heddle {
 
@@ -79,6 +79,10 @@ static Json describe_type(tree type) {
   json.flag("restrict", POINTER_TYPE_P(type) && TYPE_RESTRICT(type)).flag("table_pointer", is_table_pointer(type));
   // The flag is gfortran's GFC_DESCRIPTOR_TYPE_P.
   json.flag("descriptor", lang_GNU_Fortran() && TREE_CODE(type) == RECORD_TYPE && TYPE_LANG_FLAG_1(type));
+  // A coarray's descriptor has more dimensions than its rank.
+  tree object = POINTER_TYPE_P(type) ? TREE_TYPE(type) : type;
+  if (lang_GNU_Fortran() && !flag_coarray && is_descriptor(object) && rank_of(object) > 0)
+    json.add("rank", number(rank_of(object)));
   return json.flag("holds_plain_pointer", holds_plain_pointer(type));
 }
 

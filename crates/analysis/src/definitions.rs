@@ -5,6 +5,8 @@ use std::collections::HashMap;
 use heddle_ir::analysis::{Liveness, VarSet, assigned_vars};
 use heddle_ir::{EntityRef, Function, Local, Op, Operand, Pure, SecondaryMap, Stmt, Type, Var, any_stmt, walk};
 
+use crate::control::is_division;
+
 /// How far a chain of definitions is followed where a variable may be defined by itself.
 pub const MAX_DEPTH: usize = 48;
 pub const NULL: Operand = Operand::Const(Type::Ptr, 0);
@@ -83,6 +85,21 @@ impl Definitions {
             let unassigned = var.index() < self.known_vars && self.assignments[var] == 0;
             self.is_single_assignment(var) || (unassigned && !self.changing.contains(var))
         })
+    }
+
+    /// Whether a little harmless arithmetic on parameters gives it, so that it can be computed anywhere.
+    pub fn is_fixed(&self, operand: Operand) -> bool {
+        let mut pending = vec![operand];
+        for _ in 0..MAX_DEPTH {
+            let Some(operand) = pending.pop() else { return true };
+            match (operand, self.definition(operand)) {
+                (_, Some(stmt)) if matches!(stmt.op, Op::Pure(_)) && !is_division(stmt) => pending.extend(&stmt.args),
+                (Operand::Var(var), _) if !self.is_never_assigned(var) => return false,
+                (Operand::Object(_), _) => return false,
+                _ => {}
+            }
+        }
+        false
     }
 
     pub fn reads(&self, var: Var) -> u32 {

@@ -89,7 +89,8 @@ impl Freedom {
         match &it.sharing {
             Sharing::OpenMp(clauses) => {
                 let teams = clauses.distribute.is_some() && self.several_teams;
-                self.has_free_schedule(clauses) && (teams || clauses.workshare.is_some() && self.several_threads)
+                let threads = clauses.workshare.is_some() && self.several_threads;
+                self.has_free_schedule(clauses) && (teams || threads || clauses.concurrent)
             }
             Sharing::OpenAcc(_) => !self.is_serial,
             Sharing::Auto(_) | Sharing::Sequential => false,

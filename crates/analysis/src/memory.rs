@@ -120,8 +120,8 @@ impl<'a> Memory<'a> {
         match stmt.op {
             Op::Load(access) if access.volatile => vec![to(args[0], size(stmt.results[0].into()), Mode::Write, 0)],
             Op::Load(access) if access.invariant => Vec::new(),
-            Op::Load(access) => vec![to(args[0], size(stmt.results[0].into()), Mode::Read, access.class)],
-            Op::Store(access) => vec![to(args[0], size(args[1]), Mode::Write, access.class)],
+            Op::Load(access) => vec![to(args[0], size(stmt.results[0].into()), Mode::Read, access.tbaa)],
+            Op::Store(access) => vec![to(args[0], size(args[1]), Mode::Write, access.tbaa)],
             Op::Copy { .. } => {
                 vec![to(args[1], Some(args[2]), Mode::Read, 0), to(args[0], Some(args[2]), Mode::Write, 0)]
             }
@@ -272,7 +272,7 @@ impl<'a> Memory<'a> {
             Root::Object(_) | Root::Stack(_) | Root::Heap(_) => false,
         };
         // A kernel that orders memory may read what the host or another kernel publishes meanwhile.
-        is_the_programs && !facts.orders_memory && !access.volatile && !self.may_change(&root, access.class)
+        is_the_programs && !facts.orders_memory && !access.volatile && !self.may_change(&root, access.tbaa)
     }
 
     /// Of some parameters, those that would be `restrict` if the pairs that come with them pointed into different

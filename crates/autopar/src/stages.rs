@@ -233,6 +233,17 @@ impl Cutter<'_> {
         self.values.restore(out, &inputs);
         let led = assigned(&head_code);
         out.block.extend(head_code);
+        // The first gang may store a result's first value, so no result may arrive before all gangs have ended.
+        let mut reductions = Vec::new();
+        for reduction in stmt.reductions_mut() {
+            if let Reduction::Scalar { combiner, target, .. } = reduction
+                && let Target::Var(var) = *target
+            {
+                let (private, home) = (out.function.twin(var), Target::Memory(self.values.home(out, var)));
+                reductions.push(Reduction::Scalar { combiner: *combiner, private, target: home });
+                *target = Target::Var(private);
+            }
+        }
         let prologue = std::mem::take(&mut out.block);
 
         let live = self.liveness.after(at);
@@ -245,13 +256,6 @@ impl Cutter<'_> {
                 out.when(is_final, |out| self.values.save(out, var));
             }
         });
-        for reduction in stmt.reductions_mut() {
-            if let Reduction::Scalar { target, .. } = reduction
-                && let Target::Var(var) = *target
-            {
-                *target = Target::Memory(self.values.home(out, var));
-            }
-        }
         if let Op::Loop(it) = &mut stmt.op {
             std::mem::swap(&mut out.block, &mut it.last);
             lasts.iter().for_each(|var| self.values.save(out, var));
@@ -267,7 +271,7 @@ impl Cutter<'_> {
             });
         }
         let body = std::mem::replace(&mut out.block, prologue);
-        out.emit(&[], Op::Teams(Box::new(Teams { body, ..Teams::default() })), &[]);
+        out.emit(&[], Op::Teams(Box::new(Teams { body, reductions, ..Teams::default() })), &[]);
     }
 }
 

@@ -23,7 +23,7 @@ pub fn separate(function: &mut Function, body: &mut Block) {
         out.location = teams.body[at].location;
         let (serial, parallel, end) = (out.new_label(), out.new_label(), out.new_label());
         out.emit(&[], Op::Branch(parallel, serial), &[holds]);
-        // It comes first, since the parallel loop's reductions must be the last to touch their targets.
+        // It comes first, so that nothing follows the parallel loop's reductions.
         out.place(serial);
         let copy = serial_copy(out.function, &teams.body[at]);
         in_first_gang(&mut out, true, |out| out.block.push(copy));

@@ -65,6 +65,8 @@ pub struct Type {
     pub holds_plain_pointer: bool,
     /// An array descriptor of Fortran's.
     pub descriptor: bool,
+    /// Of such a descriptor, or of one that a pointer leads to; 0 if it is not known.
+    pub rank: u32,
     /// An object's pointer to its virtual table, or to Fortran's table of its type.
     pub table_pointer: bool,
 }

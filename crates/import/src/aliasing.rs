@@ -7,8 +7,8 @@ use rustc_hash::FxHashSet;
 use crate::translator::Translator;
 use crate::types::element;
 
-/// One class for each size of integer and of float, and one for all pointers. Characters alias everything.
-pub fn class(code: &Code, ty: gimple::Type, typed: bool) -> u32 {
+/// One TBAA tag for each size of integer and of float, and one for all pointers. Characters alias everything.
+pub fn tbaa(code: &Code, ty: gimple::Type, typed: bool) -> u32 {
     let ty = if ty.kind == Kind::Complex { element(code, ty) } else { ty };
     match (ty.kind, ty.bytes) {
         _ if !typed => 0,

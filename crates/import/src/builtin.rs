@@ -1,6 +1,7 @@
 //! GCC's built-in and internal functions, and the device library's intrinsics. Any other is called like a function.
 
 mod fast_math;
+mod locate;
 mod overflow;
 
 use heddle_gimple::{Call, Expr};
@@ -37,10 +38,13 @@ const TRANSPARENT: &[&str] =
     &["expect", "expect_with_probability", "assume_aligned", "BUILTIN_EXPECT", "LAUNDER", "ACCESS_WITH_SIZE"];
 
 impl<'a> Translator<'_, 'a> {
-    /// Returns whether `name` is one of device/heddle.h's, or the call asks where it runs.
+    /// Returns whether `name` is one of device/heddle.h's, the call asks where it runs, or it is written in line.
     pub fn intrinsic(&mut self, name: &str, call: &'a Call) -> Result<bool> {
         if let Some(answer) = crate::host_only::answer(self.code, self.linker.target.isa, call) {
             return self.give(call, Value::Scalar(Operand::int(Type::I8, answer.into()))).map(|()| true);
+        }
+        if self.locate_in_line(name, call)? {
+            return Ok(true);
         }
         let (op, result) = match name.strip_prefix("__heddle_").unwrap_or_default() {
             "team_num" => (Op::Ambient(Ambient::TeamNum), Some(Type::I32)),

@@ -68,7 +68,7 @@ fn unsupported<T>(what: impl std::fmt::Display) -> Result<T> {
     refuse(format!("{what} is not supported in device code"))
 }
 
-/// Imports what the regions and variables of the program, and the functions named in `roots`, reach.
-pub fn import(program: &Program, roots: &[&str], target: Target) -> Result<(Module, Linkage), Failure> {
-    link::link(&sources::Sources::new(program), roots, target, false)
+/// Imports what the regions and variables of the program reach, and the library's services.
+pub fn import(program: &Program, target: Target) -> Result<(Module, Linkage), Failure> {
+    link::link(&sources::Sources::new(program), target, false)
 }

@@ -48,12 +48,7 @@ pub enum Need {
     Optional,
 }
 
-pub fn link<'a>(
-    sources: &'a Sources<'a>,
-    roots: &[&str],
-    target: Target,
-    detaches: bool,
-) -> Result<(Module, Linkage), Failure> {
+pub fn link<'a>(sources: &'a Sources<'a>, target: Target, detaches: bool) -> Result<(Module, Linkage), Failure> {
     let program = sources.program;
     let mut linker = Linker {
         sources,
@@ -90,7 +85,7 @@ pub fn link<'a>(
             Err(refusal) => linker.report(None, Location::default(), refusal),
         }
     }
-    for name in roots {
+    for name in crate::services::FOR_LOWERING.map(|(name, _)| name) {
         if let Err(refusal) = sources.find(name, name).and_then(|found| linker.function(found, Need::Root)) {
             linker.report(None, Location::default(), refusal);
         }
@@ -107,7 +102,7 @@ pub fn link<'a>(
         return Err(linker.failure);
     }
     if linker.detaches != detaches {
-        return link(sources, roots, target, true);
+        return link(sources, target, true);
     }
     aliasing::withdraw_promises(&mut linker.module, linker.synchronizing);
     linker.linkage.borrowed = sources.borrowed();

@@ -79,14 +79,14 @@ impl<'a> Translator<'_, 'a> {
         if let Some(value) = &decl.value {
             return Ok(match self.place(value)? {
                 // It may share its storage by `equivalence`.
-                Place::Memory(address, access) => Place::Memory(address, Access { class: 0, ..access }),
+                Place::Memory(address, access) => Place::Memory(address, Access { tbaa: 0, ..access }),
                 place => place,
             });
         }
         if self.code.symbols.contains_key(&id) {
             let (address, ty) = (self.address_of_static(id)?, self.type_of_decl(id));
-            let class = aliasing::class(self.code, ty, self.options.strict_aliasing);
-            return Ok(Place::Memory(address, Access { class, volatile: decl.volatile, ..Access::aligned(ty.align) }));
+            let tbaa = aliasing::tbaa(self.code, ty, self.options.strict_aliasing);
+            return Ok(Place::Memory(address, Access { tbaa, volatile: decl.volatile, ..Access::aligned(ty.align) }));
         }
         let place = self.new_place(id)?;
         self.places.insert(id, place);
@@ -131,7 +131,7 @@ impl<'a> Translator<'_, 'a> {
             return Ok(Place::Bits { address, shift: reference.bit.rem_euclid(8) as u32, width: reference.width });
         }
         let access = Access {
-            class: aliasing::class(self.code, ty, reference.typed),
+            tbaa: aliasing::tbaa(self.code, ty, reference.typed),
             volatile: reference.volatile,
             restrict: self.is_restricted(reference),
             owning: self.code.fortran && ty.restrict && ty.kind == gimple::Kind::Pointer,

@@ -137,7 +137,7 @@ impl<'a> Translator<'_, 'a> {
                 let address = if let Operand::Var(_) = address { self.ir.variable(address).into() } else { address };
                 let decl = &self.code.decls[&id];
                 let access = Access {
-                    class: aliasing::class(self.code, ty, self.options.strict_aliasing && decl.value.is_none()),
+                    tbaa: aliasing::tbaa(self.code, ty, self.options.strict_aliasing && decl.value.is_none()),
                     restrict: ty.restrict && self.restricted.contains(&id),
                     volatile: decl.volatile,
                     ..access

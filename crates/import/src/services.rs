@@ -2,15 +2,20 @@
 
 use heddle_ir::Service;
 
+/// Any region may come to need these.
+pub const FOR_LOWERING: [(&str, Service); 5] = [
+    ("__heddle_begin_team", Service::BeginTeam),
+    ("__heddle_team_size", Service::TeamSize),
+    ("__heddle_begin_parallel", Service::BeginParallel),
+    ("__heddle_stack_overflow", Service::StackOverflow),
+    ("__heddle_fault", Service::Fault),
+];
+const OF_THE_HEAP: [(&str, Service); 3] = [
+    ("aligned_alloc", Service::Allocate),
+    ("free", Service::Free),
+    ("__heddle_heap_is_watched", Service::HeapIsWatched),
+];
+
 pub fn named(name: &str) -> Service {
-    match name {
-        "aligned_alloc" => Service::Allocate,
-        "free" => Service::Free,
-        "__heddle_begin_team" => Service::BeginTeam,
-        "__heddle_team_size" => Service::TeamSize,
-        "__heddle_begin_parallel" => Service::BeginParallel,
-        "__heddle_stack_overflow" => Service::StackOverflow,
-        "__heddle_fault" => Service::Fault,
-        _ => Service::Other,
-    }
+    FOR_LOWERING.iter().chain(&OF_THE_HEAP).find(|it| it.0 == name).map_or(Service::Other, |it| it.1)
 }

@@ -20,6 +20,7 @@ pub const POINTER: gimple::Type = gimple::Type {
     holds_plain_pointer: true,
     descriptor: false,
     table_pointer: false,
+    rank: 0,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -126,6 +126,8 @@ pub struct OpenMpLoop {
     pub simd: Option<u32>,
     /// Each iteration starts after the one before has ended.
     pub ordered: bool,
+    /// The program promises that iterations may run in any order, as with the `loop` construct.
+    pub concurrent: bool,
     /// gfortran made it of a statement in `workshare`. An element must be read before any iteration assigns it.
     pub array_assignment: bool,
 }

@@ -129,6 +129,8 @@ pub enum Service {
     Allocate,
     /// `block`
     Free,
+    /// `-> i32`: not 0 if a checker wants to hear of every block.
+    HeapIsWatched,
     /// `context, thread_limit`
     BeginTeam,
     /// `parent context, requested, available -> threads`
@@ -143,9 +145,15 @@ pub enum Service {
 }
 
 impl Service {
-    /// Those to which lowering adds calls, so that they must stay even while nothing calls them.
-    pub const ROOTS: [Service; 5] =
-        [Service::BeginTeam, Service::TeamSize, Service::BeginParallel, Service::StackOverflow, Service::Fault];
+    /// Those to which passes add calls, so that they must stay even while nothing calls them.
+    pub const ROOTS: [Service; 6] = [
+        Service::HeapIsWatched,
+        Service::BeginTeam,
+        Service::TeamSize,
+        Service::BeginParallel,
+        Service::StackOverflow,
+        Service::Fault,
+    ];
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -144,8 +144,8 @@ pub enum Pure {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Access {
     pub align: u32,
-    /// Accesses whose classes differ, neither being 0, do not overlap: the language's type-based rule.
-    pub class: u32,
+    /// The tag of type-based alias analysis: accesses whose tags differ, neither being 0, do not overlap.
+    pub tbaa: u32,
     pub volatile: bool,
     /// A load of a pointer that is `restrict` for the whole call of this function: memory that is reached
     /// through it, and written by anyone, is reached only through pointers loaded from this same place.
@@ -161,7 +161,7 @@ pub struct Access {
 
 impl Access {
     pub fn aligned(align: u32) -> Access {
-        Access { align, class: 0, volatile: false, restrict: false, owning: false, invariant: false, guarded: false }
+        Access { align, tbaa: 0, volatile: false, restrict: false, owning: false, invariant: false, guarded: false }
     }
 }
 

@@ -1,6 +1,6 @@
 //! Lowers parallel constructs to code for blocks, warps and lanes.
 //!
-//! Needs: a module without `Sharing::Auto`, which has the [`LIBRARY_ROOTS`].
+//! Needs: a module without `Sharing::Auto`, which has the library's services.
 //! Leaves: kernels and the functions that they call, with no constructs, no recursion and only direct calls.
 //!
 //! Its steps are passes of the pipeline, in the order in which they stand here.
@@ -24,7 +24,6 @@ use heddle_target::Gpu;
 
 use expand::Program;
 use launch::StagePlan;
-pub use library::LIBRARY_ROOTS;
 use library::Library;
 
 /// What the runtime needs besides the kernels.

@@ -4,15 +4,6 @@ use heddle_ir::{
     Diagnostic, FuncId, Global, GlobalId, GlobalKind, Location, Module, Operand, PrimaryMap, Service, Severity,
 };
 
-/// Their names, for the import to keep.
-pub const LIBRARY_ROOTS: &[&str] = &[
-    "__heddle_begin_team",
-    "__heddle_team_size",
-    "__heddle_begin_parallel",
-    "__heddle_stack_overflow",
-    "__heddle_fault",
-];
-
 /// The room that the library's control variables may take.
 pub const CONTEXT_BYTES: u64 = 128;
 

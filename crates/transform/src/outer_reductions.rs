@@ -1,16 +1,14 @@
-//! Hands a loop's scalar reductions to the `Parallel` or the `Teams` around it.
+//! Hands a loop's reductions to the `Parallel` or the `Teams` around it.
 //!
-//! Those combine by shuffles, in a fixed order, where the loop would need barriers or atomics. The result then
+//! Those combine in a fixed order, where the loop would need barriers or atomics. The result then
 //! arrives only as that construct ends, so nothing may look at the target before.
 
+use heddle_analysis::definitions::Definitions;
 use heddle_analysis::facts::is_among_teams;
 use heddle_analysis::freedom::Freedom;
 use heddle_analysis::results::{Stage, is_final, may_wait_for_parallel};
 use heddle_analysis::survey::Surroundings;
 use heddle_ir::{Builder, Function, Local, Op, Operand, Reduction, Sharing, Stmt, Target, any_stmt, walk_mut};
-
-/// A base address and an offset.
-type Address = (Operand, i64);
 
 /// Whether a loop is shared among teams, and among the threads of a `parallel`.
 fn levels(stmt: &Stmt) -> (bool, bool) {
@@ -66,15 +64,19 @@ fn is_scalar(reduction: &Reduction) -> bool {
     matches!(reduction, Reduction::Scalar { .. })
 }
 
-/// Needs the targets' addresses to be parameters or globals.
+/// Only where arithmetic on parameters and globals gives the targets.
 pub fn move_to_teams(function: &mut Function, around: Surroundings) {
     let body = function.body.as_deref().unwrap_or_default();
     let Some(position) = body.iter().position(|stmt| matches!(stmt.op, Op::Teams(_))) else { return };
     let movable = movable_to_teams(function, around, position);
+    if movable.is_empty() {
+        return;
+    }
+    let definitions = Definitions::of(function);
     let mut body = function.body.take().unwrap_or_default();
     let Op::Teams(teams) = &mut body[position].op else { unreachable!("found above") };
     let mut code = Builder::new(function);
-    for Move { at, inside, number, place: (base, offset) } in movable {
+    for Move { at, inside, number } in movable {
         let innermost = match (&mut teams.body[at], inside) {
             (Stmt { op: Op::Parallel(parallel), .. }, Some(inside)) => {
                 let reduction = interpose(code.function, &mut parallel.body[inside].reductions_mut()[number]);
@@ -84,13 +86,22 @@ pub fn move_to_teams(function: &mut Function, around: Surroundings) {
             (stmt, _) => &mut stmt.reductions_mut()[number],
         };
         let mut reduction = interpose(code.function, innermost);
-        if let Reduction::Scalar { target, .. } = &mut reduction {
-            *target = Target::Memory(code.offset(base, offset));
-        }
+        let operands = match &mut reduction {
+            Reduction::Scalar { target: Target::Memory(address), .. } => vec![address],
+            Reduction::Array { target, count, .. } => vec![target, count],
+            _ => Vec::new(),
+        };
+        operands.into_iter().for_each(|it| *it = recompute(&mut code, &definitions, *it));
         teams.reductions.push(reduction);
     }
     body.splice(position..position, code.block);
     function.body = Some(body);
+}
+
+fn recompute(code: &mut Builder, definitions: &Definitions, operand: Operand) -> Operand {
+    let Some(stmt) = definitions.definition(operand) else { return operand };
+    let args: Vec<_> = stmt.args.iter().map(|&arg| recompute(code, definitions, arg)).collect();
+    code.value(code.function.type_of(operand), stmt.op.clone(), &args)
 }
 
 struct Move {
@@ -99,7 +110,6 @@ struct Move {
     /// The loop's position in that `Parallel`.
     inside: Option<usize>,
     number: usize,
-    place: Address,
 }
 
 fn movable_to_teams(function: &Function, around: Surroundings, position: usize) -> Vec<Move> {
@@ -123,15 +133,15 @@ fn movable_to_teams(function: &Function, around: Surroundings, position: usize) 
             continue;
         }
         for (number, reduction) in stmt.reductions().iter().enumerate() {
-            let Reduction::Scalar { target: Target::Memory(address), .. } = *reduction else { continue };
-            let place = stage.memory.definitions.split(address);
-            let is_fixed = match place.0 {
-                Operand::Var(var) => stage.memory.definitions.is_never_assigned(var),
-                base => matches!(base, Operand::Global(_)),
+            let (address, count) = match *reduction {
+                Reduction::Scalar { target: Target::Memory(address), .. } => (address, None),
+                Reduction::Array { target, count, .. } => (target, Some(count)),
+                _ => continue,
             };
+            let is_fixed = [address].into_iter().chain(count).all(|it| stage.memory.definitions.is_fixed(it));
             let write = stage.memory.references(stmt).into_iter().find(|it| it.address == Some(address));
             if is_fixed && write.is_some_and(|write| stage.may_wait_for_teams(at, &write)) {
-                found.push(Move { at, inside, number, place });
+                found.push(Move { at, inside, number });
             }
         }
     }

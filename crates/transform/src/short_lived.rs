@@ -13,25 +13,19 @@ use heddle_ir::{
 };
 use heddle_target::tuning::local_room_for_each;
 
-/// `heddle check` sets its first word, and then wants to hear of every block.
-const HEAP_NOTES: &str = "__heddle_heap_notes_v1";
 const ALIGNMENT: u32 = 16;
 
 #[derive(Clone, Copy)]
 struct Heap {
     allocate: FuncId,
     free: FuncId,
-    notes: Operand,
+    is_watched: FuncId,
 }
 
 pub fn run(module: &mut Module, survey: &Survey) {
-    let notes = module.globals.iter().find(|(_, global)| global.name == HEAP_NOTES).map(|(id, _)| Operand::Global(id));
-    let (Some(allocate), Some(free), Some(notes)) =
-        (module.service(Service::Allocate), module.service(Service::Free), notes)
-    else {
-        return;
-    };
-    let heap = Heap { allocate, free, notes };
+    let services = [Service::Allocate, Service::Free, Service::HeapIsWatched].map(|it| module.service(it));
+    let [Some(allocate), Some(free), Some(is_watched)] = services else { return };
+    let heap = Heap { allocate, free, is_watched };
     // Another thread could not reach a block in local memory.
     let synchronizing = survey.synchronizing_functions(module);
     for (id, function) in &mut module.functions {
@@ -85,8 +79,8 @@ impl Heap {
             let uses_heap = if let Some(room) = room_of(stmt.results.first().copied()) {
                 code.assign(stmt.results[0], room);
                 let is_large = code.binary(Pure::LtUnsigned, Operand::i64(bytes as i64), stmt.args[2]);
-                let word = code.load(Type::I64, self.notes);
-                let is_watched = code.binary(Pure::Ne, word, Operand::i64(0));
+                let word = code.value(Type::I32, Op::Call, &[Operand::Function(self.is_watched)]);
+                let is_watched = code.binary(Pure::Ne, word, Operand::i32(0));
                 code.binary(Pure::Or, is_large, is_watched)
             } else if stmt.callee() == Some(self.free)
                 && let Some(room) = room_of(stmt.args[1].as_var())

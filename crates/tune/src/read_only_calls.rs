@@ -26,7 +26,7 @@ pub fn run(module: &mut Module, survey: &Survey, stages: &HashMap<FuncId, usize>
         let mut loads = Vec::new();
         walk(module.functions[callee].stmts(), &mut |stmt| {
             if let Op::Load(access) = stmt.op {
-                loads.push(!access.volatile && search.is_invariant(callee, stmt.args[0], access.class));
+                loads.push(!access.volatile && search.is_invariant(callee, stmt.args[0], access.tbaa));
             }
         });
         verdicts.push((callee, loads.into_iter()));
@@ -52,13 +52,13 @@ struct Search<'a> {
 
 impl Search<'_> {
     /// Follows the address up through the callers, and asks the analysis in each stage.
-    fn is_invariant(&mut self, id: FuncId, address: Operand, class: u32) -> bool {
+    fn is_invariant(&mut self, id: FuncId, address: Operand, tbaa: u32) -> bool {
         let (function, region) = (&self.module.functions[id], self.stages.get(&id).map(|&at| &self.module.regions[at]));
         let around = Surroundings { module: self.module, survey: self.survey, region };
         let analyze = || (around.memory(function), around.facts(function.stmts()));
         let (memory, facts) = self.memories.entry(id).or_insert_with(analyze);
         if region.is_some() {
-            return memory.is_invariant(facts, address, Access { class, ..Access::aligned(1) });
+            return memory.is_invariant(facts, address, Access { tbaa, ..Access::aligned(1) });
         }
         let start = match memory.root(address) {
             // Lowering adds calls of its own to the library.
@@ -67,13 +67,13 @@ impl Search<'_> {
             Root::Global(global) => Operand::Global(global),
             _ => return false,
         };
-        if let Some(&known) = self.known.get(&(id, start, class)) {
+        if let Some(&known) = self.known.get(&(id, start, tbaa)) {
             return known;
         }
         let position = function.params.iter().position(|param| start == param.var.into());
         let mut calls = self.calls.get(&id).cloned().unwrap_or_default().into_iter();
-        let holds = calls.all(|(caller, args)| self.is_invariant(caller, position.map_or(start, |at| args[at]), class));
-        self.known.insert((id, start, class), holds);
+        let holds = calls.all(|(caller, args)| self.is_invariant(caller, position.map_or(start, |at| args[at]), tbaa));
+        self.known.insert((id, start, tbaa), holds);
         holds
     }
 }

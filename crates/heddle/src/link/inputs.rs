@@ -96,7 +96,7 @@ impl Inputs {
             is_unified: settings.unified_memory,
             host_symbol: &|name| self.host_symbol(name),
         };
-        heddle_import::import(&program, heddle_lower::LIBRARY_ROOTS, target)
+        heddle_import::import(&program, target)
     }
 
     fn host_symbol(&self, name: &str) -> Option<HostSymbol> {

@@ -41,6 +41,7 @@ impl<'a> Composite<'a> {
         self.privates.extend(scope.privates.iter().filter(|it| it.plan.copies_out.is_some() || it.plan.step.is_some()));
         self.has_classes |= scope.privates.iter().any(|it| !is_plain(it.plan.item));
         self.sharing.ordered |= layer.clauses.iter().any(|it| it.name == "ordered");
+        self.sharing.concurrent |= layer.clause("order").is_some();
         for (_, item) in items(&layer.clauses, &["lastprivate"]).into_iter().filter(|it| it.0.has("conditional")) {
             self.conditional.retain(|(_, outer)| outer.var != item.var);
             self.conditional.push((&layer.clauses, item));

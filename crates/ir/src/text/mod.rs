@@ -10,7 +10,7 @@
 //!   %sum: f64 = move 0.0
 //!   teams at_most=4 thread_limit=64 shared(&buffer) {
 //!     loop (%i: i32 = 0 count %n step 2 exact) omp distribute=any simd reduce(add %mine: f64 -> %sum) {
-//!       %x: f64 = load %a class=2 invariant at 5:9
+//!       %x: f64 = load %a tbaa=2 invariant at 5:9
 //!       %mine = add %mine, %x
 //!     } last {
 //!       store &buffer, 1:i16

@@ -120,6 +120,7 @@ impl Parser {
             "simd" if self.tokens.peek(0) == Some(&Token::Mark('=')) => clauses.simd = Some(self.tokens.setting()?),
             "simd" => clauses.simd = Some(u32::MAX),
             "ordered" => clauses.ordered = true,
+            "concurrent" => clauses.concurrent = true,
             "array_assignment" => clauses.array_assignment = true,
             _ => return Ok(false),
         }

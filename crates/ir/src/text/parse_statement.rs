@@ -131,7 +131,7 @@ impl Parser {
         match (word, &mut stmt.op) {
             ("at", _) => stmt.location = self.location()?,
             ("align", Op::Load(access) | Op::Store(access)) => access.align = self.tokens.setting()?,
-            ("class", Op::Load(access) | Op::Store(access)) => access.class = self.tokens.setting()?,
+            ("tbaa", Op::Load(access) | Op::Store(access)) => access.tbaa = self.tokens.setting()?,
             ("volatile", Op::Load(access) | Op::Store(access)) => access.volatile = true,
             ("restrict", Op::Load(access) | Op::Store(access)) => access.restrict = true,
             ("owning", Op::Load(access) | Op::Store(access)) => access.owning = true,

@@ -239,7 +239,7 @@ impl<'a> Printer<'a> {
         match stmt.op {
             Op::Load(access) | Op::Store(access) => {
                 self.setting("align", access.align, natural_alignment(self.function, stmt));
-                self.setting("class", access.class, 0);
+                self.setting("tbaa", access.tbaa, 0);
                 self.flag("volatile", access.volatile);
                 self.flag("restrict", access.restrict);
                 self.flag("owning", access.owning);

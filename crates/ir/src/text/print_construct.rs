@@ -145,6 +145,7 @@ impl<'a> Printer<'a> {
             None => {}
         }
         self.flag("ordered", clauses.ordered);
+        self.flag("concurrent", clauses.concurrent);
         self.flag("array_assignment", clauses.array_assignment);
     }
 }

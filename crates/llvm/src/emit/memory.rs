@@ -13,8 +13,8 @@ fn volatility(access: Access) -> &'static str {
 impl FunctionWriter<'_, '_> {
     fn access_facts(&mut self, access: Access) -> String {
         let mut facts = format!("align {}", access.align);
-        if access.class != 0 {
-            facts += &format!(", !tbaa {}", self.shared.metadata.tbaa_tag(access.class));
+        if access.tbaa != 0 {
+            facts += &format!(", !tbaa {}", self.shared.metadata.tbaa_tag(access.tbaa));
         }
         facts
     }

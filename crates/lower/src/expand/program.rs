@@ -82,7 +82,8 @@ impl<'s> Program<'s> {
     }
 
     fn new_global(&mut self, name: &str, kind: GlobalKind, bytes: u64, align: u32) -> GlobalId {
-        let name = format!("{name}.heddle.{}", self.output.globals.len());
+        // A discarded kernel's variables keep their names, and renumbering the others may use 0.
+        let name = format!("{name}.heddle.{}", self.output.globals.len() + 1);
         self.output.globals.push(Global { name, bytes, align, kind, ..Global::default() })
     }
 

@@ -233,7 +233,7 @@ impl Receiver<'_> {
             let is_plain = is_record && Some(base) != self.carry && !facts.orders_memory;
             let is_aligned = !ty.is_float() || u64::from(access.align) >= ty.bytes();
             let is_worthwhile = is_at_hand(params[&base]) || (is_plain && is_aligned);
-            let is_invariant = !access.volatile && !memory.may_change(&Root::Param(base), access.class);
+            let is_invariant = !access.volatile && !memory.may_change(&Root::Param(base), access.tbaa);
             if is_worthwhile && is_invariant && ty != Type::I128 {
                 *places.entry(place).or_insert(true) &= access.restrict && is_record;
             } else {

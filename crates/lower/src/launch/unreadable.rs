@@ -11,7 +11,7 @@ use heddle_ir::{Access, Block, Builder, Function, Label, Op, Operand, Pure, Stmt
 
 use crate::host::Evaluator;
 
-/// Marker `n` is a volatile load of class `n` through a parameter of its own. Clean-ups keep it in its place, and it
+/// Marker `n` is a volatile load with TBAA tag `n` through a parameter of its own. Clean-ups keep it in its place, and it
 /// aliases nothing.
 pub struct Markers {
     param: Var,
@@ -34,14 +34,14 @@ impl Markers {
     }
 
     pub fn emit(&mut self, code: &mut Builder, base: Value, load: Value) {
-        let access = Access { volatile: true, class: self.loads.len() as u32, ..Access::aligned(1) };
+        let access = Access { volatile: true, tbaa: self.loads.len() as u32, ..Access::aligned(1) };
         code.value(Type::I8, Op::Load(access), &[self.param.into()]);
         self.loads.push((base, load));
     }
 
     fn load_of(&self, stmt: &Stmt) -> Option<(Value, Value)> {
         let Op::Load(access) = stmt.op else { return None };
-        (stmt.args[0] == self.param.into()).then(|| self.loads[access.class as usize])
+        (stmt.args[0] == self.param.into()).then(|| self.loads[access.tbaa as usize])
     }
 
     /// `None` if there are no markers.

@@ -169,7 +169,8 @@ fn is_held_back(
         let references = memory.references(stmt);
         let waits =
             references.iter().any(|read| read.mode == Mode::Read && writes.iter().any(|write| is_parted(write, read)));
+        let waits = waits || stmt.blocks().into_iter().any(|inner| is_held_back(memory, inner, is_parted, writes));
         writes.extend(references.into_iter().filter(|it| it.mode != Mode::Read));
-        waits || stmt.blocks().into_iter().any(|inner| is_held_back(memory, inner, is_parted, writes))
+        waits
     })
 }
