@@ -54,6 +54,46 @@ fn fortran_loops_and_array_assignments_get_their_verdicts() {
 }
 
 #[test]
+fn searches_get_their_verdicts() {
+    check("gfortran", "kernels_searches.f90", " ! ");
+}
+
+#[test]
+fn a_test_that_fails_at_run_time_is_reported_once() {
+    let source = r#"
+        static void shift(double *to, double *from) {
+        #pragma acc kernels present(to[0:99], from[0:99])
+          for (int i = 0; i < 99; i++) to[i] = from[i] + 1;
+        }
+        int main(int count, char **arguments) {
+          static double a[200];
+        #pragma acc data copy(a)
+          for (int call = 0; call < 3; call++) shift(a + (count > 1 ? 1 : 100), a);
+          return count > 1 ? a[99] != 99 : a[100] != 1;
+        }"#;
+    let project = Project::new();
+    project.write("shift.c", source).run("heddle gcc -O2 -fopenacc shift.c; ./a.out").is("");
+    project.run("./a.out overlapping 2>&1 | grep -c 'shift.c:4.*loop runs in order'").is("1");
+}
+
+#[test]
+fn a_loop_over_hundreds_of_arrays_is_parallel() {
+    let each = |line: fn(usize) -> String| (0..300).map(line).collect::<String>();
+    let (declarations, updates) = (
+        each(|n| format!("real, allocatable :: a{n}(:)\n")),
+        each(|n| format!("a{n}(i) = a{}(i) + 1\n", (n + 1) % 300)),
+    );
+    let source =
+        format!("{declarations}read *, n\n!$acc kernels\ndo i = 1, n\n{updates}end do\n!$acc end kernels\nend\n");
+    let project = Project::new();
+    project
+        .write("many.f90", &source)
+        .run("heddle gfortran -fopenacc -fopt-info-omp many.f90")
+        .has("loop is independent")
+        .lacks("stays serial");
+}
+
+#[test]
 fn loops_over_members_and_globals_get_their_verdicts() {
     check("g++", "kernels_classes.cpp", " // ");
 }

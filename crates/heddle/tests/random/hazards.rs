@@ -24,7 +24,7 @@ pub fn generate(mut case: Case) -> String {
     let count = if case.one_in(3) { count.to_string() } else { case.input(Type::Signed(32), count) };
     case.declarations += language.pick("int i, j;\n", "integer :: i, j\n");
     let mut it = Hazard { case, language, arrays, ty, count, share: language.pick("for", "do") };
-    let kinds: [fn(&mut Hazard) -> String; 8] = [
+    let kinds: [fn(&mut Hazard) -> String; 10] = [
         Hazard::aliases,
         Hazard::chunks,
         Hazard::forward_simd,
@@ -33,6 +33,8 @@ pub fn generate(mut case: Case) -> String {
         Hazard::scan,
         Hazard::triangle,
         Hazard::custom_reduction,
+        Hazard::latest,
+        Hazard::search,
     ];
     // Each program of ten regions has them all.
     let region = kinds[it.case.seed as usize % kinds.len()](&mut it);
@@ -156,8 +158,9 @@ impl Hazard {
     /// Two updates of a reduced array, which may read the same element before either writes it.
     fn paired_updates(&mut self) -> String {
         let language = self.language;
-        let table = self.case.output("t", self.ty, &[16]).name;
-        let [x, y] = [(); 2].map(|()| self.case.declared("v", self.ty, &[]).name);
+        let (ty, extent) = (self.case.choose(&[self.ty, Type::Real(64)]), self.case.choose(&[16, 40, 600]));
+        let table = self.case.output("t", ty, &[extent]).name;
+        let [x, y] = [(); 2].map(|()| self.case.declared("v", ty, &[]).name);
         let [first, second] = [(); 2].map(|()| {
             let subscript = self.any("i");
             self.at(&table, &subscript)
@@ -166,7 +169,7 @@ impl Hazard {
         let (write_x, write_y) =
             (language.assign(&first, format_args!("{x} + 1")), language.assign(&second, format_args!("{y} + 2")));
         let body =
-            if self.case.one_in(4) { [read_x, write_x, read_y, write_y] } else { [read_x, read_y, write_x, write_y] };
+            if self.case.one_in(2) { [read_x, write_x, read_y, write_y] } else { [read_x, read_y, write_x, write_y] };
         let directive = format!("teams distribute parallel {} private({x}, {y}) reduction(+: {table})", self.share);
         self.target(&directive, &body.concat())
     }
@@ -203,6 +206,33 @@ impl Hazard {
         let count = self.case.choose(&[0, 1, 40]);
         let nest = language.repeat(&language.counting("i", self.case.input(Type::Signed(32), count)), &inner);
         language.construct("acc kernels", &clause("copy(", &self.arrays), &nest)
+    }
+
+    /// A scalar that only some iterations assign.
+    fn latest(&mut self) -> String {
+        let (language, last) = (self.language, self.case.output("s", self.ty, &[]).name);
+        let (tested, other) = (self.any("i"), self.any("i"));
+        let condition = format!("{tested} > {}", self.case.choose(&[3, 9, 20]));
+        let body = language.when(&condition, &language.assign(&last, self.mix(&tested, &other)));
+        let schedule = self.case.maybe_clause(3, "schedule", &["static", "static, 5", "dynamic"]);
+        let threads = self.case.maybe_clause(3, "num_threads", &["1", "7", "100"]);
+        self.target(&format!("parallel {} lastprivate(conditional: {last}){schedule}{threads}", self.share), &body)
+    }
+
+    /// The place of an extreme value, which many iterations have.
+    fn search(&mut self) -> String {
+        let language = self.language;
+        let [best, row, column] = [(); 3].map(|()| self.case.output("s", self.ty, &[]).name);
+        let (value, mask) = (self.any("i + j"), self.any("i"));
+        let records = [(&best, &*value), (&row, "i"), (&column, "j")].map(|(to, from)| language.assign(to, from));
+        let mut body =
+            language.when(&format!("{value} {} {best}", self.case.choose(&["<", "<=", ">", ">="])), &records.concat());
+        if self.case.one_in(3) {
+            body = language.when(&format!("{mask} > 4"), &body);
+        }
+        let columns = self.case.choose(&["1", "5", "i / 100"]);
+        let nest = self.each(&language.repeat(&language.counting("j", columns), &body));
+        language.construct("acc kernels", &clause("copy(", &self.case.output_names()), &nest)
     }
 
     /// A maximum, whose copies start from the original.
