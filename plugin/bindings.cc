@@ -401,7 +401,10 @@ class Bindings {
       Place place = place_of(variable);
       bool is_aggregate = (lang_GNU_Fortran() || TREE_CODE(TREE_TYPE(variable)) != POINTER_TYPE) &&
                           (AGGREGATE_TYPE_P(place.type) || !place.dimensions.empty());
-      if (!is_aggregate)
+      // A module file does not say whether the reader declared an `equivalence`, so the runtime checks that.
+      if (is_in_static_equivalence(variable) && implicit.count(it))
+        OMP_CLAUSE_SET_MAP_KIND(it, is_aggregate ? GOMP_MAP_FORCE_PRESENT : OMP_CLAUSE_MAP_KIND(it));
+      else if (!is_aggregate)
         scalars += (scalars.empty() ? "" : ", ") + name_of(variable);
       else if (!(lang_GNU_Fortran() && TREE_READONLY(variable) && is_global_var(variable)))
         error_at(EXPR_LOCATION(region), "%qs is in no data clause of this construct with %<default(none)%>",

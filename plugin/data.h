@@ -27,6 +27,7 @@ bool is_holder(tree type, tree owner);
 bool is_allocatable(tree type, tree owner);
 bool is_associate_name(tree decl);
 bool is_scalar_pointer(tree decl);
+bool is_in_static_equivalence(tree decl);
 // Whether a descriptor's strides count in its `span`.
 bool counts_in_spans(tree owner);
 // Sees each assignment, to learn which associate names do.

@@ -43,6 +43,12 @@ bool is_associate_name(tree decl) { return lang_GNU_Fortran() && DECL_LANG_FLAG_
 
 bool is_scalar_pointer(tree decl) { return lang_GNU_Fortran() && omp_is_allocatable_or_ptr(decl); }
 
+bool is_in_static_equivalence(tree decl) {
+  tree storage = VAR_P(decl) && DECL_HAS_VALUE_EXPR_P(decl) ? root_of(DECL_VALUE_EXPR(decl)) : NULL_TREE;
+  return lang_GNU_Fortran() && storage && VAR_P(storage) && is_global_var(storage) &&
+         TREE_CODE(TREE_TYPE(storage)) == UNION_TYPE;
+}
+
 // The flag is GFC_DECL_PTR_ARRAY_P.
 bool counts_in_spans(tree owner) { return owner && DECL_LANG_FLAG_6(owner); }
 
@@ -57,7 +63,10 @@ void note_span(tree assignment) {
   tree name = descriptor_of_span(TREE_OPERAND(assignment, 0)), source = descriptor_of_span(TREE_OPERAND(assignment, 1));
   if (!name || !source || !DECL_P(name) || !is_associate_name(name)) return;
   tree owner = TREE_CODE(source) == COMPONENT_REF ? TREE_OPERAND(source, 1) : root_of(source);
-  if (DECL_P(owner) && !counts_in_spans(owner)) DECL_LANG_FLAG_6(name) = false;
+  auto element = [](tree descriptor) { return TYPE_SIZE_UNIT(target_type(TREE_TYPE(descriptor))); };
+  // In `associate(x => all%x)` only the `span` says how far apart the elements are.
+  bool is_same_size = element(name) && element(source) && operand_equal_p(element(name), element(source));
+  if (DECL_P(owner) && !counts_in_spans(owner) && is_same_size) DECL_LANG_FLAG_6(name) = false;
 }
 
 tree target_type(tree holder_type) {

@@ -10,6 +10,7 @@ pub fn rewrite(unit: &mut Unit, index: usize) {
     let (language, is_fortran) = (unit.options.language, unit.is_fortran());
     let in_module = unit.scopes[directive.scope].kind == ScopeKind::Module;
     let declarations = declarations_around(unit, index);
+    let mut equivalenced = Vec::new();
     for clause in &mut directive.clauses {
         // gfortran ignores it in a procedure. The host keeps its copy either way.
         if is_fortran && clause.name == "device_resident" {
@@ -35,10 +36,7 @@ pub fn rewrite(unit: &mut Unit, index: usize) {
             } else if in_module
                 && declarations.iter().any(|it| it.starts_with("equivalence(") && mentions(it, &variable))
             {
-                unit.extension(
-                    clause.at,
-                    format!("`{variable}` is in an `equivalence`; all that shares its storage is declared too"),
-                );
+                equivalenced.push(format!("`{variable}`"));
                 directive.after.push(Code::Statement(format!("integer :: heddle_declares_{variable}")));
                 directive.after.push(Code::Statement(format!("public :: heddle_declares_{variable}")));
             } else {
@@ -48,6 +46,10 @@ pub fn rewrite(unit: &mut Unit, index: usize) {
         if modifiers.is_some() || kept != written {
             clause.argument = Some(kept.join(", "));
         }
+    }
+    if !equivalenced.is_empty() {
+        let names = equivalenced.join(", ");
+        unit.extension(directive.at, format!("`declare` applies to all that an `equivalence` joins with {names}"));
     }
     let count = directive.clauses.len();
     directive.clauses.retain(|clause| clause.argument.as_ref().is_none_or(|it| !it.is_empty()));
