@@ -3,6 +3,9 @@
 module heddle_marks
   implicit none
 
+  ! For the clause that GCC gets where a construct must have one.
+  integer :: heddle_none(1)
+
   interface
     pure logical function heddle_mark(text)
       character(*), intent(in) :: text

@@ -16,65 +16,8 @@ module openacc_kinds
   integer(acc_handle_kind), parameter :: acc_async_noval = -1, acc_async_sync = -2, acc_async_default = -3
 end module
 
-! In a module of their own, or gfortran may call a procedure that has one of them without an array's descriptor.
-module openacc_interfaces
-  implicit none
-
-  abstract interface
-    subroutine range_32(a, len)
-      !GCC$ ATTRIBUTES NO_ARG_CHECK :: a
-      type(*), dimension(*) :: a
-      integer(4), intent(in) :: len
-    end subroutine
-    subroutine range_64(a, len)
-      !GCC$ ATTRIBUTES NO_ARG_CHECK :: a
-      type(*), dimension(*) :: a
-      integer(8), intent(in) :: len
-    end subroutine
-    subroutine whole(a)
-      type(*), dimension(..), contiguous :: a
-    end subroutine
-    subroutine range_async_32(a, len, async)
-      !GCC$ ATTRIBUTES NO_ARG_CHECK :: a
-      type(*), dimension(*) :: a
-      integer(4), intent(in) :: len, async
-    end subroutine
-    subroutine range_async_64(a, len, async)
-      !GCC$ ATTRIBUTES NO_ARG_CHECK :: a
-      type(*), dimension(*) :: a
-      integer(8), intent(in) :: len
-      integer(4), intent(in) :: async
-    end subroutine
-    subroutine whole_async(a, async)
-      type(*), dimension(..), contiguous :: a
-      integer(4), intent(in) :: async
-    end subroutine
-    logical(4) function has_range_32(a, len)
-      !GCC$ ATTRIBUTES NO_ARG_CHECK :: a
-      type(*), dimension(*) :: a
-      integer(4), intent(in) :: len
-    end function
-    logical(4) function has_range_64(a, len)
-      !GCC$ ATTRIBUTES NO_ARG_CHECK :: a
-      type(*), dimension(*) :: a
-      integer(8), intent(in) :: len
-    end function
-    logical(4) function has_whole(a)
-      type(*), dimension(..), contiguous :: a
-    end function
-    subroutine pointer(ptr_addr)
-      type(*), dimension(..) :: ptr_addr
-    end subroutine
-    subroutine pointer_async(ptr_addr, async_arg)
-      type(*), dimension(..) :: ptr_addr
-      integer(4), intent(in) :: async_arg
-    end subroutine
-  end interface
-end module
-
 module openacc_internal
   use iso_c_binding, only: c_ptr
-  use openacc_interfaces
   implicit none
 
   interface
@@ -190,29 +133,133 @@ module openacc_internal
     end function
   end interface
 
+  abstract interface
+    subroutine range_32(a, len)
+      !GCC$ ATTRIBUTES NO_ARG_CHECK :: a
+      type(*), dimension(*) :: a
+      integer(4), intent(in) :: len
+    end subroutine
+    subroutine range_64(a, len)
+      !GCC$ ATTRIBUTES NO_ARG_CHECK :: a
+      type(*), dimension(*) :: a
+      integer(8), intent(in) :: len
+    end subroutine
+    subroutine range_async_32(a, len, async)
+      !GCC$ ATTRIBUTES NO_ARG_CHECK :: a
+      type(*), dimension(*) :: a
+      integer(4), intent(in) :: len, async
+    end subroutine
+    subroutine range_async_64(a, len, async)
+      !GCC$ ATTRIBUTES NO_ARG_CHECK :: a
+      type(*), dimension(*) :: a
+      integer(8), intent(in) :: len
+      integer(4), intent(in) :: async
+    end subroutine
+    logical(4) function has_range_32(a, len)
+      !GCC$ ATTRIBUTES NO_ARG_CHECK :: a
+      type(*), dimension(*) :: a
+      integer(4), intent(in) :: len
+    end function
+    logical(4) function has_range_64(a, len)
+      !GCC$ ATTRIBUTES NO_ARG_CHECK :: a
+      type(*), dimension(*) :: a
+      integer(8), intent(in) :: len
+    end function
+  end interface
+
   procedure(range_32) :: acc_copyin_32_h, acc_present_or_copyin_32_h, acc_create_32_h, acc_present_or_create_32_h, &
     acc_copyout_32_h, acc_copyout_finalize_32_h, acc_delete_32_h, acc_delete_finalize_32_h, acc_update_device_32_h, &
     acc_update_self_32_h
   procedure(range_64) :: acc_copyin_64_h, acc_present_or_copyin_64_h, acc_create_64_h, acc_present_or_create_64_h, &
     acc_copyout_64_h, acc_copyout_finalize_64_h, acc_delete_64_h, acc_delete_finalize_64_h, acc_update_device_64_h, &
     acc_update_self_64_h
-  procedure(whole) :: acc_copyin_array_h, acc_present_or_copyin_array_h, acc_create_array_h, &
-    acc_present_or_create_array_h, acc_copyout_array_h, acc_copyout_finalize_array_h, acc_delete_array_h, &
-    acc_delete_finalize_array_h, acc_update_device_array_h, acc_update_self_array_h
   procedure(range_async_32) :: acc_copyin_async_32_h, acc_create_async_32_h, acc_copyout_async_32_h, &
     acc_copyout_finalize_async_32_h, acc_delete_async_32_h, acc_delete_finalize_async_32_h, &
     acc_update_device_async_32_h, acc_update_self_async_32_h
   procedure(range_async_64) :: acc_copyin_async_64_h, acc_create_async_64_h, acc_copyout_async_64_h, &
     acc_copyout_finalize_async_64_h, acc_delete_async_64_h, acc_delete_finalize_async_64_h, &
     acc_update_device_async_64_h, acc_update_self_async_64_h
-  procedure(whole_async) :: acc_copyin_async_array_h, acc_create_async_array_h, acc_copyout_async_array_h, &
-    acc_copyout_finalize_async_array_h, acc_delete_async_array_h, acc_delete_finalize_async_array_h, &
-    acc_update_device_async_array_h, acc_update_self_async_array_h
   procedure(has_range_32) :: acc_is_present_32_h
   procedure(has_range_64) :: acc_is_present_64_h
-  procedure(has_whole) :: acc_is_present_array_h
-  procedure(pointer) :: acc_attach_h, acc_detach_h, acc_detach_finalize_h
-  procedure(pointer_async) :: acc_attach_async_h, acc_detach_async_h, acc_detach_finalize_async_h
+
+  ! gfortran passes a descriptor only in the first call of a procedure whose interface is an abstract one.
+  interface
+    subroutine acc_copyin_array_h(a)
+      type(*), contiguous :: a(..)
+    end subroutine
+    subroutine acc_present_or_copyin_array_h(a)
+      type(*), contiguous :: a(..)
+    end subroutine
+    subroutine acc_create_array_h(a)
+      type(*), contiguous :: a(..)
+    end subroutine
+    subroutine acc_present_or_create_array_h(a)
+      type(*), contiguous :: a(..)
+    end subroutine
+    subroutine acc_copyout_array_h(a)
+      type(*), contiguous :: a(..)
+    end subroutine
+    subroutine acc_copyout_finalize_array_h(a)
+      type(*), contiguous :: a(..)
+    end subroutine
+    subroutine acc_delete_array_h(a)
+      type(*), contiguous :: a(..)
+    end subroutine
+    subroutine acc_delete_finalize_array_h(a)
+      type(*), contiguous :: a(..)
+    end subroutine
+    subroutine acc_update_device_array_h(a)
+      type(*), contiguous :: a(..)
+    end subroutine
+    subroutine acc_update_self_array_h(a)
+      type(*), contiguous :: a(..)
+    end subroutine
+    subroutine acc_copyin_async_array_h(a, async)
+      type(*), contiguous :: a(..); integer(4), intent(in) :: async
+    end subroutine
+    subroutine acc_create_async_array_h(a, async)
+      type(*), contiguous :: a(..); integer(4), intent(in) :: async
+    end subroutine
+    subroutine acc_copyout_async_array_h(a, async)
+      type(*), contiguous :: a(..); integer(4), intent(in) :: async
+    end subroutine
+    subroutine acc_copyout_finalize_async_array_h(a, async)
+      type(*), contiguous :: a(..); integer(4), intent(in) :: async
+    end subroutine
+    subroutine acc_delete_async_array_h(a, async)
+      type(*), contiguous :: a(..); integer(4), intent(in) :: async
+    end subroutine
+    subroutine acc_delete_finalize_async_array_h(a, async)
+      type(*), contiguous :: a(..); integer(4), intent(in) :: async
+    end subroutine
+    subroutine acc_update_device_async_array_h(a, async)
+      type(*), contiguous :: a(..); integer(4), intent(in) :: async
+    end subroutine
+    subroutine acc_update_self_async_array_h(a, async)
+      type(*), contiguous :: a(..); integer(4), intent(in) :: async
+    end subroutine
+    logical(4) function acc_is_present_array_h(a)
+      type(*), contiguous :: a(..)
+    end function
+    subroutine acc_attach_h(ptr_addr)
+      type(*) :: ptr_addr(..)
+    end subroutine
+    subroutine acc_detach_h(ptr_addr)
+      type(*) :: ptr_addr(..)
+    end subroutine
+    subroutine acc_detach_finalize_h(ptr_addr)
+      type(*) :: ptr_addr(..)
+    end subroutine
+    subroutine acc_attach_async_h(ptr_addr, async_arg)
+      type(*) :: ptr_addr(..); integer(4), intent(in) :: async_arg
+    end subroutine
+    subroutine acc_detach_async_h(ptr_addr, async_arg)
+      type(*) :: ptr_addr(..); integer(4), intent(in) :: async_arg
+    end subroutine
+    subroutine acc_detach_finalize_async_h(ptr_addr, async_arg)
+      type(*) :: ptr_addr(..); integer(4), intent(in) :: async_arg
+    end subroutine
+  end interface
 
   ! A count of bytes may be a default integer too.
   interface

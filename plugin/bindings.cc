@@ -1,10 +1,10 @@
-// The data of a compute construct: what no clause names, and how the region receives each variable.
+// How a compute construct's region receives each variable.
 //
 // GCC's gimplifier still finds the variables that a region needs, and decides which are private. For each of the others
 // it is left with one clause that names the variable itself. That clause becomes a *binding*: a slot which the runtime
 // fills from one of Heddle's items.
 
-#include "data.h"
+#include "region_items.h"
 
 namespace heddle {
 
@@ -44,9 +44,6 @@ void gimplify_host_region(tree region, gimple_seq *before) {
   implicit_clauses = outer;
 }
 
-static bool is_on_device(tree decl) { return VAR_P(decl) && is_global_var(decl) && is_device_variable(decl); }
-static bool is_linked(tree decl) { return is_on_device(decl) && has_attribute(decl, "omp declare target link"); }
-
 // The variable of a clause that says how the region gets it, or null.
 static tree variable_in(tree clause) {
   switch (OMP_CLAUSE_CODE(clause)) {
@@ -59,61 +56,41 @@ static tree variable_in(tree clause) {
   }
 }
 
-class Bindings {
-  tree region;
-  Marks &marks;
-  const std::vector<Visible> &visible;
-  Description &description;
-  gimple_seq *before;
-  bool is_openacc, demands_presence, has_no_default;
-  Reached reached;
+static tree find_clause(tree clauses, tree variable, bool of_any_part) {
+  for (tree it = clauses; it; it = OMP_CLAUSE_CHAIN(it))
+    if (variable_in(it) == variable && (of_any_part || OMP_CLAUSE_DECL(it) == variable)) return it;
+  return NULL_TREE;
+}
+
+static tree *link_to(tree *link, tree clause) {
+  while (*link != clause) link = &OMP_CLAUSE_CHAIN(*link);
+  return link;
+}
+
+static tree change_clause(tree *link, omp_clause_code code) {
+  tree old = std::exchange(*link, build_omp_clause(OMP_CLAUSE_LOCATION(*link), code));
+  OMP_CLAUSE_DECL(*link) = OMP_CLAUSE_DECL(old), OMP_CLAUSE_CHAIN(*link) = OMP_CLAUSE_CHAIN(old);
+  return *link;
+}
+
+// GCC would make a shared allocatable scalar `firstprivate` where nothing allocates it, and so copy its value too.
+static void keep_allocatables_shared(gomp_target *statement) {
+  auto visit = [](gimple_stmt_iterator *at, bool *, walk_stmt_info *) {
+    for (tree *link = clauses_of(gsi_stmt(*at)); link && *link; link = &OMP_CLAUSE_CHAIN(*link))
+      if (OMP_CLAUSE_CODE(*link) == OMP_CLAUSE_SHARED && is_scalar_pointer(OMP_CLAUSE_DECL(*link)))
+        OMP_CLAUSE_SHARED_READONLY(*link) = false;
+    return NULL_TREE;
+  };
+  walk_stmt_info walk = {};
+  walk_gimple_seq(gimple_omp_body(statement), visit, nullptr, &walk);
+}
+
+class Bindings : RegionItems {
   // The clauses that stand for named variables, and those that GCC added.
   std::set<tree> placeholders, implicit;
-  // The item that each variable shares with its clause.
-  std::map<tree, unsigned> items;
-  std::set<tree> complete;
-
-  tree find_clause(tree clauses, tree variable, bool of_any_part) const {
-    for (tree it = clauses; it; it = OMP_CLAUSE_CHAIN(it))
-      if (variable_in(it) == variable && (of_any_part || OMP_CLAUSE_DECL(it) == variable)) return it;
-    return NULL_TREE;
-  }
-
-  static bool names(const Named &item, tree variable) {
-    tree root = root_of(item.variable);
-    return DECL_P(root) && user_variable(root) == user_variable(variable);
-  }
-
-  const Named *named(tree variable) const {
-    const Named *found = nullptr;
-    for (const Named &item : marks.items)
-      if (names(item, variable) && (!found || !is_own_data(*found))) found = &item;
-    return found;
-  }
-
-  // Whether it is the variable or a section of it, rather than a component.
-  static bool is_own_data(const Named &item) {
-    return DECL_P(item.variable) && item.path.find('%') == std::string::npos && item.request.action != Action::attach;
-  }
-
-  const Visible *enclosing(tree variable) const {
-    auto is_it = [&](const Visible &it) { return it.variable == user_variable(variable); };
-    auto found = std::find_if(visible.rbegin(), visible.rend(), is_it);
-    return found == visible.rend() || !is_openacc ? nullptr : &*found;
-  }
-
-  bool is_reduced_by_construct(tree variable) const {
-    for (tree it = OMP_CLAUSES(region); it; it = OMP_CLAUSE_CHAIN(it))
-      if (OMP_CLAUSE_CODE(it) == OMP_CLAUSE_REDUCTION && OMP_CLAUSE_DECL(it) == variable) return true;
-    return false;
-  }
 
   bool is_reduced_reference(tree variable) {
     return is_openacc && reached[variable].is_reduced && POINTER_TYPE_P(TREE_TYPE(variable));
-  }
-
-  static bool is_own_object(tree variable) {
-    return lang_GNU_CXX() && (name_of(variable) == "this" || name_of(variable) == "__closure");
   }
 
   // g++ adds clauses to `target` for `this` and for lambdas, which go one level deep and may contradict each other.
@@ -148,7 +125,7 @@ class Bindings {
       // GCC gives `target` the `firstprivate` of a combined construct, unless it sees a `map`.
       if (own && named(variable) && OMP_CLAUSE_CODE(own) == OMP_CLAUSE_FIRSTPRIVATE && !is_openacc &&
           OMP_TARGET_COMBINED(region))
-        remove(&OMP_CLAUSES(region), own);
+        *link_to(&OMP_CLAUSES(region), own) = OMP_CLAUSE_CHAIN(own);
       else if (own)
         continue;
       tree clause = build_omp_clause(EXPR_LOCATION(region), OMP_CLAUSE_MAP);
@@ -157,99 +134,6 @@ class Bindings {
       OMP_CLAUSE_CHAIN(clause) = std::exchange(OMP_CLAUSES(region), clause);
       placeholders.insert(clause);
     }
-  }
-
-  static void remove(tree *link, tree clause) {
-    while (*link != clause) link = &OMP_CLAUSE_CHAIN(*link);
-    *link = OMP_CLAUSE_CHAIN(clause);
-  }
-
-  Depth depth_for(tree variable) {
-    Depth depth;
-    depth.reach = is_compiler_temporary(variable) ? nullptr : &reached[variable];
-    depth.copies_pointers = is_openacc, depth.only_attaches = demands_presence;
-    return depth;
-  }
-
-  void add_named(const Named &item) {
-    Evaluation evaluation;
-    std::optional<Place> place = item.is_listed ? std::nullopt : place_of(item, evaluation);
-    if (!place) return;
-    Request request = item.request;
-    Depth depth = depth_of(item, is_openacc);
-    bool is_shared = is_own_data(item) && reached.count(item.variable) && !items.count(item.variable);
-    if (is_shared) {
-      const Reach &reach = reached[item.variable];
-      if (request.action != Action::on_device) depth.reach = &reach;
-      depth.only_attaches |= demands_presence;
-      // A reduction starts from the variable's value, even under `copyout`.
-      if (is_openacc && reach.is_reduced) request.flags |= is_reduced_by_construct(item.variable) ? TO | FROM : TO;
-      if (item.path.empty() && request.action == Action::map) complete.insert(item.variable);
-    }
-    // Its value is the device's address, rather than its place.
-    if (request.action == Action::on_device && POINTER_TYPE_P(place->type) && place->dimensions.empty())
-      request = {Action::map, TO};
-    if (place->holder && is_linked(item.variable) && is_own_data(item))
-      description.add({Action::map, TO}, item.name, storage_of(item.variable), {});
-    unsigned number = description.add(request, item.name, *place, depth, evaluation);
-    if (is_shared) items[item.variable] = number;
-  }
-
-  // What the region needs of a variable whose own data no clause of the construct names. `kind` is GCC's default.
-  unsigned add_implicit(tree variable, unsigned kind) {
-    Place place =
-        lang_GNU_Fortran() || !POINTER_TYPE_P(TREE_TYPE(variable)) ? place_of(variable) : pointee_of(variable);
-    Request request = request_of(kind).value_or(Request{Action::map, TO | FROM});
-    Depth depth = depth_for(variable);
-    const Named *own = named(variable);
-    const Visible *outer = own ? nullptr : enclosing(variable);
-    request.flags = (request.flags & ~FORCED) | IMPLICIT;
-    if (marks.alloc_means_present && !(request.flags & (TO | FROM))) request.flags |= PRESENT;
-    bool is_constant =
-        (TREE_READONLY(variable) && !POINTER_TYPE_P(TREE_TYPE(variable))) || is_compiler_temporary(variable);
-    // Nobody could have put a constant on the device, and a scalar need not be there.
-    bool is_scalar = !AGGREGATE_TYPE_P(place.type) && place.dimensions.empty() && !place.is_open;
-    if ((request.flags & PRESENT) && (is_constant || (is_scalar && is_openacc) || (own && is_openacc)))
-      request.flags = TO | FROM | IMPLICIT;
-    bool is_read_only = lang_GNU_Fortran() && !reached[variable].may_change() && !DECL_HAS_VALUE_EXPR_P(variable);
-    if ((is_constant && is_global_var(variable)) || (is_read_only && is_known(variable))) request.flags &= ~FROM;
-
-    bool is_fixed = !POINTER_TYPE_P(TREE_TYPE(variable)) && !place.holder;
-    bool is_array = !place.dimensions.empty() || place.is_open || TREE_CODE(place.type) == ARRAY_TYPE;
-    // A kernel may rely on all of a small array being there.
-    const HOST_WIDE_INT small_bytes = 64 << 10;
-    bool is_small = is_fixed && int_size_in_bytes(TREE_TYPE(variable)) <= small_bytes;
-    if (!is_openacc || (outer && !outer->is_whole) || (is_array && !is_small) || own) request.flags |= PARTIAL;
-    if (!(request.flags & PARTIAL) || is_scalar) complete.insert(variable);
-
-    Action action = own && is_own_data(*own) ? own->request.action : outer ? outer->action : Action::map;
-    if (action == Action::on_device && !(POINTER_TYPE_P(place.type) && !is_array))
-      request.action = action, depth.reach = nullptr;
-    else if (action == Action::if_present || (own && is_own_data(*own)))
-      request.action = Action::if_present;
-    bool is_unbounded =
-        (!place.dimensions.empty() && !place.dimensions.back().extent) || (place.is_open && !place.is_whole);
-    if (outer && outer->first) place.first = outer->first;
-    if (is_unbounded && !(is_openacc && lang_GNU_Fortran()) && request.action == Action::map)
-      request.action = Action::if_present;
-    if (request.action != Action::map) complete.erase(variable);
-    return description.add(request, name_of(variable), place, depth);
-  }
-
-  // Whether the walk over the region has seen the variable, which only types mention otherwise.
-  bool is_known(tree variable) const { return mentioned.count(variable); }
-  std::set<tree> mentioned;
-
-  // In C, `p->x` says that there is one object; nothing else says how many there are.
-  Place pointee_of(tree pointer) {
-    Place place = place_of(pointer);
-    const Reach &reach = reached[pointer];
-    const Named *own = named(pointer);
-    bool has_named_member = own && TREE_CODE(own->variable) == COMPONENT_REF;
-    bool is_object = TREE_CODE(place.type) == RECORD_TYPE && !reach.is_indexed &&
-                     (is_own_object(pointer) || has_named_member || (!reach.escapes && !reach.members.empty()));
-    place.is_open |= !is_object && (place.holder || TREE_CODE(TREE_TYPE(pointer)) != REFERENCE_TYPE);
-    return place;
   }
 
   // Makes the clause, which names the variable itself, give the region the item.
@@ -262,14 +146,10 @@ class Bindings {
     HOST_WIDE_INT bytes = 0;
     if (holder)
       bytes = int_size_in_bytes(TREE_TYPE(holder));
-    else if (complete.count(variable) && (!is_pointer || omp_privatize_by_reference(variable)))
+    else if (is_complete(variable) && (!is_pointer || omp_privatize_by_reference(variable)))
       bytes = std::max<HOST_WIDE_INT>(0, int_size_in_bytes(is_pointer ? TREE_TYPE(type) : type));
     tree size = slot_size(holder ? Role::holder : Role::base, item, bytes);
-    if (OMP_CLAUSE_CODE(clause) != OMP_CLAUSE_MAP) {
-      *link = build_omp_clause(OMP_CLAUSE_LOCATION(clause), OMP_CLAUSE_MAP);
-      OMP_CLAUSE_DECL(*link) = variable, OMP_CLAUSE_CHAIN(*link) = OMP_CLAUSE_CHAIN(clause);
-      clause = *link;
-    }
+    if (OMP_CLAUSE_CODE(clause) != OMP_CLAUSE_MAP) clause = change_clause(link, OMP_CLAUSE_MAP);
     OMP_CLAUSE_MAP_RUNTIME_IMPLICIT_P(clause) = false;
     OMP_CLAUSE_SET_MAP_KIND(clause, GOMP_MAP_ALLOC);
     OMP_CLAUSE_SIZE(clause) = is_pointer ? size_zero_node : size;
@@ -298,94 +178,57 @@ class Bindings {
            !TREE_ADDRESSABLE(pointer) && !reached[pointer].is_replaced;
   }
 
-  // gfortran's `firstprivate` copies no allocatable to the device.
-  bool add_private_copy(tree *link) {
+  void bind_variable(tree *link, unsigned kind) {
     tree variable = OMP_CLAUSE_DECL(*link);
-    if (!needs_item(variable) || TREE_CODE(DECL_SIZE(variable)) != INTEGER_CST) return false;
+    unsigned item = item_for(variable, kind);
+    // Device code finds a linked allocatable through its descriptor, which needs a place of its own.
+    if (is_linked(variable) && lang_GNU_Fortran() && place_of(variable).holder)
+      item = description.add({Action::map, TO | IMPLICIT}, name_of(variable), storage_of(variable), {});
+    bind(link, item);
+  }
+
+  void settle_fortran_firstprivate(tree *link) {
+    tree variable = OMP_CLAUSE_DECL(*link);
+    if (!needs_item(variable)) return;
+    bool is_alias = is_associate_name(variable) || (is_openacc && is_scalar_pointer(variable));
+    if (is_alias && OMP_CLAUSE_FIRSTPRIVATE_IMPLICIT(*link)) return bind_variable(link, GOMP_MAP_TOFROM);
+    // A pointer that keeps its association need not be private, and must lead to the device's data.
     Place place = place_of(variable);
+    if (place.is_whole && !owns_memory(variable) && !reached[variable].is_replaced && counts_in_spans(variable))
+      return bind(link, description.add({Action::if_present}, name_of(variable), place, {}));
+    // gfortran copies no allocatable to the device.
+    if (!owns_memory(variable)) return;
     Depth depth;
     depth.inherits = true;
-    bool is_allocated = place.holder ? is_allocatable(TREE_TYPE(place.holder), variable)
-                                     : is_scalar_pointer(variable) && is_allocatable(TREE_TYPE(variable), variable);
-    if (!is_allocated &&
-        (is_scalar_pointer(variable) || counts_in_spans(variable) || !has_components(place.type, depth)))
-      return false;
-    // Each gang needs a copy of its own, and GCC makes one of a structure without what it points to.
-    if (is_openacc && reached[variable].may_change() && !is_allocated) return false;
-    if (is_openacc && reached[variable].may_change() && TREE_CODE(region) != OACC_SERIAL)
-      sorry_at(OMP_CLAUSE_LOCATION(*link), "%<firstprivate%> of the allocatable %qD in a region that may change it",
-               variable);
     bind(link, description.add({Action::private_copy, TO}, name_of(variable), place, depth));
-    return true;
   }
 
   void settle_clause(tree *link) {
     tree clause = *link, variable = OMP_CLAUSE_DECL(clause);
-    bool is_map = OMP_CLAUSE_CODE(clause) == OMP_CLAUSE_MAP;
+    bool is_map = OMP_CLAUSE_CODE(clause) == OMP_CLAUSE_MAP, is_implicit = is_map && implicit.count(clause);
     unsigned kind = is_map && !placeholders.count(clause) ? OMP_CLAUSE_MAP_KIND(clause) : GOMP_MAP_TOFROM;
-    if (is_on_device(variable) && is_map && !is_linked(variable)) return;
-    if (is_map && implicit.count(clause) && marks.alloc_means_present && kind == GOMP_MAP_ALLOC &&
-        !(lang_GNU_Fortran() && needs_item(variable)))
-      return (void)OMP_CLAUSE_SET_MAP_KIND(clause, GOMP_MAP_FORCE_PRESENT);
-    bool is_bound =
-        placeholders.count(clause) && kind != GOMP_MAP_POINTER && TREE_CODE(DECL_SIZE(variable)) == INTEGER_CST;
-    if (!lang_GNU_Fortran()) {
-      if (!is_bound && is_implicit_c_pointer(clause)) {
-        Place place = pointee_of(variable);
-        Request request =
-            place.is_open
-                ? Request{Action::if_present}
-                : Request{Action::map, IMPLICIT | PARTIAL | TO |
-                                           (reached[variable].may_change() && !TYPE_READONLY(place.type) ? FROM : 0)};
-        items[variable] =
-            description.add(request, name_of(variable), place, place.is_open ? Depth() : depth_for(variable));
-        is_bound = true;
-      }
-    } else if (is_map) {
-      is_bound |= implicit.count(clause) && needs_item(variable);
+    bool is_bound = (placeholders.count(clause) && TREE_CODE(DECL_SIZE(variable)) == INTEGER_CST) ||
+                    (is_implicit && lang_GNU_Fortran() && needs_item(variable));
+    if (is_map && is_on_device(variable) && !is_linked(variable)) return;
+    if (is_bound) return bind_variable(link, kind);
+    if (is_implicit && marks.alloc_means_present && kind == GOMP_MAP_ALLOC) {
+      OMP_CLAUSE_SET_MAP_KIND(clause, GOMP_MAP_FORCE_PRESENT);
+    } else if (!lang_GNU_Fortran()) {
+      if (is_implicit_c_pointer(clause)) add_pointee(variable), bind_variable(link, kind);
+    } else if (!is_map) {
+      settle_fortran_firstprivate(link);
+    } else if (is_implicit && TREE_CODE(region) != OACC_KERNELS && kind == GOMP_MAP_TO &&
+               is_compiler_temporary(variable) && INTEGRAL_TYPE_P(TREE_TYPE(variable)) && !is_global_var(variable)) {
       // A bound or a stride, which dies with its procedure.
-      if (!is_bound && implicit.count(clause) && !is_openacc && kind == GOMP_MAP_TO &&
-          is_compiler_temporary(variable) && INTEGRAL_TYPE_P(TREE_TYPE(variable)) && !is_global_var(variable)) {
-        *link = build_omp_clause(OMP_CLAUSE_LOCATION(clause), OMP_CLAUSE_FIRSTPRIVATE);
-        OMP_CLAUSE_DECL(*link) = variable, OMP_CLAUSE_CHAIN(*link) = OMP_CLAUSE_CHAIN(clause);
-      }
-    } else if (OMP_CLAUSE_FIRSTPRIVATE_IMPLICIT(clause) &&
-               (is_scalar_pointer(variable) || is_associate_name(variable)) && needs_item(variable) &&
-               (is_openacc || is_associate_name(variable))) {
-      is_bound = true;
-    } else {
-      add_private_copy(link);
+      change_clause(link, OMP_CLAUSE_FIRSTPRIVATE);
     }
-    if (!is_bound) return;
-    if (!items.count(variable)) items[variable] = add_implicit(variable, kind);
-    // Device code finds a linked allocatable through its descriptor, which needs a place of its own.
-    bool needs_holder = is_linked(variable) && lang_GNU_Fortran() && place_of(variable).holder;
-    bind(link, needs_holder ? description.add({Action::map, TO | IMPLICIT}, name_of(variable), storage_of(variable), {})
-                            : items[variable]);
   }
 
-  // Items for variables that reach the region without a binding: only to find what they lead to.
-  void follow_others(tree clauses) {
-    for (auto &[variable, reach] : reached) {
-      if (items.count(variable) || is_compiler_temporary(variable)) continue;
-      tree clause = find_clause(clauses, variable, true);
-      if (clause ? OMP_CLAUSE_CODE(clause) != OMP_CLAUSE_MAP : !is_on_device(variable) || is_linked(variable)) continue;
-      if (lang_GNU_Fortran()
-              ? !is_on_device(variable)
-              : !RECORD_OR_UNION_TYPE_P(POINTER_TYPE_P(TREE_TYPE(variable)) ? TREE_TYPE(TREE_TYPE(variable))
-                                                                            : TREE_TYPE(variable)))
-        continue;
-      Place place =
-          lang_GNU_Fortran() || !POINTER_TYPE_P(TREE_TYPE(variable)) ? place_of(variable) : pointee_of(variable);
-      Depth depth = depth_for(variable);
-      // In OpenMP the device may have associated a pointer itself.
-      bool is_followed = place.holder && (is_openacc || is_allocatable(TREE_TYPE(place.holder), variable));
-      if (place.is_open || !(is_followed || (!place.holder && has_components(place.type, depth)))) continue;
-      bool copies = is_followed && is_openacc && (reach.is_followed || reach.escapes);
-      unsigned motion = demands_presence ? PRESENT : TO | (reach.may_change() ? FROM : 0);
-      description.add({copies ? Action::map : Action::if_present, IMPLICIT | PARTIAL | (copies ? motion : 0)},
-                      name_of(variable), place, depth);
-    }
+  // GCC has turned the placeholder for an array of variable length into a section, and the clause that follows it.
+  void settle_variable_length(tree clause) {
+    tree base = OMP_CLAUSE_CHAIN(clause);
+    if (!base || !has_kind(base, GOMP_MAP_FIRSTPRIVATE_POINTER)) return;
+    OMP_CLAUSE_SIZE(clause) = slot_size(Role::base, item_for(OMP_CLAUSE_DECL(base), GOMP_MAP_TOFROM), 0);
   }
 
   // Codes written for other compilers leave out scalars under `default(none)`.
@@ -415,50 +258,54 @@ class Bindings {
               "scalars that no clause names are mapped as they are without %<default(none)%>: %s", scalars.c_str());
   }
 
-public:
-  Bindings(tree region, Marks &marks, const std::vector<Visible> &visible, Description &description, gimple_seq *before)
-      : region(region), marks(marks), visible(visible), description(description), before(before),
-        is_openacc(TREE_CODE(region) != OMP_TARGET) {
-    tree fallback = omp_find_clause(OMP_CLAUSES(region), OMP_CLAUSE_DEFAULT);
-    demands_presence = fallback && OMP_CLAUSE_DEFAULT_KIND(fallback) == OMP_CLAUSE_DEFAULT_PRESENT;
-    has_no_default = fallback && OMP_CLAUSE_DEFAULT_KIND(fallback) == OMP_CLAUSE_DEFAULT_NONE;
-    if (has_no_default) OMP_CLAUSE_DEFAULT_KIND(fallback) = OMP_CLAUSE_DEFAULT_SHARED;
-    reached = reach_of(OMP_BODY(region), is_openacc);
-    for (tree it = OMP_CLAUSES(region); it; it = OMP_CLAUSE_CHAIN(it)) {
-      bool reduces = OMP_CLAUSE_CODE(it) == OMP_CLAUSE_REDUCTION || OMP_CLAUSE_CODE(it) == OMP_CLAUSE_IN_REDUCTION;
-      if (tree variable = reduces ? root_of(OMP_CLAUSE_DECL(it)) : NULL_TREE; variable && DECL_P(variable))
-        reached[variable].is_written = reached[variable].is_reduced = true;
+  void apply_default_mappers(tree clauses) {
+    for (tree it = clauses; it; it = OMP_CLAUSE_CHAIN(it)) {
+      tree variable = implicit.count(it) ? variable_in(it) : NULL_TREE;
+      if (!variable || !DECL_P(variable)) continue;
+      if (std::optional<Request> request = request_of(OMP_CLAUSE_MAP_KIND(it)))
+        apply_default_mapper(marks, variable, *request, EXPR_LOCATION(region), before);
     }
-    for (auto &[variable, _] : reached) mentioned.insert(variable);
   }
 
+  void settle_clauses(tree *clauses) {
+    std::vector<tree> passed;
+    for (tree it = *clauses; it; it = OMP_CLAUSE_CHAIN(it))
+      if (OMP_CLAUSE_CODE(it) == OMP_CLAUSE_MAP || OMP_CLAUSE_CODE(it) == OMP_CLAUSE_FIRSTPRIVATE) passed.push_back(it);
+    for (tree clause : passed) {
+      if (DECL_P(OMP_CLAUSE_DECL(clause)))
+        settle_clause(link_to(clauses, clause));
+      else if (placeholders.count(clause))
+        settle_variable_length(clause);
+    }
+    for (auto &[variable, _] : reached) {
+      if (has_item(variable) || is_compiler_temporary(variable)) continue;
+      tree clause = find_clause(*clauses, variable, true);
+      if (clause ? OMP_CLAUSE_CODE(clause) == OMP_CLAUSE_MAP : is_on_device(variable) && !is_linked(variable))
+        follow(variable);
+    }
+  }
+
+public:
+  using RegionItems::RegionItems;
+
   gomp_target *run() {
+    tree fallback = omp_find_clause(OMP_CLAUSES(region), OMP_CLAUSE_DEFAULT);
+    bool has_no_default = fallback && OMP_CLAUSE_DEFAULT_KIND(fallback) == OMP_CLAUSE_DEFAULT_NONE;
+    if (has_no_default) OMP_CLAUSE_DEFAULT_KIND(fallback) = OMP_CLAUSE_DEFAULT_SHARED;
     if (lang_GNU_CXX() && !is_openacc) drop_clauses_of_front_end();
+    if (lang_GNU_Fortran() && is_openacc) copy_for_each_gang(region, reached);
+    bool calls = lang_GNU_Fortran() && !is_openacc && calls_procedure(OMP_BODY(region));
     add_placeholders();
     std::set<tree> *outer = std::exchange(implicit_clauses, &implicit);
     gomp_target *statement = gimplify_by_gcc(region, before);
     implicit_clauses = outer;
     if (!statement) return nullptr;
     if (has_no_default) report_unnamed(gimple_omp_target_clauses(statement));
-    for (tree it = gimple_omp_target_clauses(statement); it; it = OMP_CLAUSE_CHAIN(it)) {
-      tree variable = implicit.count(it) ? variable_in(it) : NULL_TREE;
-      std::optional<Request> request =
-          variable && DECL_P(variable) ? request_of(OMP_CLAUSE_MAP_KIND(it)) : std::nullopt;
-      if (request) apply_default_mapper(marks, variable, *request, EXPR_LOCATION(region), before);
-    }
-    description.names = marks.listed_names;
-    for (const Named &item : marks.items) add_named(item);
-    std::vector<tree> clauses;
-    for (tree it = gimple_omp_target_clauses(statement); it; it = OMP_CLAUSE_CHAIN(it)) {
-      bool passes = OMP_CLAUSE_CODE(it) == OMP_CLAUSE_MAP || OMP_CLAUSE_CODE(it) == OMP_CLAUSE_FIRSTPRIVATE;
-      if (passes && DECL_P(OMP_CLAUSE_DECL(it))) clauses.push_back(it);
-    }
-    for (tree clause : clauses) {
-      tree *link = gimple_omp_target_clauses_ptr(statement);
-      while (*link != clause) link = &OMP_CLAUSE_CHAIN(*link);
-      settle_clause(link);
-    }
-    follow_others(gimple_omp_target_clauses(statement));
+    apply_default_mappers(gimple_omp_target_clauses(statement));
+    add_named_items();
+    settle_clauses(gimple_omp_target_clauses_ptr(statement));
+    if (lang_GNU_Fortran() && !is_openacc) keep_allocatables_shared(statement);
+    if (calls) description.add_value(Action::calls, null_pointer_node);
     return statement;
   }
 };

@@ -11,19 +11,26 @@ namespace heddle {
 static bool needs_no_directive(tree variable) {
   bool is_unified = strstr(unit.options, "unified") || omp_requires_mask & OMP_REQUIRES_UNIFIED_SHARED_MEMORY;
   const char *name = DECL_NAME(variable) ? IDENTIFIER_POINTER(DECL_NAME(variable)) : "";
-  return is_unified || TREE_READONLY(variable) || startswith(name, "__vtab_") || startswith(name, "__def_init_");
+  // A module file does not say whether an `equivalence` is declared, so the link checks that.
+  bool is_equivalence = lang_GNU_Fortran() && TREE_CODE(TREE_TYPE(variable)) == UNION_TYPE;
+  return is_unified || is_equivalence || TREE_READONLY(variable) || startswith(name, "__vtab_") ||
+         startswith(name, "__def_init_");
 }
 
 void admit_to_routine(tree expr) {
-  static tree admitted;
-  if (admitted) DECL_ATTRIBUTES(admitted) = remove_attribute("omp declare target", DECL_ATTRIBUTES(admitted));
+  static tree admitted, attributes;
+  if (admitted) DECL_ATTRIBUTES(admitted) = attributes;
   admitted = NULL_TREE;
+  if (!expr || !oacc_get_fn_attrib(current_function_decl)) return;
   // It asks about the base of an element or a component before the front end sees that.
-  while (expr && handled_component_p(expr)) expr = TREE_OPERAND(expr, 0);
-  if (!expr || !VAR_P(expr) || !is_global_var(expr) || is_device_variable(expr)) return;
-  if (!oacc_get_fn_attrib(current_function_decl) || !needs_no_directive(expr)) return;
-  admitted = keep(expr);
-  DECL_ATTRIBUTES(expr) = tree_cons(get_identifier("omp declare target"), NULL_TREE, DECL_ATTRIBUTES(expr));
+  expr = root_of(expr);
+  if (VAR_P(expr) && DECL_HAS_VALUE_EXPR_P(expr)) expr = root_of(DECL_VALUE_EXPR(expr));
+  if (!VAR_P(expr) || !is_global_var(expr)) return;
+  // GCC also refuses a `link` variable, which Heddle finds through a pointer.
+  if (!has_attribute(expr, "omp declare target link") && (is_device_variable(expr) || !needs_no_directive(expr)))
+    return;
+  admitted = keep(expr), attributes = keep(DECL_ATTRIBUTES(expr));
+  DECL_ATTRIBUTES(expr) = tree_cons(get_identifier("omp declare target"), NULL_TREE, NULL_TREE);
 }
 
 } // namespace heddle

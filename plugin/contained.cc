@@ -18,6 +18,9 @@ template <typename Visit> static void for_each_node(tree code, Visit visit) {
   walk_tree_without_duplicates(&code, call, &visit);
 }
 
+// The procedures that have no more use for their host's frame.
+static std::set<tree> lifted;
+
 class Lifting {
   using Variables = std::set<tree, ByUid>;
   tree host;
@@ -113,7 +116,7 @@ public:
   void run() {
     std::vector<tree> functions = {host};
     for (cgraph_node *it = first_nested_function(cgraph_node::get(host)); it; it = next_nested_function(it))
-      if (DECL_SAVED_TREE(it->decl) && !stdarg_p(TREE_TYPE(it->decl)))
+      if (DECL_SAVED_TREE(it->decl) && !first_nested_function(it) && !stdarg_p(TREE_TYPE(it->decl)))
         contained.insert(it->decl), functions.push_back(it->decl);
     if (contained.empty()) return;
     for (tree function : functions)
@@ -126,22 +129,26 @@ public:
       for (auto &[procedure, own] : needs)
         for (tree callee : callees_in(DECL_SAVED_TREE(procedure)))
           own.insert(needs[callee].begin(), needs[callee].end());
+    for (auto &[_, own] : needs)
+      for (tree variable : own)
+        if (!lang_GNU_Fortran() && variably_modified_type_p(TREE_TYPE(variable), NULL_TREE)) return;
     std::map<tree, std::map<tree, tree>> parameters;
     for (auto &[procedure, _] : needs) parameters[procedure] = add_parameters(procedure);
+    for (auto &[procedure, _] : needs) lifted.insert(keep(procedure));
     for (tree function : functions) pass_variables(function);
     for (auto &[procedure, _] : needs) substitute(&DECL_SAVED_TREE(procedure), parameters[procedure]);
   }
 };
 
 void lift_contained_procedures(tree function) {
-  if (lang_GNU_Fortran() && !decl_function_context(function) && cgraph_node::get(function)) Lifting(function).run();
+  if (!decl_function_context(function) && cgraph_node::get(function)) Lifting(function).run();
 }
 
 static bool is_frame(tree it) {
   return DECL_P(it) && DECL_ARTIFICIAL(it) && (name_of(it) == "FRAME" || name_of(it) == "CHAIN");
 }
 
-static tree *clauses_of(gimple *it) {
+tree *clauses_of(gimple *it) {
   switch (gimple_code(it)) {
   case GIMPLE_OMP_TARGET: return gimple_omp_target_clauses_ptr(it);
   case GIMPLE_OMP_TEAMS: return gimple_omp_teams_clauses_ptr(it);
@@ -159,6 +166,10 @@ void drop_frame(gomp_target *region) {
   } mentions;
   auto find_clauses = [](gimple_stmt_iterator *at, bool *, walk_stmt_info *walk) {
     auto &found = static_cast<Mentions *>(walk->info)->clauses;
+    // Without optimization GCC passes the frame to every contained procedure.
+    gcall *call = dyn_cast<gcall *>(gsi_stmt(*at));
+    if (call && gimple_call_chain(call) && lifted.count(gimple_call_fndecl(call)))
+      gimple_call_set_chain(call, build_zero_cst(TREE_TYPE(gimple_call_chain(call))));
     for (tree *link = clauses_of(gsi_stmt(*at)); link && *link; link = &OMP_CLAUSE_CHAIN(*link)) {
       omp_clause_code code = OMP_CLAUSE_CODE(*link);
       bool may_be_frame = code == OMP_CLAUSE_MAP || code == OMP_CLAUSE_SHARED || code == OMP_CLAUSE_FIRSTPRIVATE;
@@ -176,8 +187,9 @@ void drop_frame(gomp_target *region) {
   at.ptr = region;
   walk_gimple_stmt(&at, find_clauses, count, &walk);
   if (mentions.count > mentions.clauses.size())
-    return sorry_at(gimple_location(region), "a region calls a contained procedure that uses variables of its host, "
-                                             "and that is also passed as an argument or nested in C");
+    return sorry_at(gimple_location(region),
+                    "a region calls a contained procedure that uses variables of its host, "
+                    "and that is also passed as an argument or uses an array of variable length");
   for (tree *link : mentions.clauses) *link = OMP_CLAUSE_CHAIN(*link);
 }
 

@@ -9,7 +9,20 @@ namespace heddle {
 constexpr unsigned TO = 1, FROM = 2, ALWAYS = 4, PRESENT = 8, FORCED = 0x10, IMPLICIT = 0x20, PARTIAL = 0x40,
                    ZERO = 0x80;
 constexpr unsigned HELD = 0x100, WHOLE = 0x200, MEMBER = 0x400, OPEN = 0x800;
-enum class Action { map, declare, if_present, pointer, on_device, attach, use_device, private_copy, queue, list };
+constexpr unsigned KEEPS_HOLDER = 1u << 29, NULL_IF_EMPTY = 1u << 30, ONLY_APART = 1u << 31;
+enum class Action {
+  map,
+  declare,
+  if_present,
+  pointer,
+  on_device,
+  attach,
+  use_device,
+  private_copy,
+  queue,
+  list,
+  calls
+};
 
 // What a clause asks for.
 struct Request {
@@ -28,6 +41,8 @@ bool is_allocatable(tree type, tree owner);
 bool is_associate_name(tree decl);
 bool is_scalar_pointer(tree decl);
 bool is_in_static_equivalence(tree decl);
+bool is_on_device(tree decl);
+bool is_linked(tree decl);
 // Whether a descriptor's strides count in its `span`.
 bool counts_in_spans(tree owner);
 // Sees each assignment, to learn which associate names do.
@@ -90,7 +105,7 @@ std::string follow(Evaluation &evaluation, Place &place, const std::string &path
 // reach.cc
 // What a region does with a variable or a component. Subscripts are ignored, and a holder stands for its target too.
 struct Reach {
-  bool is_holder = false, is_followed = false, is_indexed = false, is_written = false;
+  bool is_holder = false, is_followed = false, is_indexed = false, is_read = false, is_written = false;
   // The holder itself is assigned.
   bool is_replaced = false;
   // Anything may be done with it and with all that it leads to.
@@ -99,13 +114,23 @@ struct Reach {
   // By their offsets.
   std::map<HOST_WIDE_INT, Reach> members;
 
+  // Its own bytes, apart from what its holders lead to.
   bool may_change() const;
+  bool may_change_deeply() const;
+  bool may_be_read() const;
 };
 struct ByUid {
   bool operator()(tree a, tree b) const { return DECL_UID(a) < DECL_UID(b); }
 };
 using Reached = std::map<tree, Reach, ByUid>;
 Reached reach_of(tree code, bool is_openacc);
+// Whether it calls code of the program, which may reach any variable that is declared for the device.
+bool calls_procedure(tree code);
+
+template <typename Test> tree find_in(tree code, Test test) {
+  auto visit = [](tree *it, int *, void *test) { return (*static_cast<Test *>(test))(*it) ? *it : NULL_TREE; };
+  return walk_tree_without_duplicates(&code, visit, &test);
+}
 
 // forms.cc
 // Which components go with an item.
@@ -118,6 +143,8 @@ struct Depth {
   bool copies_pointers = false;
   // Nothing is copied: what the region reaches is present.
   bool only_attaches = false;
+  // A pointer of C++ to nothing mapped becomes null.
+  bool nulls_absent = false;
 };
 // The bytes of a table, or none if the runtime needs none.
 std::string form_of(const Place &place, const Depth &depth);
@@ -170,6 +197,11 @@ struct Named {
   // It has been put in the list.
   bool is_listed = false;
   std::string mapper = "default";
+
+  // Whether it is the variable or a section of it, rather than a component.
+  bool is_own_data() const {
+    return DECL_P(variable) && path.find('%') == std::string::npos && request.action != Action::attach;
+  }
 };
 // A `declare mapper`: marks, in terms of a pointer to the object.
 struct Mapper {
@@ -186,6 +218,8 @@ struct Marks {
   bool alloc_means_present = false;
 };
 Marks take_marks();
+// The last mark for a `declare` directive, if the statement is or ends with one. It is found only once.
+tree closing_declare_mark(tree statement);
 // Returns whether the statement was a mark, which has then been replaced.
 bool read_mark(tree *statement, gimple_seq *before);
 // Null, after an error, if there is no such thing.
@@ -205,6 +239,13 @@ void substitute(tree *code, const std::map<tree, tree> &replacements);
 
 // contained.cc
 void lift_contained_procedures(tree function);
+// Null unless the statement is a construct that is outlined.
+tree *clauses_of(gimple *it);
+
+// private_copies.cc
+// Whether a Fortran variable is allocatable, or has such components.
+bool owns_memory(tree variable);
+void copy_for_each_gang(tree region, const Reached &reached);
 
 // use_device.cc
 // Adds the items, and makes the body use their answers once the returned statements have run.

@@ -8,6 +8,8 @@
 namespace heddle {
 
 static std::vector<Visible> visible;
+// The pointers and allocatables that a region of the current function associates or allocates.
+static std::set<tree> replaced_by_regions;
 // The directives that are with GCC's gimplifier now.
 static std::set<tree> in_progress;
 
@@ -106,8 +108,7 @@ static void drop_dummy_clause(tree *link) {
 static void make_visible(const Named &item, const Place &place, Evaluation &evaluation, gimple_seq *before) {
   tree variable = root_of(item.variable);
   if (!DECL_P(variable)) return;
-  bool is_own_data =
-      variable == item.variable && item.path.find('%') == std::string::npos && item.request.action != Action::attach;
+  bool is_own_data = item.is_own_data();
   Visible it = {user_variable(variable), is_own_data ? item.request.action : Action::map, NULL_TREE, item.path.empty()};
   std::vector<Dimension> all = place_of(variable).dimensions;
   bool is_unbounded = lang_GNU_Fortran() ? !all.empty() && !all.back().extent : POINTER_TYPE_P(TREE_TYPE(variable));
@@ -120,15 +121,14 @@ static void make_visible(const Named &item, const Place &place, Evaluation &eval
 
 static void add_items(const Marks &marks, tree_code code, Description &description, gimple_seq *before) {
   bool is_openacc = code == OACC_DATA || code == OACC_ENTER_DATA || code == OACC_EXIT_DATA || code == OACC_UPDATE;
+  bool is_update = code == OACC_UPDATE || code == OMP_TARGET_UPDATE;
   for (const Named &item : marks.items) {
     Evaluation evaluation;
     std::optional<Place> place = item.is_listed ? std::nullopt : place_of(item, evaluation);
     if (place && code == OACC_DATA) make_visible(item, *place, evaluation, before);
     if (!place || item.request.action == Action::on_device) continue;
     // Device code finds a linked allocatable through its descriptor, which needs a place of its own.
-    bool is_linked = VAR_P(item.variable) && has_attribute(item.variable, "omp declare target link");
-    if (is_linked && place->holder == item.variable && lang_GNU_Fortran() && code != OACC_UPDATE &&
-        code != OMP_TARGET_UPDATE)
+    if (is_linked(item.variable) && place->holder == item.variable && lang_GNU_Fortran() && !is_update)
       description.add({Action::map, (item.request.flags & FORCED) | TO}, item.name, storage_of(item.variable), {});
     // In `map(q->n, q->p[:n])` the pointer joins the other members, so that there is something to attach.
     auto is_sibling = [&](const Named &other) {
@@ -136,10 +136,17 @@ static void add_items(const Marks &marks, tree_code code, Description &descripti
              root_of(other.variable) == root_of(item.variable);
     };
     bool is_member = !lang_GNU_Fortran() && place->holder && TREE_CODE(item.variable) == COMPONENT_REF;
-    if (is_member && !is_openacc && code != OMP_TARGET_UPDATE &&
-        std::any_of(marks.items.begin(), marks.items.end(), is_sibling))
-      description.add({Action::map, item.request.flags & FORCED}, item.name, storage_of(item.variable), {});
-    description.add(item.request, item.name, *place, depth_of(item, is_openacc), evaluation);
+    bool joins = std::any_of(marks.items.begin(), marks.items.end(), is_sibling);
+    Request pointer = {joins ? Action::map : Action::if_present,
+                       (item.request.flags & FORCED) | (is_openacc ? ONLY_APART : 0)};
+    if (is_member && !is_update && (joins || is_openacc))
+      description.add(pointer, item.name, storage_of(item.variable), {});
+    Request request = item.request;
+    // What a region does to a descriptor lasts until the data leaves the device.
+    if (place->is_whole && item.is_own_data() && replaced_by_regions.count(item.variable) &&
+        !is_on_device(item.variable))
+      request.flags |= KEEPS_HOLDER;
+    description.add(request, item.name, *place, depth_of(item, is_openacc), evaluation);
   }
 }
 
@@ -197,10 +204,34 @@ static void take_over(tree directive, Marks marks, gimple_seq *before) {
   visible.resize(outer_items);
 }
 
+static void prepare_function(tree function) {
+  lift_contained_procedures(function);
+  replaced_by_regions.clear();
+  find_in(DECL_SAVED_TREE(function), [](tree it) {
+    if (!is_compute_construct(it)) return false;
+    for (auto &[variable, reach] : reach_of(OMP_BODY(it), true))
+      if (reach.is_replaced) replaced_by_regions.insert(variable);
+    return false;
+  });
+}
+
+// What follows the marks for `declare` becomes the body of a `data` construct.
+static void enclose_after_declare(tree list) {
+  for (tree_stmt_iterator at = tsi_start(list); !tsi_end_p(at); tsi_next(&at)) {
+    tree mark = closing_declare_mark(tsi_stmt(at));
+    if (!mark) continue;
+    tree rest = alloc_stmt_list();
+    for (tsi_next(&at); !tsi_end_p(at); tsi_delink(&at)) append_to_statement_list_force(tsi_stmt(at), &rest);
+    tree construct = build2_loc(EXPR_LOCATION(mark), OACC_DATA, void_type_node, rest, NULL_TREE);
+    return append_to_statement_list_force(construct, &list);
+  }
+}
+
 bool gimplify_data(tree *statement, gimple_seq *before) {
-  if (statement == &DECL_SAVED_TREE(current_function_decl)) lift_contained_procedures(current_function_decl);
+  if (statement == &DECL_SAVED_TREE(current_function_decl) && !lang_GNU_CXX()) prepare_function(current_function_decl);
   tree it = *statement;
   switch (TREE_CODE(it)) {
+  case STATEMENT_LIST: return enclose_after_declare(it), false;
   case MODIFY_EXPR: return note_span(it), false;
   case CALL_EXPR:
   case COND_EXPR: return read_mark(statement, before);

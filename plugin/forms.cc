@@ -6,7 +6,7 @@ namespace heddle {
 
 struct Form {
   static constexpr int64_t DESCRIPTOR = 1, SPANS = 2, ASSUMED_RANK = 4, INLINE = 8, OPEN = 0x10, WRITTEN = 0x20;
-  static constexpr int64_t FOLLOWED = 0x40, DECLARED = 0x80;
+  static constexpr int64_t FOLLOWED = 0x40, DECLARED = 0x80, NULL_IF_ABSENT = 0x400;
   static constexpr int64_t ATTACH = 0, MAP_WITH_PARENT = 0x100, MAP = 0x200, INHERIT = 0x300;
 
   int64_t flags, offset, holder_bytes, element_bytes, count, table, length, components, component_count;
@@ -59,7 +59,7 @@ class FormTable {
     // A reference, or the `this` that a lambda has captured, leads to exactly one object.
     bool is_reference = TREE_CODE(type) == REFERENCE_TYPE || (owner && name_of(owner) == "__this");
     if (!lang_GNU_Fortran() && !(is_reference && int_size_in_bytes(TREE_TYPE(type)) > 0))
-      return Form::ATTACH | Form::OPEN;
+      return Form::ATTACH | Form::OPEN | (depth.nulls_absent ? Form::NULL_IF_ABSENT : 0);
     if (depth.only_attaches) return Form::ATTACH;
     if (is_allocatable(type, owner)) return is_followed ? Form::MAP : Form::MAP_WITH_PARENT;
     return is_reference || (is_followed && depth.copies_pointers) ? Form::MAP_WITH_PARENT : Form::ATTACH;

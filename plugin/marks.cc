@@ -24,11 +24,6 @@ static bool calls(tree expr, const char *name) {
   return function && DECL_NAME(function) && id_equal(DECL_NAME(function), name);
 }
 
-template <typename Test> static tree find_in(tree code, Test test) {
-  auto visit = [](tree *it, int *, void *test) { return (*static_cast<Test *>(test))(*it) ? *it : NULL_TREE; };
-  return walk_tree_without_duplicates(&code, visit, &test);
-}
-
 // gfortran fills a descriptor for the call, whose address comes from the variable. Null for a constant.
 static tree fortran_variable(tree call) {
   std::set<tree> own;
@@ -51,7 +46,16 @@ static tree fortran_variable(tree call) {
 
 static tree c_object(tree code) {
   tree call = find_in(code, [](tree it) { return calls(it, "heddle_variable"); });
-  return build_fold_indirect_ref(CALL_EXPR_ARG(call, 1));
+  tree address = CALL_EXPR_ARG(call, 1);
+  // `&p[0]` evaluates the length of a row of variable length, for nothing.
+  while (TREE_CODE(address) == COMPOUND_EXPR) address = TREE_OPERAND(address, 1);
+  if (TREE_CODE(address) == NON_LVALUE_EXPR) address = TREE_OPERAND(address, 0);
+  // A reference stands for its object, as one of Fortran's arguments does.
+  tree reference = tree_strip_nop_conversions(address);
+  if (DECL_P(reference) && TREE_CODE(TREE_TYPE(reference)) == REFERENCE_TYPE &&
+      !POINTER_TYPE_P(TREE_TYPE(TREE_TYPE(reference))) && !DECL_HAS_VALUE_EXPR_P(reference))
+    return reference;
+  return build_fold_indirect_ref(address);
 }
 
 static void read_words(const std::string &words, Named &item) {
@@ -82,7 +86,8 @@ static void read_words(const std::string &words, Named &item) {
 }
 
 std::optional<Place> place_of(const Named &item, Evaluation &evaluation) {
-  Place place = lang_GNU_Fortran() ? place_of(item.variable) : storage_of(item.variable);
+  bool is_reference = TREE_CODE(TREE_TYPE(item.variable)) == REFERENCE_TYPE;
+  Place place = lang_GNU_Fortran() || is_reference ? place_of(item.variable) : storage_of(item.variable);
   std::string problem = follow(evaluation, place, item.path, item.subscripts);
   if (problem.empty() && item.request.action == Action::attach && !place.holder &&
       item.path.find('%') != std::string::npos)
@@ -215,6 +220,8 @@ static void read_item(const std::string &text, tree code, location_t location, g
   std::vector<tree> subscripts = std::exchange(pending_subscripts, {});
   if (text == "queue") {
     pending.queue = subscripts.at(0);
+  } else if (text == "declared") {
+    sorry_at(location, "%<declare%> in this place");
   } else if (text == "list") {
     gimplify_assign(pending.list = create_tmp_var(ptr_type_node), null_pointer_node, before);
   } else if (text == "defaultmap present") {
@@ -236,6 +243,30 @@ static void read_item(const std::string &text, tree code, location_t location, g
   }
 }
 
+static std::optional<std::string> text_of_mark(tree statement) {
+  if (TREE_CODE(statement) != COND_EXPR) return {};
+  // C compares the result with 0, and C++ may have put it in a full expression.
+  tree mark = COND_EXPR_COND(statement);
+  while (TREE_CODE(mark) == NE_EXPR || TREE_CODE(mark) == CLEANUP_POINT_EXPR || CONVERT_EXPR_P(mark))
+    mark = TREE_OPERAND(mark, 0);
+  if (!calls(mark, "heddle_mark")) return {};
+  tree text = find_in(CALL_EXPR_ARG(mark, 0), [](tree it) { return TREE_CODE(it) == STRING_CST; });
+  return std::string(TREE_STRING_POINTER(text), strnlen(TREE_STRING_POINTER(text), TREE_STRING_LENGTH(text)));
+}
+
+tree closing_declare_mark(tree statement) {
+  // The marks have a scope of their own, unless gfortran has merged it with the one around it.
+  if (TREE_CODE(statement) == BIND_EXPR && TREE_CODE(BIND_EXPR_BODY(statement)) == STATEMENT_LIST) {
+    tree_stmt_iterator last = tsi_last(BIND_EXPR_BODY(statement));
+    while (!tsi_end_p(last) && TREE_CODE(tsi_stmt(last)) == LABEL_EXPR) tsi_prev(&last);
+    if (!tsi_end_p(last)) statement = tsi_stmt(last);
+  }
+  if (text_of_mark(statement) != "declared") return NULL_TREE;
+  // It has done its work, and the scope's own list must not be split too.
+  COND_EXPR_COND(statement) = boolean_false_node, COND_EXPR_THEN(statement) = NULL_TREE;
+  return statement;
+}
+
 bool read_mark(tree *statement, gimple_seq *before) {
   tree it = *statement;
   if (calls(it, "heddle_subscript")) {
@@ -244,15 +275,9 @@ bool read_mark(tree *statement, gimple_seq *before) {
     gimple_seq_add_seq(before, evaluation.code);
     return *statement = NULL_TREE, true;
   }
-  if (TREE_CODE(it) != COND_EXPR) return false;
-  // C compares the result with 0, and C++ may have put it in a full expression.
-  tree mark = COND_EXPR_COND(it);
-  while (TREE_CODE(mark) == NE_EXPR || TREE_CODE(mark) == CLEANUP_POINT_EXPR || CONVERT_EXPR_P(mark))
-    mark = TREE_OPERAND(mark, 0);
-  if (!calls(mark, "heddle_mark")) return false;
-  tree text = find_in(CALL_EXPR_ARG(mark, 0), [](tree it) { return TREE_CODE(it) == STRING_CST; });
-  std::string bytes(TREE_STRING_POINTER(text), TREE_STRING_LENGTH(text));
-  read_item(bytes.c_str(), COND_EXPR_THEN(it), EXPR_LOC_OR_LOC(it, input_location), before);
+  std::optional<std::string> text = text_of_mark(it);
+  if (!text) return false;
+  read_item(*text, COND_EXPR_THEN(it), EXPR_LOC_OR_LOC(it, input_location), before);
   return *statement = NULL_TREE, true;
 }
 

@@ -99,6 +99,10 @@ Place storage_of(tree object) {
   Place place;
   settle(place, address_of(object), TREE_TYPE(object));
   place.base = place.first;
+  // A member of C++ that is a reference.
+  tree holder = INDIRECT_REF_P(object) ? tree_strip_nop_conversions(TREE_OPERAND(object, 0)) : NULL_TREE;
+  if (holder && TREE_CODE(holder) == COMPONENT_REF && TREE_CODE(TREE_TYPE(holder)) == REFERENCE_TYPE)
+    place.holder = holder;
   tree parent = object;
   while (TREE_CODE(parent) == COMPONENT_REF) parent = TREE_OPERAND(parent, 0);
   if (parent != object) place.parent = address_of(parent), place.parent_bytes = bytes_of(TREE_TYPE(parent));

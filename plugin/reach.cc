@@ -11,6 +11,24 @@ bool Reach::may_change() const {
   return escapes || is_written || std::any_of(members.begin(), members.end(), changes);
 }
 
+bool Reach::may_change_deeply() const {
+  auto changes = [](auto &member) { return member.second.may_change_deeply(); };
+  return escapes || is_written || std::any_of(members.begin(), members.end(), changes);
+}
+
+bool Reach::may_be_read() const {
+  auto is_used = [](auto &member) { return member.second.is_holder || member.second.may_be_read(); };
+  return escapes || is_read || std::any_of(members.begin(), members.end(), is_used);
+}
+
+bool calls_procedure(tree code) {
+  return find_in(code, [](tree it) {
+    if (TREE_CODE(it) != CALL_EXPR || !CALL_EXPR_FN(it)) return false;
+    tree callee = get_callee_fndecl(it);
+    return !callee || !(fndecl_built_in_p(callee) || startswith(name_of(callee).c_str(), "_gfortran_"));
+  });
+}
+
 class Reaching {
   // gfortran keeps the addresses of an array expression's operands in temporaries.
   std::map<tree, Reach *> temporaries;
@@ -190,6 +208,7 @@ public:
           TREE_CODE(expr) == RESULT_DECL))
       return read_operands(expr);
     Reach *it = locate(expr);
+    if (it && !is_bookkeeping(expr)) it->is_read = true;
     if (type && leads_further(type) && !is_bookkeeping(expr)) escape(it);
   }
 };

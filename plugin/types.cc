@@ -43,6 +43,10 @@ bool is_associate_name(tree decl) { return lang_GNU_Fortran() && DECL_LANG_FLAG_
 
 bool is_scalar_pointer(tree decl) { return lang_GNU_Fortran() && omp_is_allocatable_or_ptr(decl); }
 
+bool is_on_device(tree decl) { return VAR_P(decl) && is_global_var(decl) && is_device_variable(decl); }
+
+bool is_linked(tree decl) { return is_on_device(decl) && has_attribute(decl, "omp declare target link"); }
+
 bool is_in_static_equivalence(tree decl) {
   tree storage = VAR_P(decl) && DECL_HAS_VALUE_EXPR_P(decl) ? root_of(DECL_VALUE_EXPR(decl)) : NULL_TREE;
   return lang_GNU_Fortran() && storage && VAR_P(storage) && is_global_var(storage) &&
@@ -76,7 +80,10 @@ tree target_type(tree holder_type) {
   return TREE_CODE(array) == ARRAY_TYPE && !TYPE_STRING_FLAG(array) ? TREE_TYPE(array) : array;
 }
 
-int rank_of(tree descriptor_type) { return facts_of(descriptor_type).rank; }
+int rank_of(tree descriptor_type) {
+  int rank = facts_of(descriptor_type).rank;
+  return rank == ArrayFacts::MAX_RANK ? -1 : rank;
+}
 
 tree find_field(tree record, const std::string &name) {
   for (tree field = TYPE_FIELDS(record); field; field = DECL_CHAIN(field))

@@ -2,6 +2,7 @@
 
 use super::item::Item;
 use crate::directive::{Clause, Directive, Model};
+use crate::unit::Unit;
 use crate::{Language, text};
 
 pub struct DataClause {
@@ -30,7 +31,8 @@ type Result<T> = std::result::Result<T, String>;
 
 impl DataClause {
     /// `None` for a clause that names no data, or that stays with GCC.
-    pub fn read(directive: &Directive, clause: &Clause, language: Language) -> Result<Option<DataClause>> {
+    pub fn read(directive: &Directive, clause: &Clause, unit: &Unit) -> Result<Option<DataClause>> {
+        let language = unit.options.language;
         let Some(words) = meaning(directive, &clause.name, language) else { return Ok(None) };
         let (modifiers, items) = clause.list();
         let mut data = DataClause {
@@ -63,6 +65,7 @@ impl DataClause {
                     for_gcc.push(word);
                 }
                 (Model::OpenMp, "close", None) if is_map => for_gcc.push(word),
+                (Model::OpenMp, "self", None) if is_map && unit.needs.unified_memory => is_changed = true,
                 (Model::OpenAcc, "readonly", None) if data.words == ["to"] => is_changed = true,
                 (Model::OpenAcc, "zero", None)
                     if clause.name.ends_with("create") || clause.name.ends_with("copyout") =>
@@ -109,12 +112,13 @@ impl DataClause {
         }
         // GCC refuses rows that lie apart, and from version 14 on misplaces those of variable length.
         data.needs_marks |= data.items.iter().any(|item| item.is_multidimensional || item.has_stride);
-        // Before version 14 it attaches no pointer in an array, and in OpenMP none that is not mapped otherwise.
-        let is_held = |item: &Item| match directive.model {
-            Model::OpenAcc => item.variable.ends_with([']', ')']),
-            Model::OpenMp => item.variable.contains(['[', '(', '.', '>']),
+        let is_beyond_gcc = |item: &Item| match directive.model {
+            // It would map the members that are named, and leave the region to miss the others.
+            Model::OpenAcc => item.text == "this" || item.variable.contains(['[', '(', '.', '>']),
+            // Before version 14 it attaches no pointer that is in an array, or is not mapped otherwise.
+            Model::OpenMp => !item.path.is_empty() && item.variable.contains(['[', '(', '.', '>']),
         };
-        data.needs_marks |= data.items.iter().any(|item| !item.path.is_empty() && is_held(item));
+        data.needs_marks |= data.items.iter().any(is_beyond_gcc);
         Ok(Some(data))
     }
 
@@ -181,6 +185,20 @@ fn words_of_map_type(map_type: &str) -> &'static [&'static str] {
         "tofrom" => &["to", "from"],
         "delete" => &["forced"],
         _ => &[],
+    }
+}
+
+impl Directive {
+    /// Its clauses with only the items that pass the test, and without those that are left empty.
+    pub fn with_items(&self, test: impl Fn(&Clause, &str) -> bool) -> Vec<Clause> {
+        let narrow = |clause: &Clause| {
+            let (modifiers, all) = clause.list();
+            let items: Vec<_> = all.iter().copied().filter(|item| test(clause, item)).collect();
+            let argument = modifiers.map_or(String::new(), |it| format!("{it}: ")) + &items.join(", ");
+            let argument = if items == all { clause.argument.clone() } else { Some(argument) };
+            (!items.is_empty()).then(|| Clause { argument, ..clause.clone() })
+        };
+        self.clauses.iter().filter_map(narrow).collect()
     }
 }
 

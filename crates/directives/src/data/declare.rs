@@ -1,7 +1,9 @@
 //! The items of OpenACC's `declare` that GCC refuses. The plugin takes over the others from GCC's own clauses.
 
+use super::clause::DataClause;
 use super::item::Item;
-use crate::directive::Code;
+use super::marks::Marks;
+use crate::directive::{Clause, Code, Directive};
 use crate::text;
 use crate::unit::{ScopeKind, Unit};
 
@@ -10,7 +12,10 @@ pub fn rewrite(unit: &mut Unit, index: usize) {
     let (language, is_fortran) = (unit.options.language, unit.is_fortran());
     let in_module = unit.scopes[directive.scope].kind == ScopeKind::Module;
     let declarations = declarations_around(unit, index);
-    let mut equivalenced = Vec::new();
+    let (count, mut equivalenced) = (directive.clauses.len(), Vec::new());
+    if !is_fortran && unit.scopes[directive.scope].kind == ScopeKind::Procedure {
+        mark_sections(unit, &mut directive);
+    }
     for clause in &mut directive.clauses {
         // gfortran ignores it in a procedure. The host keeps its copy either way.
         if is_fortran && clause.name == "device_resident" {
@@ -23,8 +28,8 @@ pub fn rewrite(unit: &mut Unit, index: usize) {
         let mut kept = Vec::new();
         for &text in &written {
             let item = Item::read(text, language).filter(|item| !item.path.contains('%'));
-            // The whole array includes the section. What a pointer of C points to has no whole.
-            let Some(Item { variable, .. }) = item.filter(|_| is_fortran) else {
+            // The whole array includes the section.
+            let Some(Item { variable, path, .. }) = item else {
                 kept.push(text.to_owned());
                 continue;
             };
@@ -40,7 +45,7 @@ pub fn rewrite(unit: &mut Unit, index: usize) {
                 directive.after.push(Code::Statement(format!("integer :: heddle_declares_{variable}")));
                 directive.after.push(Code::Statement(format!("public :: heddle_declares_{variable}")));
             } else {
-                kept.push(if text.contains('(') { variable } else { text.to_owned() });
+                kept.push(if path.is_empty() { text.to_owned() } else { variable });
             }
         }
         if modifiers.is_some() || kept != written {
@@ -51,10 +56,32 @@ pub fn rewrite(unit: &mut Unit, index: usize) {
         let names = equivalenced.join(", ");
         unit.extension(directive.at, format!("`declare` applies to all that an `equivalence` joins with {names}"));
     }
-    let count = directive.clauses.len();
     directive.clauses.retain(|clause| clause.argument.as_ref().is_none_or(|it| !it.is_empty()));
     directive.is_removed = count > 0 && directive.clauses.is_empty();
     unit.directives[index] = directive;
+}
+
+/// In a function of C, sections become marks that last until the block ends.
+fn mark_sections(unit: &mut Unit, directive: &mut Directive) {
+    let is_section = |clause: &Clause, item: &str| item.contains('[') && clause.name != "link";
+    let mut sections = directive.with_items(is_section);
+    if sections.is_empty() {
+        return;
+    }
+    let mut marks = Marks::new(unit.options.language);
+    for clause in &mut sections {
+        if clause.name == "device_resident" {
+            clause.name = "create".into();
+        }
+        match DataClause::read(directive, clause, unit) {
+            Ok(Some(data)) => marks.add_clause(&data),
+            Ok(None) => drop(unit.error(clause.at, format!("`{}` cannot have this section in `declare`", clause.name))),
+            Err(problem) => drop(unit.error(clause.at, problem)),
+        }
+    }
+    directive.clauses = directive.with_items(|clause, item| !is_section(clause, item));
+    marks.last_until_scope_ends();
+    marks.surround(directive);
 }
 
 /// The statements around the directive that belong to its scope.

@@ -43,6 +43,10 @@ impl Item {
     }
 
     fn read_c(written: &str) -> Option<Item> {
+        // NVIDIA's compilers take `this` alone for the object too.
+        if matches!(&*written.replace(' ', ""), "this" | "this[:1]" | "this[0:1]") {
+            return Some(Item { text: written.to_owned(), variable: "*this".into(), ..Item::default() });
+        }
         let brackets: Vec<_> =
             text::nesting(written).filter(|&(_, c, depth)| depth == 0 && matches!(c, '[' | ']')).collect();
         let subscripts = brackets.chunks(2).map(|pair| match *pair {

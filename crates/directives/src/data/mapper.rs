@@ -5,9 +5,11 @@
 
 use super::clause::DataClause;
 use super::marks::Marks;
-use crate::directive::Model;
+use super::module_files;
+use crate::directive::{Directive, Model};
+use crate::parse::{Parsed, parse};
 use crate::source::Place;
-use crate::text;
+use crate::text::{self, Text};
 use crate::unit::{ScopeKind, Unit};
 
 /// What stands for a mapper's variable in C.
@@ -19,26 +21,50 @@ pub struct Mapper {
     ty: String,
     variable: String,
     clauses: Vec<DataClause>,
+    /// The module that declares it, which makes it apply wherever its type is known.
+    module: Option<String>,
     scope: usize,
     at: Place,
 }
 
 pub fn take_declarations(unit: &mut Unit) -> Vec<Mapper> {
-    let mut mappers = Vec::new();
+    let mut mappers = import(unit);
     for index in unit.indices(Model::OpenMp) {
-        if unit.directives[index].name == "declare mapper" {
-            unit.directives[index].is_removed = true;
-            match read(unit, index) {
-                Ok(mapper) => mappers.push(mapper),
-                Err(problem) => drop(unit.error(unit.directives[index].at, problem)),
-            }
+        let directive = unit.directives[index].clone();
+        if directive.name != "declare mapper" {
+            continue;
+        }
+        let scope = &unit.scopes[directive.scope];
+        let module = (scope.kind == ScopeKind::Module && !scope.name.is_empty()).then(|| scope.name.clone());
+        let stored = module.as_ref().map(|it| module_files::store(it, mappers.len(), &directive.written.text.string));
+        unit.directives[index].after.extend(stored);
+        unit.directives[index].is_removed = true;
+        match read(unit, directive, module) {
+            Ok(mapper) => mappers.push(mapper),
+            Err(problem) => drop(unit.error(unit.directives[index].at, problem)),
         }
     }
     mappers
 }
 
-fn read(unit: &mut Unit, index: usize) -> Result<Mapper, String> {
-    let (mut directive, is_fortran) = (unit.directives[index].clone(), unit.is_fortran());
+/// The mappers of modules in other files.
+fn import(unit: &mut Unit) -> Vec<Mapper> {
+    let maps = |it: &Directive| it.model == Model::OpenMp && it.name.starts_with("target");
+    if !unit.is_fortran() || !unit.directives.iter().any(maps) {
+        return Vec::new();
+    }
+    let stored = module_files::load(unit);
+    let read = |(module, written): (String, String)| {
+        let mut text = Text::default();
+        written.chars().chain([' ']).for_each(|character| text.push(character, Place::default()));
+        let Parsed::Begin(directive) = parse(unit, Model::OpenMp, &text) else { return None };
+        read(unit, *directive, Some(module)).ok()
+    };
+    Vec::from_iter(stored.into_iter().filter_map(read))
+}
+
+fn read(unit: &Unit, mut directive: Directive, module: Option<String>) -> Result<Mapper, String> {
+    let is_fortran = unit.is_fortran();
     let argument = directive.argument.clone().unwrap_or_default();
     let (name, declaration) = text::split_modifiers(&argument);
     let ty = declaration.trim_end_matches(text::is_name_character);
@@ -52,27 +78,22 @@ fn read(unit: &mut Unit, index: usize) -> Result<Mapper, String> {
         uses.into_iter().rev().for_each(|at| argument.replace_range(at..at + variable.len(), &format!("(*{POINTER})")));
     }
     let clauses = directive.clauses.iter().map(|clause| {
-        let data = DataClause::read(&directive, clause, unit.options.language)?.filter(|_| clause.name == "map");
+        let data = DataClause::read(&directive, clause, unit)?.filter(|_| clause.name == "map");
         data.ok_or_else(|| format!("`declare mapper` cannot have `{}`", clause.text()))
     });
     let mut clauses = clauses.collect::<Result<Vec<_>, _>>()?;
     for item in clauses.iter_mut().flat_map(|clause| &mut clause.items) {
         item.text = item.text.replace(&format!("(*{POINTER})"), variable);
     }
-    if unit.scopes[directive.scope].kind == ScopeKind::Module {
-        let warning = unit.warning(directive.at, "this mapper applies only to the directives in this file");
-        warning.help("declare it again in each other file that maps the type");
-    }
     let (name, ty, variable) = (name.unwrap_or("default").to_owned(), ty.to_owned(), variable.to_owned());
-    Ok(Mapper { name, ty, variable, clauses, scope: directive.scope, at: directive.at })
+    Ok(Mapper { name, ty, variable, clauses, module, scope: directive.scope, at: directive.at })
 }
 
 /// Those for a directive, outer ones first.
 pub fn visible<'a>(unit: &Unit, index: usize, mappers: &'a [Mapper]) -> Vec<&'a Mapper> {
     let directive = &unit.directives[index];
     let is_visible = |mapper: &&Mapper| {
-        let is_module = unit.scopes[mapper.scope].kind == ScopeKind::Module;
-        mapper.at < directive.at && (is_module || is_within(unit, directive.scope, mapper.scope))
+        mapper.at < directive.at && (mapper.module.is_some() || is_within(unit, directive.scope, mapper.scope))
     };
     mappers.iter().filter(|_| directive.model == Model::OpenMp).filter(is_visible).collect()
 }
@@ -89,9 +110,8 @@ impl Mapper {
         if unit.is_fortran() {
             let name = text::parenthesized(ty.trim_start_matches(char::is_alphabetic).trim()).map_or(&**ty, |it| it.0);
             marks.push("block");
-            if !is_within(unit, unit.directives[index].scope, self.scope) {
-                marks.push(format!("use {}, only: {name}", unit.scopes[self.scope].name));
-            }
+            let is_outside = self.scope == 0 || !is_within(unit, unit.directives[index].scope, self.scope);
+            self.module.iter().filter(|_| is_outside).for_each(|module| marks.push(format!("use {module}")));
             marks.push(format!("type({name}), pointer :: {variable}"));
             marks.push(format!("{test} then"));
             marks.push(format!("{} {}", marks.test("object"), marks.mention(variable)));

@@ -83,6 +83,11 @@ impl Marks {
         }
     }
 
+    /// For `declare`: the plugin makes a `data` construct of what follows.
+    pub fn last_until_scope_ends(&mut self) {
+        self.say("declared");
+    }
+
     /// Puts the marks before the directive, in a scope that takes the directive in if it names the dummy.
     pub fn surround(self, directive: &mut Directive) {
         if self.statements.is_empty() && !self.needs_dummy {
@@ -90,7 +95,9 @@ impl Marks {
         }
         let mut opening: Vec<String> = if self.language.is_fortran() {
             // A `block` right after one of OpenMP's directives would be taken for all of its body.
-            ["continue", "block", "use heddle_marks"].map(Into::into).into()
+            ["continue", "block", "use heddle_marks, only: heddle_mark, heddle_variable, heddle_subscript"]
+                .map(Into::into)
+                .into()
         } else {
             vec!["{ int heddle_mark(const char *); void heddle_variable(int, ...), heddle_subscript(long);".into()]
         };

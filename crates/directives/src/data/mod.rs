@@ -8,15 +8,16 @@ mod declare;
 mod item;
 mod mapper;
 mod marks;
+mod module_files;
 
 use self::clause::DataClause;
 use self::marks::Marks;
-use crate::directive::{Clause, Code, Directive, Model};
+use crate::directive::{Association, Clause, Code, Directive, Model};
 use crate::unit::Unit;
 use crate::{Language, text};
 
 /// The variable of the clause that GCC gets where a directive must have one.
-const DUMMY: &str = "heddle_none";
+pub const DUMMY: &str = "heddle_none";
 
 /// Runs after all other rewriting.
 pub fn rewrite(unit: &mut Unit) {
@@ -56,13 +57,16 @@ fn move_to_marks(unit: &mut Unit, index: usize, mappers: &[mapper::Mapper]) {
     let (mut marks, mut directive) = (Marks::new(unit.options.language), unit.directives[index].clone());
     let mappers = mapper::visible(unit, index, mappers);
     let (mut kept, mut moved) = (Vec::new(), Vec::new());
-    let language = unit.options.language;
     let read: Vec<_> =
-        directive.clauses.iter().map(|clause| (clause, DataClause::read(&directive, clause, language))).collect();
-    let is_left = check_returns(unit, &directive);
+        directive.clauses.iter().map(|clause| (clause, DataClause::read(&directive, clause, unit))).collect();
+    let is_declared = directive.association == Association::Declaration;
+    let is_left = is_declared || check_returns(unit, &directive);
+    let items = read.iter().filter_map(|(_, data)| data.as_ref().ok()?.as_ref()).flat_map(|data| &data.items);
+    let is_repeated = repeats_variable(items);
     // GCC would not know how its items relate to the others.
     let moves_all = unit.is_fortran()
         || is_left
+        || is_repeated
         || !mappers.is_empty()
         || read.iter().any(|(_, data)| matches!(data, Ok(Some(data)) if data.needs_marks));
     for (clause, data) in read {
@@ -85,17 +89,32 @@ fn move_to_marks(unit: &mut Unit, index: usize, mappers: &[mapper::Mapper]) {
     for (at, data) in &moved {
         if let Some(name) = data.mapper.as_ref().filter(|name| !mappers.iter().any(|it| unit.same_name(&it.name, name)))
         {
-            unit.error(*at, format!("no mapper `{name}` is declared here, in this file"));
+            unit.error(*at, format!("no mapper `{name}` is declared here"));
         }
         marks.add_clause(data);
     }
     queue_data_construct(&mut directive, &mut marks);
     demand_presence_by_default(&mut directive, &mut marks, unit.options.gcc_major);
-    if !moved.is_empty() {
-        add_dummy_clause(&mut directive, &mut marks);
+    if is_declared {
+        marks.last_until_scope_ends();
+        directive.is_removed = true;
+    } else if !moved.is_empty() {
+        marks.needs_dummy = add_dummy_clause(&mut directive) && !imports_dummy(unit, &directive);
     }
     marks.surround(&mut directive);
     unit.directives[index] = directive;
+}
+
+/// GCC refuses a variable in two clauses.
+fn repeats_variable<'a>(mut items: impl Iterator<Item = &'a item::Item>) -> bool {
+    let mut seen = std::collections::HashSet::new();
+    !items.all(|item| seen.insert(&item.variable))
+}
+
+/// Whether the dummy comes from a `use` statement, which needs a procedure's first statement to follow.
+pub fn imports_dummy(unit: &Unit, directive: &Directive) -> bool {
+    let is_construct = directive.is(Model::OpenMp, "target data") || directive.is(Model::OpenAcc, "host_data");
+    is_construct && unit.is_fortran() && !unit.scopes[directive.scope].name.is_empty()
 }
 
 /// Returns whether a `return` leaves OpenACC's `data`. In C++ one may belong to a lambda.
@@ -150,7 +169,8 @@ fn demand_presence_by_default(directive: &mut Directive, marks: &mut Marks, gcc_
     }
 }
 
-fn add_dummy_clause(directive: &mut Directive, marks: &mut Marks) {
+/// Returns whether the directive needs one.
+fn add_dummy_clause(directive: &mut Directive) -> bool {
     let (name, prefix) = match &*directive.name {
         "target data" | "target enter data" => ("map", "alloc: "),
         "target exit data" => ("map", "release: "),
@@ -159,8 +179,8 @@ fn add_dummy_clause(directive: &mut Directive, marks: &mut Marks) {
         "enter data" => ("create", ""),
         "exit data" => ("delete", ""),
         "host_data" => ("use_device", ""),
-        _ => return,
+        _ => return false,
     };
     directive.add(name, Some(format!("{prefix}{DUMMY}")));
-    marks.needs_dummy = true;
+    true
 }

@@ -78,7 +78,9 @@ pub fn classify(statement: &str, procedure_may_begin: bool, in_interface: bool) 
         Some(name) => scope(ScopeKind::Procedure, name),
         None => procedure(statement, in_interface).unwrap_or_else(|| match statement.strip_prefix("program") {
             Some(name) => scope(ScopeKind::MainProgram, name),
-            None if starts("module submodule blockdata") => scope(ScopeKind::Module, ""),
+            None if starts("module submodule blockdata") => {
+                scope(ScopeKind::Module, statement.strip_prefix("module").unwrap_or_default())
+            }
             None => Kind::Other,
         }),
     }

@@ -130,7 +130,7 @@ pub fn is_local(unit: &Unit, program: &Program, n: usize, name: &str) -> bool {
     !is_dummy && unit.scopes[scope].name != name && find(unit, program, n, name).is_some_and(is_own)
 }
 
-fn header(program: &Program, scope: usize) -> Option<usize> {
+pub fn header(program: &Program, scope: usize) -> Option<usize> {
     program.items.iter().position(|item| item.scope == scope && matches!(item.kind, Kind::BeginScope { .. }))
 }
 

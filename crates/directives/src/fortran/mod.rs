@@ -3,6 +3,7 @@
 mod classify;
 mod concurrent;
 mod cuda;
+mod data;
 mod declarations;
 mod include;
 mod library;
@@ -102,5 +103,7 @@ pub fn rewrite_statements(unit: &mut Unit, program: &mut Program) {
     placement::move_routines(unit, program);
     declarations::find_reduced_numbers(unit, program);
     placement::move_declarations(unit, program);
+    data::start_declared_data(unit, program);
+    data::import_dummy(unit, program);
     placement::find_irregular_loops(unit, program);
 }

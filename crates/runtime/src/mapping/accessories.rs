@@ -20,7 +20,7 @@ impl Session<'_> {
             if descriptor.0.contains(item.range()) && item.kind != Kind::Descriptor {
                 mapped.slots[slot] = descriptor.1.plus(item.address - descriptor.0.start);
             } else {
-                self.map_accessory(mapped, slot, item)?;
+                mapped.slots[slot] = self.map_accessory(mapped, slot, item)?;
                 descriptor = (item.range(), mapped.slots[slot]);
             }
         }
@@ -29,13 +29,13 @@ impl Session<'_> {
 
     /// The device's copy of a descriptor or pointer follows the host's. Mapping it once would leave it stale after a
     /// `move_alloc`, or when another call puts another array's descriptor at the same place on the stack.
-    fn map_accessory(&mut self, mapped: &mut Mapped, slot: usize, item: &Item) -> Result<()> {
+    pub(super) fn map_accessory(&mut self, mapped: &mut Mapped, slot: usize, item: &Item) -> Result<Word> {
         let host = item.range();
         let id = match self.find_current(host, true)? {
             Some(id) if self.state.table[id].host.contains(host) => id,
             Some(_) => return Err(self.not_present(&self.source.slot(slot), host)),
             None if mapped.construct == Construct::Compute => return self.create_cell(mapped, slot, item),
-            None if unified::is_on() => return Ok(()),
+            None if unified::is_on() => return Ok(Word::plain(item.address as u64)),
             None => {
                 let device = self.create_block(host.len(), item.alignment, mapped.lifetime(), slot)?;
                 self.add_mapping(host, device, self.source.slot(slot), Tenure::Accessory)?
@@ -51,9 +51,8 @@ impl Session<'_> {
             mapping.snapshots.insert(host.start, host.bytes().into());
             self.copy_around_pointers(id, host, Direction::ToDevice)?;
         }
-        mapped.slots[slot] = self.state.table[id].translate(item.address);
         self.refer(mapped, Reference::new(id, slot, host));
-        Ok(())
+        Ok(self.state.table[id].translate(item.address))
     }
 
     /// Like [`find`](super::table::Table::find), but first removes accessories that `enter data` left behind in
@@ -115,15 +114,13 @@ impl Session<'_> {
         self.release_block(block)
     }
 
-    fn create_cell(&mut self, mapped: &mut Mapped, slot: usize, item: &Item) -> Result<()> {
+    fn create_cell(&mut self, mapped: &mut Mapped, slot: usize, item: &Item) -> Result<Word> {
         if let Some(cell) = mapped.cell(item.range()) {
-            mapped.slots[slot] = cell;
-            return Ok(());
+            return Ok(cell);
         }
         let block = self.create_private_block(mapped, slot, item)?;
-        mapped.slots[slot] = block;
         mapped.cells.push((item.range(), block));
-        self.write(block, item.range())
+        self.write(block, item.range()).map(|()| block)
     }
 
     pub(super) fn resolve_pointer(&mut self, mapped: &mut Mapped, items: &[Item], slot: usize) -> Result<()> {

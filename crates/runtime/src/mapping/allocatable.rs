@@ -27,6 +27,8 @@ struct Allocatable {
     /// `None` if the array was present already.
     mapping: Option<MappingId>,
     scope: Scope,
+    /// A region has called a procedure since it was allocated.
+    may_be_written: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -56,6 +58,15 @@ impl Allocatables {
         self.0.iter().any(|it| it.mapping == Some(id))
     }
 
+    pub(super) fn note_call(&mut self) {
+        self.0.iter_mut().for_each(|it| it.may_be_written = true);
+    }
+
+    /// For one that no directive has used: whether the device is sure to have no values for it.
+    pub(super) fn is_unwritten(&self, id: MappingId) -> bool {
+        self.0.iter().any(|it| it.mapping == Some(id) && !it.may_be_written)
+    }
+
     fn add(&mut self, holder: usize, form: Form, origin: Origin, scope: Scope) {
         self.0.push(Allocatable {
             holder: form.holder(holder),
@@ -64,6 +75,7 @@ impl Allocatables {
             seen: Box::default(),
             mapping: None,
             scope,
+            may_be_written: false,
         });
     }
 
@@ -154,6 +166,7 @@ impl Session<'_> {
         it.seen = if array.start == 0 { Box::default() } else { holder.bytes().into() };
         let mut found = self.state.table.find(array).filter(|_| array.start != 0);
         let mut owned = moved.extract_if(.., |id| Some(*id) == found).next();
+        let is_moved = owned.is_some();
         if found.is_none() && array.start != 0 {
             let device = self.create_block(array.len(), 1, Lifetime::Longer, usize::MAX)?;
             let tenure = if scope == Scope::Target { Tenure::Declared } else { Tenure::Allocated };
@@ -161,7 +174,8 @@ impl Session<'_> {
             self.state.table[id].created_by = 0;
             (found, owned) = (Some(id), Some(id));
         }
-        self.state.allocatables.0[index].mapping = owned;
+        let it = &mut self.state.allocatables.0[index];
+        (it.mapping, it.may_be_written) = (owned, is_moved);
         let table = &self.state.table;
         let value = found.map_or(Word::default(), |id| table[id].translate(host::load_pointer(holder.start)));
         table.containing(holder).map_or(Ok(()), |id| self.point_holder(id, holder, value, false))

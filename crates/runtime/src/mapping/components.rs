@@ -4,10 +4,21 @@ use super::datum::{Action, Datum, Motion};
 use super::enter::Mapped;
 use super::form::{Form, Policy};
 use super::item::{Item, Kind};
-use super::table::MappingId;
+use super::table::{MappingId, Table};
 use crate::error::Result;
+use crate::host::{self, HostRange, POINTER_BYTES};
 use crate::memory::Word;
 use crate::session::Session;
+
+/// What the pointer at `address` in a structure points into. It may point just past the end, as in `std::vector`, if
+/// one of the two words before it points inside: other data that merely lies next to a mapping has no such neighbour.
+fn target_of_member(table: &Table, address: usize, structure: HostRange) -> Option<MappingId> {
+    let value = host::load_pointer(address);
+    let neighbours = [1, 2].map(|words| address - words * POINTER_BYTES).into_iter();
+    let mut targets =
+        neighbours.filter(|&at| at >= structure.start).filter_map(|at| table.holding(host::load_pointer(at)));
+    table.target_of(value).or_else(|| targets.find(|&id| table[id].host.end == value))
+}
 
 impl Session<'_> {
     /// Maps and attaches the components of an item that lies in this mapping. `all` are the directive's items.
@@ -56,8 +67,7 @@ impl Session<'_> {
         let in_parent = table[id].host.contains(holder).then_some(id);
         let Some(owner) = in_parent.or_else(|| table.containing(holder)).map(|id| &table[id]) else { return Ok(None) };
         let is_new = owner.created_by == self.traffic.directive;
-        // What the program attached stays as it is.
-        let is_attached = owner.pointers.get(&holder.start).is_some_and(|pointer| pointer.attachments > 0);
+        let is_attached = owner.is_attached(holder);
         if is_attached && form.policy() != Policy::Inherit && form.components().is_empty() {
             return Ok(None);
         }
@@ -79,8 +89,10 @@ impl Session<'_> {
             let id = self.find_current(span, false)?.map_or_else(|| self.create(mapped, &datum, span, &[]), Ok)?;
             found = self.hold(mapped, &datum, Some(id), all)?;
         } else if datum.exists() {
-            // The end of a `std::vector` lies past its elements.
-            found = if datum.is_open { table.target_or_end(span.start) } else { table.find(span) };
+            found = if datum.is_open { target_of_member(table, holder.start, owner.host) } else { table.find(span) };
+            if found.is_none() && form.is_null_if_absent() {
+                self.replace_unmapped(&datum, self.unmapped_pointer(datum.base))?;
+            }
         }
         if !is_attached || form.policy() == Policy::Inherit {
             self.attach_holder(mapped, &datum, found)?;

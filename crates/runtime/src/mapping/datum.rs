@@ -3,6 +3,7 @@
 use super::form::Form;
 use super::item::{Item, Kind};
 use super::shape::Shape;
+use super::table::Mapping;
 use crate::host::{self, HostRange};
 
 /// What the clauses of a data item ask for.
@@ -76,6 +77,10 @@ pub struct Datum {
     pub alignment: usize,
     /// An index of the directive's names.
     pub name: usize,
+    /// A region may associate or allocate it, so the holder needs a place that outlasts that region.
+    pub keeps_holder: bool,
+    /// A member that is counted only where it is mapped apart from the rest of its structure.
+    pub is_only_apart: bool,
     /// It comes from one of GCC's kinds, or from a routine.
     pub is_decoded: bool,
 }
@@ -94,9 +99,19 @@ impl Datum {
         self.exists() && matches!(self.action, Action::Map | Action::Declare)
     }
 
+    /// Whether the directive leaves the counts of this mapping, which it lies in, alone.
+    pub fn spares(&self, mapping: &Mapping) -> bool {
+        self.is_only_apart && (mapping.host != self.span() || mapping.room == mapping.host)
+    }
+
     pub fn holder(&self) -> Option<HostRange> {
         let whole = |form: &Form| form.holder(self.holder);
         (self.holder != 0).then(|| self.form.map_or(HostRange::pointer(self.holder), whole))
+    }
+
+    /// An array that the host has allocated keeps its bounds, so regions are better off with copies of the holder.
+    pub fn kept_holder(&self) -> Option<HostRange> {
+        self.holder().filter(|_| self.keeps_holder && (self.base == 0 || self.form.is_some_and(Form::is_pointer)))
     }
 
     pub fn components(&self) -> &'static [Form] {
@@ -108,7 +123,7 @@ impl Datum {
         let at = form.position(element);
         let (holder, base) = if form.is_inline() { (0, at) } else { (at, host::load_pointer(at)) };
         let (shape, is_open, parent) = (form.target(at), form.is_open(), HostRange::default());
-        Datum { shape, is_open, base, holder, form: Some(form), parent, alignment: 1, ..*self }
+        Datum { shape, is_open, base, holder, form: Some(form), parent, alignment: 1, keeps_holder: false, ..*self }
     }
 
     /// `None` for the kinds that name no data.
@@ -135,6 +150,8 @@ pub struct Items {
     pub data: Vec<Datum>,
     /// From `async` on a `data` construct.
     pub queue: Option<i32>,
+    /// The region calls a procedure, which may write any declared allocatable.
+    pub calls: bool,
 }
 
 impl Items {

@@ -32,6 +32,10 @@ const HELD: usize = 0x100;
 const WHOLE: usize = 0x200;
 const MEMBER: usize = 0x400;
 const OPEN: usize = 0x800;
+const KEEPS_HOLDER: usize = 1 << 29;
+/// OpenMP's section of length 0 in C, which only translates a pointer.
+const NULL_IF_EMPTY: usize = 1 << 30;
+const ONLY_APART: usize = 1 << 31;
 
 const ACTIONS: [Action; 8] = [
     Action::Map,
@@ -47,6 +51,8 @@ const ACTIONS: [Action; 8] = [
 const QUEUE: usize = 8;
 /// The anchor is a list that [`heddle_append_items`] made, or 0.
 const LIST: usize = 9;
+/// The region calls a procedure.
+const CALLS: usize = 10;
 
 /// Adds items to a list, which is made if it is null. Iterators and mappers give a directive any number of them.
 /// Returns the list, which lasts until the directive frees it with [`heddle_free_items`].
@@ -79,6 +85,10 @@ pub fn read(words: HostRange, first_name: usize, items: &mut Items) -> Result<()
         let action = match header >> 12 & 0xff {
             QUEUE => {
                 items.queue = Some(anchor as i32);
+                continue;
+            }
+            CALLS => {
+                items.calls = true;
                 continue;
             }
             LIST => {
@@ -114,6 +124,7 @@ pub fn read(words: HostRange, first_name: usize, items: &mut Items) -> Result<()
             partial: has(PARTIAL),
             zero: has(ZERO),
         };
+        let action = if has(NULL_IF_EMPTY) && shape.span.is_empty() { Action::Pointer } else { action };
         let (parent, is_open) = (HostRange::new(parent, parent_bytes), has(OPEN));
         let (alignment, name) = (1 << (header >> 24 & 0x1f), first_name + (header >> 32));
         items.data.push(Datum {
@@ -127,6 +138,8 @@ pub fn read(words: HostRange, first_name: usize, items: &mut Items) -> Result<()
             parent,
             alignment,
             name,
+            keeps_holder: has(KEEPS_HOLDER),
+            is_only_apart: has(ONLY_APART),
             is_decoded: false,
         });
     }

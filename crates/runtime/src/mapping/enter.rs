@@ -10,7 +10,7 @@ use super::shape::Shape;
 use super::table::{MappingId, Tenure};
 use super::{Direction, Model};
 use crate::error::Result;
-use crate::host::{self, HostRange};
+use crate::host::{self, HostRange, POINTER_BYTES};
 use crate::memory::{Lifetime, Word};
 use crate::session::Session;
 use crate::unified;
@@ -103,6 +103,10 @@ impl Session<'_> {
             *found = self.hold(&mut mapped, datum, *found, data)?;
         }
         self.map_accessories(&mut mapped, slots)?;
+        for (datum, holder) in data.iter().filter_map(|datum| Some((datum, datum.kept_holder()?))) {
+            let item = Item { alignment: POINTER_BYTES, ..Item::new(Kind::Descriptor, holder) };
+            self.map_accessory(&mut mapped, datum.name, &item)?;
+        }
         for (datum, found) in data.iter().zip(&mut found) {
             if !datum.is_mapped() {
                 *found = self.look_up(&mut mapped, datum)?;
@@ -124,6 +128,9 @@ impl Session<'_> {
                 }
                 _ => self.resolve_pointer(&mut mapped, slots, slot)?,
             }
+        }
+        if items.calls {
+            self.state.allocatables.note_call();
         }
         Ok(mapped)
     }
@@ -163,6 +170,9 @@ impl Session<'_> {
             };
         };
         let mapping = &self.state.table[id];
+        if datum.spares(mapping) {
+            return Ok(found);
+        }
         if mapping.host.contains(span) {
             self.hold_part(mapped, datum, id, span, all)?;
         } else if mapping.room.contains(span) && (motion.implicit || !motion.present) {
@@ -187,7 +197,15 @@ impl Session<'_> {
         all: &[Datum],
     ) -> Result<()> {
         let (motion, directive) = (datum.motion, self.traffic.directive);
-        self.claim(id, !motion.implicit && (motion.to || motion.from || mapped.model == Model::OpenMp));
+        if self.state.table[id].tenure == Tenure::Allocated {
+            let transfers = match (motion.implicit, mapped.model) {
+                (false, Model::OpenAcc) => motion.to || motion.from,
+                (false, Model::OpenMp) => true,
+                (true, Model::OpenAcc) => false,
+                (true, Model::OpenMp) => self.state.allocatables.is_unwritten(id),
+            };
+            self.claim(id, transfers);
+        }
         let is_new = self.state.table[id].created_by == directive;
         let is_named = |other: &&Datum| !other.motion.implicit && other.is_mapped() && other.span().overlaps(host);
         if !(is_new && motion.implicit && all.iter().any(|other| is_named(&other))) {
@@ -229,7 +247,7 @@ impl Session<'_> {
         if datum.action == Action::UseDevice && datum.span().is_empty() {
             found = found.or_else(|| table.target_or_end(datum.span().start));
         }
-        if let Some(id) = found {
+        if let Some(id) = found.filter(|&id| !datum.spares(&table[id])) {
             self.claim(id, false);
             if matches!(datum.action, Action::IfPresent | Action::Pointer) {
                 self.refer(mapped, Reference::new(id, datum.name, datum.span()));
@@ -260,7 +278,7 @@ impl Session<'_> {
                 if let Some(checker) = self.gpu.checker().filter(|_| pointer.value == 0) {
                     checker.describe(pointer.value, span, &self.source.slot(datum.name));
                 }
-                return Ok(pointer);
+                return self.replace_unmapped(datum, pointer).map(|()| pointer);
             }
             (Action::Private, _) if datum.exists() => return self.copy_deeply(mapped, datum),
             (Action::OnDevice | Action::Private, _) => {}
@@ -287,8 +305,17 @@ impl Session<'_> {
         Ok(block)
     }
 
-    /// A region's own descriptor stays in a shadow, where the launch reads the bounds without waiting.
+    /// A region's own descriptor stays in a shadow, where the launch reads the bounds without waiting. It has one
+    /// unless a data directive keeps the holder on the device.
     fn copy_holder(&mut self, mapped: &mut Mapped, datum: &Datum, holder: &Item, base: Word) -> Result<Word> {
+        let table = &self.state.table;
+        let is_kept = |&id: &MappingId| table[id].tenure == Tenure::Accessory && table[id].host == holder.range();
+        if let Some(id) = table.holding(holder.address).filter(is_kept).filter(|_| datum.action == Action::Map)
+            && table[id].snapshots.get(&holder.address).is_some_and(|it| **it == *holder.range().bytes())
+        {
+            self.refer(mapped, Reference::new(id, datum.name, holder.range()));
+            return Ok(self.state.table[id].device);
+        }
         let block = self.create_private_block(mapped, datum.name, holder)?;
         self.write(block, holder.range())?;
         if base != Word::plain(host::load_pointer(holder.address) as u64) {

@@ -89,6 +89,11 @@ impl Session<'_> {
         for datum in data().filter(|datum| datum.exists() && datum.action != Action::Attach) {
             self.leave(&mut references, datum, model)?;
         }
+        for (datum, holder) in items.data.iter().filter_map(|datum| Some((datum, datum.kept_holder()?))) {
+            let motion = Motion { forced: datum.motion.forced, ..Motion::NONE };
+            let accessory = Datum { shape: Shape::single(holder), name: datum.name, motion, ..Datum::default() };
+            self.leave(&mut references, &accessory, model)?;
+        }
         let mut descriptor = None;
         for (slot, item) in items.slots.iter().enumerate().filter(|(_, item)| item.address != 0) {
             match item.kind {
@@ -137,6 +142,9 @@ impl Session<'_> {
         };
         let (table, directive) = (&mut self.state.table, self.traffic.directive);
         for id in parts {
+            if datum.spares(&table[id]) {
+                continue;
+            }
             // Nothing has been put in a declared allocatable that nothing has used.
             if table[id].tenure == Tenure::Allocated && table[id].references == 0 && table[id].counted_by != directive {
                 continue;

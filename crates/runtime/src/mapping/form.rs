@@ -60,6 +60,8 @@ impl Form {
     /// The holder is a variable in a `declare` directive.
     const DECLARED: usize = 0x80;
     const POLICY_SHIFT: usize = 8;
+    /// As OpenMP has it for the members of `this` and a lambda's captures.
+    const NULL_IF_ABSENT: usize = 0x400;
 
     /// # Safety
     /// A table must lie at the address for as long as the result is used.
@@ -92,6 +94,15 @@ impl Form {
 
     pub fn is_followed(&self) -> bool {
         self.has(Form::FOLLOWED)
+    }
+
+    pub fn is_null_if_absent(&self) -> bool {
+        self.has(Form::NULL_IF_ABSENT)
+    }
+
+    /// Whether a descriptor is a pointer's, rather than an allocatable's.
+    pub fn is_pointer(&self) -> bool {
+        self.has(Form::SPANS)
     }
 
     pub fn is_declared(&self) -> bool {

@@ -93,7 +93,7 @@ impl Clauses {
             (host::array(self.addresses, count), host::array(self.sizes, count), host::array(self.kinds, count))
         };
         let (slots, data) = (Vec::with_capacity(self.count), Vec::with_capacity(self.count));
-        let mut items = Items { slots, data, queue: None };
+        let mut items = Items { slots, data, ..Items::default() };
         for ((&address, &size), kind) in addresses.iter().zip(sizes).zip(kinds) {
             let [code, log_alignment] = kind.to_le_bytes();
             let unknown = || error!("map kind {code:#x} is unknown").help("upgrade Heddle");

@@ -44,6 +44,13 @@ impl Session<'_> {
         self.point_holder(id, holder, value, counts)
     }
 
+    /// For a pointer to nothing mapped: changes its copy, if this directive made that.
+    pub(super) fn replace_unmapped(&mut self, datum: &Datum, value: Word) -> Result<()> {
+        let (table, Some(holder)) = (&self.state.table, datum.holder()) else { return Ok(()) };
+        let owner = table.containing(holder).filter(|&id| table[id].created_by == self.traffic.directive);
+        owner.map_or(Ok(()), |id| self.point_holder(id, holder, value, false))
+    }
+
     /// Gives the device the host's bounds and type in a holder, and this address.
     pub(super) fn point_holder(&mut self, id: MappingId, holder: HostRange, value: Word, counts: bool) -> Result<()> {
         let mapping = &mut self.state.table[id];
@@ -54,7 +61,8 @@ impl Session<'_> {
         }
         mapping.snapshots.insert(holder.start, holder.bytes().into());
         let pointer = mapping.pointers.entry(holder.start).or_default();
-        *pointer = Translation { value, attachments: pointer.attachments + usize::from(counts) };
+        let attachments = pointer.attachments + usize::from(counts);
+        *pointer = Translation { value, host: host::load_pointer(holder.start), attachments };
         let (at, mut bytes) = (mapping.translate(holder.start), SmallVec::<[u8; 256]>::from_slice(holder.bytes()));
         bytes[..POINTER_BYTES].copy_from_slice(&value.value.to_ne_bytes());
         self.write(at, HostRange::of(&bytes))?;
@@ -100,7 +108,7 @@ impl Session<'_> {
         let mapping = &mut self.state.table[holder];
         let before = mapping.pointers.get(&address).copied();
         let attachments = before.map_or(0, |before| before.attachments) + usize::from(attaches);
-        mapping.pointers.insert(address, Translation { value, attachments });
+        mapping.pointers.insert(address, Translation { value, host: host::load_pointer(address), attachments });
         let at = mapping.translate(address);
         if always || before.is_none_or(|before| before.value != value) { self.write_pointer(at, value) } else { Ok(()) }
     }

@@ -30,6 +30,8 @@ pub enum Tenure {
 #[derive(Clone, Copy, Default)]
 pub struct Translation {
     pub value: Word,
+    /// What the host's pointer held then.
+    pub host: usize,
     /// 0 if only the compiler asked for it, so that it lasts as long as the mapping.
     pub attachments: usize,
 }
@@ -78,6 +80,13 @@ impl Mapping {
     /// `address` may lie outside, as the base of a section does.
     pub fn translate(&self, address: usize) -> Word {
         self.device.plus(address.wrapping_sub(self.host.start))
+    }
+
+    /// Whether the program has attached the holder, and the host's has not changed since.
+    pub fn is_attached(&self, holder: HostRange) -> bool {
+        let is_current = |it: &Translation| it.attachments > 0 && it.host == crate::host::load_pointer(holder.start);
+        self.pointers.get(&holder.start).is_some_and(is_current)
+            && self.snapshots.get(&holder.start).is_none_or(|it| **it == *holder.bytes())
     }
 
     pub fn is_counted(&self) -> bool {

@@ -1,0 +1,2 @@
+! flags: -fopenacc
+include 'associate_names.inc'

@@ -1,0 +1,2 @@
+// flags: -fopenacc
+#include "classes.inc"

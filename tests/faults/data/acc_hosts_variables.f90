@@ -1,0 +1,2 @@
+! flags: -fopenacc
+include 'hosts_variables.inc'

@@ -1,0 +1,2 @@
+! flags: -fopenacc
+include 'private_data.inc'

@@ -1,0 +1,2 @@
+! flags: -fopenacc
+include 'scalars_by_reference.inc'

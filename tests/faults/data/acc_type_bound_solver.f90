@@ -1,0 +1,2 @@
+! flags: -fopenacc
+include 'type_bound_solver.inc'

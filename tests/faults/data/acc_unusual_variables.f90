@@ -1,0 +1,2 @@
+! flags: -fopenacc
+include 'unusual_variables.inc'

@@ -1,0 +1,2 @@
+! flags: -fopenmp
+include 'associate_names.inc'

@@ -1,0 +1,2 @@
+! flags: -fopenmp
+include 'declared_data.inc'

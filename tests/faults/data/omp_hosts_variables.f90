@@ -1,0 +1,2 @@
+! flags: -fopenmp
+include 'hosts_variables.inc'

@@ -1,0 +1,2 @@
+! flags: -fopenmp
+include 'private_data.inc'

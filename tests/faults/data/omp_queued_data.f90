@@ -1,0 +1,2 @@
+! flags: -fopenmp
+include 'queued_data.inc'

@@ -1,0 +1,2 @@
+! flags: -fopenmp
+include 'scalars_by_reference.inc'

@@ -1,0 +1,2 @@
+! flags: -fopenmp
+include 'type_bound_solver.inc'

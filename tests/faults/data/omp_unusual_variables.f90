@@ -1,0 +1,2 @@
+! flags: -fopenmp
+include 'unusual_variables.inc'
