@@ -71,7 +71,9 @@ impl Expander<'_, '_> {
             return None;
         }
         kernel.shared_bytes += padded * copies;
-        let base = self.program.global(&object.name, GlobalKind::Shared, padded * copies, object.align);
+        // A narrow atomic works on the whole word around its value.
+        let bytes = (padded * copies).next_multiple_of(Type::I32.bytes());
+        let base = self.program.global(&object.name, GlobalKind::Shared, bytes, object.align);
         let copy = self.member(group, Group::Block).index;
         Some(if group == Group::Warp { self.element(base, copy, padded) } else { base })
     }
