@@ -59,6 +59,7 @@ class Lifting {
     for (tree function : functions) {
       auto count = [&](tree it) {
         mentions += TREE_CODE(it) == FUNCTION_DECL && needs.count(it);
+        mentions -= TREE_CODE(it) == DECL_EXPR && needs.count(DECL_EXPR_DECL(it));
         mentions -= TREE_CODE(it) == CALL_EXPR && get_callee_fndecl(it) && needs.count(get_callee_fndecl(it));
       };
       auto visit = [](tree *it, int *, void *data) { return (*static_cast<decltype(count) *>(data))(*it), NULL_TREE; };
