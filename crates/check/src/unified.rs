@@ -65,7 +65,13 @@ impl Checker {
         let origin = self.directive().as_deref().cloned();
         let Some(area) = self.areas.holding(address).filter(|area| area.is_unified) else { return };
         if area.whole.is_some() && bytes > 0 {
-            area.label(Extent::new(address, Variable { name, storage: Storage::Unified, bytes, origin }));
+            // Two names of a directive may be for overlapping sections of one array.
+            let (mut start, mut end) = (address, address + bytes);
+            let others = area.part_holding(start).into_iter().chain(area.parts.range(start..end).map(|it| it.1));
+            for other in others.filter(|other| other.variable.origin == origin) {
+                (start, end) = (start.min(other.addresses.start), end.max(other.addresses.end));
+            }
+            area.label(Extent::new(start, Variable { name, storage: Storage::Unified, bytes: end - start, origin }));
         } else if let (None, Some((_, block))) = (&area.whole, area.parts.range_mut(..=address).next_back())
             && block.addresses.contains(&address)
             && name.is_some()

@@ -1,6 +1,7 @@
 //! Finds the statements that only the host can reach, because a test of where the code runs guards them.
 //!
-//! They may call what the device lacks, as the host's choice among the variants of a function usually does.
+//! They may call what the device lacks, as the host's choice among the variants of a function usually does. The
+//! same holds behind a constant test, as in libstdc++'s checks for constant evaluation: GCC never compiles those callees.
 
 use heddle_gimple::{Call, Code, Expr, Id, Kind, LabelId, Location, Statement};
 use rustc_hash::FxHashMap;
@@ -32,7 +33,7 @@ fn constant(expr: &Expr) -> Option<u64> {
     }
 }
 
-/// For each statement, whether the device never comes to it. Empty if the block does not ask.
+/// For each statement, whether the device never comes to it. Empty if no branch is decided.
 pub fn statements(code: &Code, isa: u32, block: &[(Location, Statement)]) -> Vec<bool> {
     let taken = decided_branches(code, isa, block);
     if taken.is_empty() {
@@ -64,11 +65,11 @@ pub fn statements(code: &Code, isa: u32, block: &[(Location, Statement)]) -> Vec
     is_unreached
 }
 
-/// By position, where the branches go that follow directly from an answer.
+/// By position, where the branches go that follow directly from an answer or a constant.
 fn decided_branches(code: &Code, isa: u32, block: &[(Location, Statement)]) -> FxHashMap<usize, LabelId> {
     let (mut taken, mut known) = (FxHashMap::default(), None);
     for (at, (_, statement)) in block.iter().enumerate() {
-        let value = |expr| truth(code, known?, expr);
+        let value = |expr| truth(code, known, expr);
         known = match statement {
             Statement::Call(call) if let Some(Expr::Var(id)) = call.result => {
                 answer(code, isa, call).map(|it| (id, it))
@@ -84,11 +85,11 @@ fn decided_branches(code: &Code, isa: u32, block: &[(Location, Statement)]) -> F
     taken
 }
 
-/// The value, if it is 0 or 1 and follows from that of one variable.
-fn truth(code: &Code, known: (Id, bool), expr: &Expr) -> Option<bool> {
+/// The value, if it is 0 or 1 and follows from constants and that of one variable.
+fn truth(code: &Code, known: Option<(Id, bool)>, expr: &Expr) -> Option<bool> {
     let value = |operand| truth(code, known, operand);
     match expr {
-        Expr::Var(id) if *id == known.0 => Some(known.1),
+        Expr::Var(id) => known.filter(|it| it.0 == *id).map(|it| it.1),
         &Expr::Number(_, number @ (0 | 1), 0) => Some(number == 1),
         Expr::Operation(operation, _, operands) => match (operation.as_str(), &operands[..]) {
             ("nop_expr" | "convert_expr", [a]) => value(a),

@@ -21,7 +21,7 @@ use crate::profile::Timers;
 use crate::queue::{QueueName, Queues};
 use crate::registry;
 use crate::settings::{DeviceChoice, Offload, SETTINGS};
-use crate::unified::Residency;
+use crate::unified::{Presence, Residency};
 
 const NVIDIA_DRIVER: &str = "libcuda.so.1";
 
@@ -56,6 +56,7 @@ pub struct State {
     pub modules: Modules,
     pub queues: Queues,
     pub timers: Timers,
+    pub presence: Presence,
     pub residency: Residency,
     /// The queue with work that no directive has waited for. It is the next that its name gives.
     pub deferred: Option<QueueName>,

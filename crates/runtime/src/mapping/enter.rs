@@ -60,8 +60,8 @@ pub struct Mapped {
     pub(super) holders: Vec<usize>,
     /// The holders of the allocatables that it declares.
     pub(super) declared: Vec<usize>,
-    /// With unified memory, the items that a `data` construct would copy back.
-    pub(super) in_place: Vec<(usize, HostRange)>,
+    /// With unified memory, the items that a `data` construct holds.
+    pub(super) in_place: Vec<(usize, HostRange, Motion)>,
     pub(super) private: Vec<Word>,
     /// The accessories that are not present: a compute construct copies them for itself, and spares the table.
     pub(super) cells: Vec<(HostRange, Word)>,
@@ -157,10 +157,7 @@ impl Session<'_> {
         let absent = |session: &Session| Err(session.not_present(&session.source.slot(datum.name), span));
         let Some(id) = found else {
             if unified::is_on() {
-                mapped
-                    .in_place
-                    .extend((motion.from && mapped.construct == Construct::Data).then_some((datum.name, span)));
-                return self.use_in_place(span, Motion { from: false, ..motion }, datum.name).map(|()| None);
+                return self.hold_in_place(mapped, datum).map(|()| None);
             }
             let is_needless = span.is_empty() && !datum.is_open || self.is_device_address(span.start);
             return match datum.is_open {

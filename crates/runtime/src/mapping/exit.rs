@@ -21,7 +21,7 @@ impl Session<'_> {
     pub fn unmap(&mut self, mapped: Mapped) -> Result<()> {
         self.collect_results()?;
         let Mapped { model, references, attached, holders, declared, in_place, private, .. } = mapped;
-        in_place.into_iter().try_for_each(|(name, host)| self.use_in_place(host, Motion::FROM, name))?;
+        in_place.into_iter().try_for_each(|(name, host, motion)| self.leave_in_place(host, motion, name))?;
         for (slot, pointer) in attached {
             if !self.detach(pointer, false)? && model == Model::OpenAcc {
                 let pointer = self.source.slot(slot).describe(format_args!("a pointer at {pointer:#x}"));
@@ -127,10 +127,8 @@ impl Session<'_> {
         let parts = match (self.parts_of(span), self.state.table.find(span)) {
             (Some(parts), _) => parts,
             (None, Some(id)) if motion.partial || !motion.from && model == Model::OpenMp => [id].into(),
-            (None, None) if unified::is_on() && motion.from => {
-                return self.use_in_place(span, Motion::FROM, datum.name);
-            }
-            (None, None) if unified::is_on() || !motion.present => return Ok(()),
+            (None, None) if unified::is_on() => return self.leave_in_place(span, motion, datum.name),
+            (None, None) if !motion.present => return Ok(()),
             _ => return Err(self.not_present(&self.source.slot(datum.name), span)),
         };
         // OpenACC's `exit data` cannot take a region's references; OpenMP's can.

@@ -13,6 +13,7 @@ mod description;
 pub mod enter;
 mod exit;
 pub mod form;
+mod in_place;
 pub mod item;
 mod placement;
 mod pointers;

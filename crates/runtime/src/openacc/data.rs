@@ -118,7 +118,9 @@ extern "C" fn acc_deviceptr(address: usize) -> u64 {
 extern "C" fn acc_hostptr(address: u64) -> usize {
     let find = |session: &mut Session| {
         let mapping = session.state.table.on_device(address, 1);
-        Ok(mapping.map_or(0, |mapping| mapping.host.start + (address - mapping.device.value) as usize))
+        let is_shared = crate::unified::is_on() && !session.gpu.is_device_memory(address);
+        let itself = if is_shared { address as usize } else { 0 };
+        Ok(mapping.map_or(itself, |mapping| mapping.host.start + (address - mapping.device.value) as usize))
     };
     on_device("acc_hostptr", ASYNC_SYNC, find).unwrap_or(address as usize)
 }

@@ -54,7 +54,7 @@ pub extern "C" fn acc_memcpy_d2d_async(
 }
 
 fn address_of(session: &mut Session, host: HostRange) -> Result<u64> {
-    let is_present = session.state.table.containing(host).is_some();
+    let is_present = crate::unified::is_on() || session.state.table.containing(host).is_some();
     let address = session.device_address(host.start)?.filter(|_| is_present);
     address.ok_or_else(|| error!("the data ({host}) is not present on device {}", session.context.number))
 }

@@ -48,7 +48,9 @@ impl Session<'_> {
     pub fn use_in_place(&mut self, host: HostRange, motion: Motion, slot: usize) -> Result<()> {
         let support = support()?;
         self.reach(HostRange::new(host.start, host.len().max(1)), support)?;
-        self.gpu.checker().inspect(|checker| checker.shared(host, &self.source.slot(slot)));
+        self.gpu
+            .checker()
+            .inspect(|checker| checker.shared(self.state.presence.widened(host), &self.source.slot(slot)));
         if support == Support::Runtime && heap::kind_at(host.start) != Some(Kind::Managed) {
             self.observe_pinned(slot, host);
         }

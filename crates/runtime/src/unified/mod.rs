@@ -10,6 +10,7 @@ pub mod heap;
 mod malloc;
 mod migration;
 mod pinned;
+mod presence;
 mod quarantine;
 mod residency;
 
@@ -18,6 +19,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 pub use self::access::Writes;
 pub use self::pinned::Pins;
+pub use self::presence::Presence;
 pub use self::quarantine::free;
 pub use self::residency::Residency;
 use crate::device;
