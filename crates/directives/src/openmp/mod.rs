@@ -1,5 +1,6 @@
 //! What the offloading of OpenMP 5.2 has beyond GCC 12's, other than data clauses.
 
+mod loops;
 mod selectors;
 
 pub use self::selectors::kind_for_gcc;
@@ -13,6 +14,7 @@ const ANCESTOR_DEVICE: &str = "2128477697";
 pub fn rewrite(unit: &mut Unit) {
     for index in unit.indices(Model::OpenMp) {
         number_initial_device(unit, index);
+        loops::leave_threads_to_inner(unit, index);
         match &*unit.directives[index].name {
             "requires" => require(unit, index),
             "declare target" | "begin declare target" => declare_target(unit, index),
@@ -20,7 +22,6 @@ pub fn rewrite(unit: &mut Unit) {
                 selectors::rewrite(unit, index);
             }
             "target" if has_ancestor(&unit.directives[index]) => reverse_offload(unit, index),
-            "loop" => bind_to_threads(unit, index),
             _ => drop_predefined_allocators(unit, index),
         }
     }
@@ -99,24 +100,4 @@ fn declare_target(unit: &mut Unit, index: usize) {
         directive.is_removed = is_for_host && is_fortran;
         directive.name = "declare target".into();
     }
-}
-
-/// `loop bind(parallel)` in a `teams loop`, with no `parallel` between them, means the threads of the team.
-fn bind_to_threads(unit: &mut Unit, index: usize) {
-    let directive = &unit.directives[index];
-    let binding = directive.clause("bind").and_then(|clause| clause.argument.as_deref());
-    let is_teams_loop = |&outer: &usize| {
-        let outer = &unit.directives[outer];
-        let is_in_teams = outer.parent.is_some_and(|parent| unit.directives[parent].name.ends_with("teams"));
-        outer.name.ends_with("teams loop") || (outer.name == "loop" && is_in_teams)
-    };
-    if directive.parent.filter(is_teams_loop).is_none()
-        || !binding.is_some_and(|it| it.eq_ignore_ascii_case("parallel"))
-    {
-        return;
-    }
-    unit.extension(directive.at, "no `parallel` encloses this `loop bind(parallel)`; it is taken for `parallel loop`");
-    let directive = &mut unit.directives[index];
-    directive.take("bind");
-    directive.name = "parallel loop".into();
 }

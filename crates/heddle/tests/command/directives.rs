@@ -102,3 +102,22 @@ fn pure_procedures_of_other_files_need_no_directive() {
     );
     project.run("heddle gfortran -fstdpar -c m.f90; heddle gfortran -fstdpar a.f90 m.o; ./a.out").is("18");
 }
+
+#[test]
+fn ranks_beyond_the_last_device_share_the_devices() {
+    let project = Project::new();
+    let region =
+        "#pragma acc set device_num(3)\n#pragma acc serial copyout(x)\nx = acc_on_device(acc_device_not_host);";
+    project.write("a.c", &format!("#include <openacc.h>\nint main() {{\nint x;\n{region}\nreturn !x; }}\n"));
+    project.run("heddle gcc -fopenacc a.c; ./a.out").has("there is no device 3, so device 0 is used");
+}
+
+#[test]
+fn a_loop_over_teams_leaves_the_threads_to_a_parallel_loop_inside() {
+    let project = Project::new();
+    let nest = "#pragma omp target teams loop\nfor (int j = 0; j < n; j++) {\na[j][0] = 2;\n\
+        #pragma omp loop bind(parallel)\nfor (int i = 1; i < n; i++) a[j][i] = a[j][0]; }";
+    project.write("a.c", &format!("double a[999][999];\nint main(int n, char **words) {{\n{nest}\n}}\n"));
+    let remarks = project.run("heddle gcc -O2 -fopenmp -fopt-info-omp a.c");
+    remarks.has("loop is shared among teams,").has("loop is shared among threads").lacks("teams and threads");
+}

@@ -2,12 +2,12 @@
 
 use std::cell::Cell;
 use std::ffi::CStr;
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, Once};
 
 use super::directives::in_data_region;
 use crate::device::{self, Context, Device};
-use crate::error::{Result, error};
+use crate::error::{Result, error, say};
 use crate::queue::QueueName;
 use crate::settings::{Offload, SETTINGS};
 use crate::source::Source;
@@ -171,8 +171,19 @@ pub extern "C" fn acc_set_device_type(code: i32) {
 pub extern "C" fn acc_set_device_num(number: i32, code: i32) {
     Source::routine("acc_set_device_num").run(|| {
         let kind = Type::required(if code == NONE { CURRENT } else { code })?;
-        Choice { kind, number: usize::try_from(number).unwrap_or(SETTINGS.acc_device_number) }.select()
+        let number = usize::try_from(number).unwrap_or(SETTINGS.acc_device_number);
+        Choice { kind, number: wrap_around(number, kind.count()?) }.select()
     });
+}
+
+/// Programs pass their rank within the node, and count on NVIDIA's runtime to share fewer devices among the ranks.
+fn wrap_around(number: usize, count: usize) -> usize {
+    static WARNING: Once = Once::new();
+    let wrapped = number.checked_rem(count).unwrap_or(number);
+    if wrapped != number {
+        WARNING.call_once(|| say(format_args!("warning: there is no device {number}, so device {wrapped} is used")));
+    }
+    wrapped
 }
 
 /// Starting a device again does nothing, as OpenACC says.
