@@ -40,7 +40,7 @@ void make_marked_region(tree *statement) {
     return NULL_TREE;
   };
   walk_tree_without_duplicates(&OMP_FOR_BODY(it), turn_inner, nullptr);
-  tree body = build3(BIND_EXPR, void_type_node, NULL_TREE, it, NULL_TREE);
+  tree body = build3(BIND_EXPR, void_type_node, NULL_TREE, it, make_node(BLOCK));
   TREE_SIDE_EFFECTS(body) = true;
   *statement = build2_loc(EXPR_LOCATION(it), OACC_PARALLEL, void_type_node, body, maps);
 }

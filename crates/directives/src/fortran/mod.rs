@@ -5,6 +5,7 @@ mod concurrent;
 mod cuda;
 mod data;
 mod declarations;
+mod device_pointers;
 mod include;
 mod library;
 mod locality;
@@ -100,6 +101,7 @@ pub fn rewrite_statements(unit: &mut Unit, program: &mut Program) {
     library::attach_by_directives(unit, program);
     library::move_openacc_header(unit, program);
     library::complete_omp_lib(unit, program);
+    device_pointers::respell(unit, program);
     placement::move_routines(unit, program);
     declarations::find_reduced_numbers(unit, program);
     placement::move_declarations(unit, program);

@@ -19,6 +19,7 @@ mod runtime;
 mod sharing;
 mod targets;
 mod toolkit;
+mod tutorial;
 mod unified;
 
 use std::env;

@@ -22,7 +22,8 @@ fn the_tutorial_works_as_written() {
 }
 
 fn edit(project: &Project, diff: &str) {
-    let without = |sign| -> String { diff.split_inclusive('\n').filter(|it| !it.starts_with(sign)).map(|it| &it[1..]).collect() };
+    let without =
+        |sign| -> String { diff.split_inclusive('\n').filter(|it| !it.starts_with(sign)).map(|it| &it[1..]).collect() };
     let (source, before) = (fs::read_to_string(project.path(SOURCE)).unwrap(), without('+'));
     assert_eq!(source.matches(&before).count(), 1, "{diff}");
     project.write(SOURCE, &source.replace(&before, &without('-')));
