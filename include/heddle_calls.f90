@@ -31,6 +31,8 @@ module heddle_code_marks
   implicit none
 
   interface
+    pure subroutine heddle_atomic()
+    end subroutine
     pure subroutine heddle_region()
     end subroutine
     ! No mark, but `acc_on_device` under a name that hides nothing.

@@ -135,7 +135,7 @@ class MarkReader {
       make_routine(current_function_decl, tree_to_uhwi(gimple_call_arg(call, 1)));
     } else if (name == "heddle_routine") {
       make_routine(current_function_decl, tree_to_uhwi(gimple_call_arg(call, 0)));
-    } else if (name != "heddle_region") {
+    } else if (name != "heddle_region" && name != "heddle_atomic") {
       if (tree bound = callee ? bound_to(callee) : NULL_TREE) {
         gimple_call_set_fndecl(call, bound);
         undoings.push_back([call, callee] { gimple_call_set_fndecl(call, callee); });

@@ -18,7 +18,7 @@ void skip_host_parallelization(void *gate, void *);
 
 // pure_regions.cc
 // Sees each statement before it is gimplified.
-void make_marked_region(tree *statement);
+void make_marked_construct(tree *statement);
 
 // reductions.cc
 // A reduction that marks announce, for the loop that follows them.

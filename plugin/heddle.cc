@@ -88,7 +88,7 @@ static decltype(lang_hooks.gimplify_expr) front_end_gimplify;
 
 static int gimplify(tree *expr, gimple_seq *before, gimple_seq *after) {
   if (cfun && !(cfun->curr_properties & PROP_gimple_any)) {
-    make_marked_region(expr);
+    make_marked_construct(expr);
     prepare_selectors(*expr);
     admit_to_routine(*expr);
     if (gimplify_data(expr, before)) return GS_ALL_DONE;

@@ -1,10 +1,11 @@
-// Regions in pure procedures. gfortran allows only `omp simd` there, so the reader writes that after a mark.
+// Regions and atomics in pure procedures. gfortran allows only `omp simd` there, so the reader writes that, or the
+// plain assignment, after a mark.
 
 #include "code_marks.h"
 
 namespace heddle {
 
-static bool is_region_next;
+static bool is_region_next, is_atomic_next;
 
 // Returns the clauses of the region: it copies what the loop reduces, and what the reader calls `nontemporal`.
 static tree turn_into_openacc(tree loop) {
@@ -30,9 +31,40 @@ static tree turn_into_openacc(tree loop) {
   return maps;
 }
 
-void make_marked_region(tree *statement) {
+// Returns whether the variable is among the operands of the expression, and makes those refer to it by its address.
+static bool refer_by_address(tree *expression, tree variable, tree address) {
+  if (operand_equal_p(*expression, variable, 0))
+    return *expression = build1(INDIRECT_REF, TREE_TYPE(variable), address);
+  bool is_found = false;
+  bool is_operator = BINARY_CLASS_P(*expression) || UNARY_CLASS_P(*expression) || COMPARISON_CLASS_P(*expression);
+  for (int n = 0; is_operator && n < TREE_OPERAND_LENGTH(*expression); n++)
+    is_found |= refer_by_address(&TREE_OPERAND(*expression, n), variable, address);
+  return is_found;
+}
+
+static void make_atomic(tree *assignment) {
+  location_t location = EXPR_LOC_OR_LOC(*assignment, input_location);
+  tree variable = TREE_OPERAND(*assignment, 0), value = unshare_expr(TREE_OPERAND(*assignment, 1));
+  mark_addressable(variable);
+  tree address = save_expr(build_fold_addr_expr(variable));
+  if (!refer_by_address(&value, variable, address))
+    return error_at(location, "in a pure procedure, %<acc atomic%> must update its variable by an operator");
+  *assignment = build2_loc(location, OMP_ATOMIC, void_type_node, address, value);
+  OMP_ATOMIC_MEMORY_ORDER(*assignment) = OMP_MEMORY_ORDER_RELAXED;
+}
+
+void make_marked_construct(tree *statement) {
   tree it = *statement;
-  if (TREE_CODE(it) == CALL_EXPR && plain_name(get_callee_fndecl(it)) == "heddle_region") is_region_next = true;
+  if (TREE_CODE(it) == CALL_EXPR) {
+    std::string name = plain_name(get_callee_fndecl(it));
+    is_region_next |= name == "heddle_region";
+    is_atomic_next |= name == "heddle_atomic";
+  }
+  if (is_atomic_next && TREE_CODE(it) == MODIFY_EXPR) {
+    tree target = get_base_address(TREE_OPERAND(it, 0));
+    bool is_temporary = VAR_P(target) && DECL_ARTIFICIAL(target) && !DECL_HAS_VALUE_EXPR_P(target);
+    if (!is_temporary) is_atomic_next = false, make_atomic(statement);
+  }
   if (TREE_CODE(it) != OMP_SIMD || !std::exchange(is_region_next, false)) return;
   tree maps = turn_into_openacc(it);
   auto turn_inner = [](tree *at, int *, void *) {

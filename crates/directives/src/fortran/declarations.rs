@@ -88,6 +88,13 @@ fn find_in(unit: &Unit, program: &Program, scope: usize, n: usize, name: &str) -
     found
 }
 
+/// Whether the file declares a variable or component of this name as a pointer, and none as an allocatable.
+pub fn is_always_pointer(unit: &Unit, name: &str) -> bool {
+    let mentioning = unit.statements.iter().filter(|statement| statement.text.contains(name));
+    let declarations: Vec<_> = mentioning.filter_map(|statement| declare(&statement.text, name)).collect();
+    declarations.iter().any(|it| it.has("pointer")) && !declarations.iter().any(|it| it.has("allocatable"))
+}
+
 fn begins_type(statement: &str) -> bool {
     statement.strip_prefix("type").is_some_and(|rest| !rest.starts_with('('))
 }

@@ -7,6 +7,7 @@ mod data;
 mod declarations;
 mod device_pointers;
 mod include;
+mod liberties;
 mod library;
 mod locality;
 mod placement;
@@ -102,6 +103,7 @@ pub fn rewrite_statements(unit: &mut Unit, program: &mut Program) {
     library::move_openacc_header(unit, program);
     library::complete_omp_lib(unit, program);
     device_pointers::respell(unit, program);
+    liberties::rewrite(unit, program);
     placement::move_routines(unit, program);
     declarations::find_reduced_numbers(unit, program);
     placement::move_declarations(unit, program);

@@ -35,13 +35,17 @@ fn level_of(directive: &Directive) -> Option<usize> {
     LEVELS.iter().position(|level| directive.written.clauses.iter().any(|(clause, _)| clause.name == *level))
 }
 
+fn mark(call: &str) -> [Code; 4] {
+    ["block", "use heddle_code_marks", &format!("call {call}"), "end block"]
+        .map(|line| Code::Statement(line.to_owned()))
+}
+
 fn disguise_region(unit: &mut Unit, index: usize) {
     let directive = &mut unit.directives[index];
     let copied = directive.take("copy");
     directive.translate(Model::OpenMp);
     copied.into_iter().for_each(|clause| directive.add("nontemporal", clause.argument));
-    let mark = ["block", "use heddle_code_marks", "call heddle_region()", "end block"];
-    directive.before.extend(mark.map(|line| Code::Statement(line.to_owned())));
+    directive.before.extend(mark("heddle_region()"));
     unit.needs.openmp_simd = true;
 }
 
@@ -66,13 +70,16 @@ pub fn disguise_in_pure(unit: &mut Unit, index: usize) {
             let is_parallel = directive.clause("seq").is_none() && directive.clause("auto").is_none();
             let Some(routine_level) = routine_level.filter(|_| is_parallel) else { return directive.release_loop() };
             let levels: usize = (0..3).filter(|&n| directive.clause(LEVELS[n]).is_some()).map(|n| 1 << n).sum();
-            let call = format!("call heddle_loop({levels}_4, {routine_level}_4)");
-            let mark = ["block", "use heddle_code_marks", &call, "end block"];
-            directive.before.extend(mark.map(|line| Code::Statement(line.to_owned())));
+            directive.before.extend(mark(&format!("heddle_loop({levels}_4, {routine_level}_4)")));
             directive.translate(Model::OpenMp);
             unit.needs.openmp_simd = true;
         }
-        "atomic" | "declare" | "routine" => {}
+        "atomic" if directive.clauses.iter().all(|clause| clause.name == "update") => {
+            unit.extension(at, "a pure procedure may not have `acc atomic`; it is taken as in any other routine");
+            unit.directives[index].before.extend(mark("heddle_atomic()"));
+            unit.directives[index].is_removed = true;
+        }
+        "declare" | "routine" => {}
         _ => {
             let what = if directive.is_concurrent {
                 "a reduction of an array".into()
