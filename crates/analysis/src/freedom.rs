@@ -10,6 +10,7 @@ use heddle_ir::{
 };
 
 use crate::control::{has_cycle, jumps, may_repeat};
+use crate::facts::is_among_teams;
 use crate::memory::{Memory, Mode};
 use crate::origins::Root;
 use crate::survey::Surroundings;
@@ -132,6 +133,27 @@ impl Freedom {
         let has_no_jumps = list.iter().all(|stmt| stmt.targets().is_empty());
         let is_alone = list.iter().filter(|stmt| is_shared(stmt)).count() == 1 && !may_repeat(list)[at];
         !self.asks && (is_alone || has_no_jumps && !neighbours.any(is_shared))
+    }
+
+    /// Whether fewer teams would give the same results: all that they do is one free loop.
+    pub fn may_merge_teams(&self, body: &[Stmt]) -> bool {
+        let (mut list, mut copies) = (body, Vec::new());
+        loop {
+            let is_inert = |stmt: &&Stmt| {
+                let mut vars = stmt.args.iter().filter_map(|arg| arg.as_var()).chain(stmt.results.iter().copied());
+                matches!(stmt.op, Op::Pure(_) | Op::Load(_) | Op::Return) && vars.all(|var| !copies.contains(&var))
+            };
+            let [stmt] = list.iter().filter(|stmt| !is_inert(stmt)).collect::<Vec<_>>()[..] else { return false };
+            let is_scalar = stmt.reductions().iter().all(|it| matches!(it, Reduction::Scalar { .. }));
+            let is_bare = is_scalar && stmt.blocks().iter().filter(|list| !list.is_empty()).count() == 1;
+            list = match &stmt.op {
+                Op::Teams(it) if is_bare => &it.body,
+                Op::Parallel(it) if is_bare => &it.body,
+                Op::Loop(it) => return is_bare && is_among_teams(it) && self.may_reorder(it) && !self.asks,
+                _ => return false,
+            };
+            copies.extend(stmt.bound_vars());
+        }
     }
 
     /// The position in a stage's body of a `parallel` whose threads may be spread over many teams, each of which

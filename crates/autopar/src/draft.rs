@@ -2,10 +2,11 @@
 
 use std::collections::HashMap;
 
+use heddle_analysis::definitions::Definitions;
 use heddle_analysis::memory::Memory;
 use heddle_analysis::survey::{Surroundings, Survey};
 use heddle_ir::analysis::VarSet;
-use heddle_ir::{Block, Diagnostic, Function, Loop, Module, Sharing, Stage, Stmt};
+use heddle_ir::{Block, Diagnostic, Function, Loop, Module, Op, Sharing, Stage, Stmt, walk_mut};
 use heddle_simplify::Program;
 
 use crate::{guarded, hoist, recover, scopes};
@@ -75,6 +76,21 @@ pub fn rewrite_functions(
         }
     }
     all
+}
+
+/// A copy in which the cycles inside `chosen` loops have become sequential loops, where they can.
+pub fn with_counted_loops(function: &Function, around: Surroundings, chosen: fn(&Loop) -> bool) -> Function {
+    let (context, mut function) = (Context { around, program: &Program::new(around.module) }, function.clone());
+    let mut draft = Draft { body: function.body.take().unwrap_or_default(), function };
+    draft.recover_loops(&context, None, chosen);
+    let mut function = draft.finish(&context);
+    let definitions = Definitions::of(&function);
+    walk_mut(function.body.as_deref_mut().unwrap_or_default(), &mut |stmt| {
+        if let Op::Loop(it) = &mut stmt.op {
+            it.iteration.take_if(|var| definitions.reads(*var) == 0);
+        }
+    });
+    function
 }
 
 impl Draft {

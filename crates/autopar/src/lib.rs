@@ -33,6 +33,7 @@ use heddle_ir::{Module, Op, RegionKind, Sharing, walk_mut};
 pub use array_assignments::order_array_assignments;
 pub use chunks::split_chunks;
 pub use collapse::collapse;
+pub use draft::with_counted_loops;
 pub use kernels::parallelize;
 
 /// Has the loops that [`parallelize`] has not settled run in order.

@@ -270,7 +270,7 @@ pub enum Machine {
     Ballot,
     /// A fence that the host observes too.
     FenceSystem,
-    /// The compiler moves no access across it. The hardware does nothing.
+    /// The compiler moves no access across it, and has computed its operand, if it has one. The hardware does nothing.
     CompilerFence,
     /// Lets other threads run, in a loop that waits for one.
     Yield,

@@ -12,7 +12,7 @@ const BEFORE_LIBDEVICE: &CStr =
 const ALL: &CStr = c"default<O3>";
 /// LLVM's limit on a fully unrolled loop suits a CPU's instruction cache. GPU code is written for nvcc's, which
 /// puts small tables and arrays into registers.
-const OPTIONS: [&CStr; 2] = [c"heddle", c"-unroll-threshold-aggressive=900"];
+const OPTIONS: [&CStr; 2] = [c"heddle", c"-unroll-threshold-aggressive=1400"];
 
 /// # Safety
 /// Nothing else uses LLVM meanwhile, and this is the process's only call.

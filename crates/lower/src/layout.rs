@@ -28,10 +28,14 @@ pub struct Layout {
     pub lead: Option<Value>,
     /// The grid is as large as its loops, so unrolling them is of no use.
     pub one_iteration_each: bool,
+    /// The grid is as large as its loops once they are unrolled.
+    pub one_batch_each: bool,
     /// Every launch has a team for each piece of its loops.
     pub covers_loops: bool,
     /// Each block has room in the scratch memory for its copies of the arrays that are merged in a fixed order.
     pub merges_tables: bool,
+    /// No hardware thread has more than one piece of the teams' loop, if its schedule is free.
+    pub is_single_trip: bool,
 }
 
 #[derive(Clone, Copy)]

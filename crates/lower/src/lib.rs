@@ -81,6 +81,10 @@ impl Launches {
         self.stages.iter_mut().for_each(|stage| stage.version_by_table_size(module, survey));
     }
 
+    pub fn allow_single_trips(&mut self) {
+        self.stages.iter_mut().for_each(|stage| stage.allows_single_trips = true);
+    }
+
     pub fn allow_small_teams(&mut self) {
         self.stages.iter_mut().for_each(|stage| stage.allows_small_teams = true);
     }

@@ -3,7 +3,7 @@
 use heddle_autopar as autopar;
 use heddle_lower::Launches;
 use heddle_transform::*;
-use heddle_tune::{align_accesses, expand_copies, read_only_calls, registers, unroll_strided};
+use heddle_tune::{align_accesses, expand_copies, read_only_calls, registers, share_addresses, unroll_strided};
 
 use crate::compilation::Compilation;
 use crate::pass::Run::{Functions, Module, Stages};
@@ -58,12 +58,14 @@ pub const PASSES: &[Pass] = &[
     optional("interleave", Stages(|function, it| traversal::interleave(function, it.around))),
     optional("widen-indices", Stages(|function, _| wide_indices::run(function))),
     optional("small-teams", Module(|it| it.launches.allow_small_teams())),
+    optional("single-trips", Module(|it| it.launches.allow_single_trips())),
 
     // Kernels.
     required("lower", Module(Compilation::expand)),
     optional("precompute", Module(|it| it.launches.precompute(&mut it.module))),
     required("finish-launches", Module(Compilation::finish_launches)),
     optional("limit-registers", Module(|it| registers::choose_limits(it.module_mut()))),
+    optional("share-addresses", Module(|it| share_addresses::run(it.module_mut()))),
     optional("align-accesses", Module(|it| align_accesses::run(it.module_mut()))),
     required("expand-copies", Module(|it| expand_copies::run(it.module_mut()))),
     optional("unroll-strided", Module(|it| unroll_strided::run(it.module_mut()))),

@@ -44,6 +44,18 @@ pub const PADDED_FROM_INNER: i64 = 1024;
 /// With more, one iteration has enough loads in flight, and several rows would take too many registers.
 pub const MOST_TILED_ARRAYS: usize = 8;
 
+/// A nest with inner loops that reuse data is unrolled and jammed from so many iterations, or staged too.
+pub const JAMMED_FROM_TOTAL: i64 = 1 << 20;
+pub const STAGED_FROM_TOTAL: i64 = 1 << 18;
+/// For the values that a thread's tile carries through its inner loops.
+pub const ACCUMULATOR_REGISTERS: u64 = 32;
+/// The threads of a block that stages, and how many iterations of the inner loop it loads at a time.
+pub const STAGING_BLOCK: i64 = 256;
+pub const STAGED_DEPTH: i64 = 16;
+pub const MOST_STAGED_BYTES: u64 = 36 << 10;
+/// In statements. Compiling a larger kernel a second time, without its loop over the grid, would slow the link.
+pub const LARGEST_SINGLE_TRIP_COPY: usize = 400;
+
 /// Accesses this close together share a memory sector.
 pub const ADJACENT_BYTES: u64 = 32;
 /// Up to this length, a thread's own copy of a reduced array is cheaper than atomics.

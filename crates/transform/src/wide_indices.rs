@@ -19,6 +19,17 @@ pub fn run(function: &mut Function) {
     function.body = Some(widener.list(function, body));
 }
 
+/// Whether it is multiplied as an `int`, as in `a[i * n + j]`. That needs the narrow variable to be known to count.
+fn is_scaled(body: &[Stmt], var: Var) -> bool {
+    let (mut sums, mut is_scaled) = (vec![Operand::Var(var)], false);
+    walk(body, &mut |stmt| match stmt.op {
+        _ if !stmt.args.iter().any(|arg| sums.contains(arg)) => {}
+        Op::Pure(Pure::Move | Pure::AddExact | Pure::SubExact) => sums.push(stmt.results[0].into()),
+        ref op => is_scaled |= *op == Op::Pure(Pure::MulExact),
+    });
+    is_scaled
+}
+
 struct Widener {
     assignments: SecondaryMap<Var, u32>,
     /// The same number as an `i64`.
@@ -48,7 +59,11 @@ impl Widener {
         for axis in &mut it.axes {
             // A variable step may stand for its negative plus 2³², as in `i -= n`.
             let is_plain = axis.exact && axis.step.as_int().is_some_and(|step| step.abs() < 1 << 30);
-            if is_plain && code.function.vars[axis.var].ty == Type::I32 && !assigned.contains(&axis.var) {
+            if is_plain
+                && code.function.vars[axis.var].ty == Type::I32
+                && !assigned.contains(&axis.var)
+                && !is_scaled(&it.body, axis.var)
+            {
                 let wide = code.function.new_var(Type::I64);
                 it.body.insert(0, Stmt::new(vec![axis.var], Op::Pure(Pure::Convert), vec![wide.into()], stmt.location));
                 self.twins.insert(axis.var.into(), wide.into());

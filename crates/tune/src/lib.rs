@@ -5,5 +5,6 @@ pub mod expand_copies;
 pub mod read_only_calls;
 pub mod registers;
 pub mod resources;
+pub mod share_addresses;
 pub mod unroll_and_jam;
 pub mod unroll_strided;

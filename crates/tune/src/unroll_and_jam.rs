@@ -1,81 +1,109 @@
 //! Gives each thread a tile of a nest's iterations, and runs their inner loops as one.
 //!
 //! What neighbouring rows or columns both load, as in a product or a filter, is then loaded once and kept in a
-//! register. A tile's rows are adjacent, and its columns a warp apart, so that lanes still reach adjacent elements.
-//! The warps of a block lie one below the other, and share their columns through its cache.
+//! register. A product's operands also pass through block memory: see [`staging`]. Otherwise a tile's columns are a
+//! warp apart, so that lanes still reach adjacent elements, and the warps of a block lie one below the other.
 //!
 //! A tile that would cross the nest's edge moves back inside, and leaves out the writes of the iterations that it
 //! repeats. So the nest must be at least one tile large, and the result is a version for large nests only.
 
 mod jam;
+mod staging;
+mod unroll;
 mod variation;
-mod widen;
 
-use std::collections::HashMap;
-
-use heddle_analysis::definitions::{Definitions, assigned, is_in, reads};
+use heddle_analysis::definitions::{assigned, is_in, reads};
 use heddle_analysis::facts::is_among_teams;
 use heddle_analysis::freedom::{Freedom, writes_only_common_memory};
 use heddle_analysis::survey::Surroundings;
 use heddle_ir::analysis::{Liveness, VarSet};
 use heddle_ir::{
-    Axis, Builder, Function, Location, Loop, Op, Operand, Pure, Sharing, Stmt, Type, any_stmt, rewrite_loops, walk,
+    Axis, Builder, Function, Global, GlobalKind, Location, Loop, Op, Operand, Pure, Schedule, Sharing, Stmt, Type, Var,
+    any_stmt, rewrite_loops, walk, walk_mut,
 };
 use heddle_target::WARP;
+use heddle_target::tuning::{
+    ACCUMULATOR_REGISTERS, JAMMED_FROM_TOTAL, MOST_STAGED_BYTES, SMALL_BODY, STAGED_DEPTH, STAGED_FROM_TOTAL,
+    STAGING_BLOCK,
+};
 use jam::Jammer;
-use variation::{Reuse, Variation};
+use staging::Product;
+use variation::{COLUMN, ROW, Reuse, Variation};
 
-/// A smaller nest needs all the threads that it can get.
-const FEWEST_ITERATIONS: i64 = 1 << 19;
-/// In statements.
-const LARGEST_BODY: usize = 250;
-/// For the values that a tile carries through its inner loops.
-const ACCUMULATOR_REGISTERS: u64 = 32;
+/// The threads along each side of a block that stages.
+const THREADS_ALONG: i64 = STAGING_BLOCK.isqrt();
 
 pub struct Tiled {
     pub function: Function,
-    /// `bool`: whether the nest is large enough. It depends on the nest's counts alone.
+    /// `bool`: whether the nest is large enough.
     pub condition: Operand,
-    /// Hints for the inner loops, by the locations of their tests.
-    pub unroll_counts: Vec<(Location, u32)>,
+    /// The block's memory, which must become the module's next global. With it, every launch must have blocks of
+    /// [`STAGING_BLOCK`] threads, all of which take part.
+    pub buffer: Option<Global>,
     pub location: Location,
-    pub rows: i64,
-    pub columns: i64,
+    /// The rows and the columns of one thread.
+    pub shape: [i64; 2],
 }
 
 /// For a stage with one nest among its teams.
 pub fn tiled_version(function: &Function, around: Surroundings) -> Option<Tiled> {
+    only_nest(function).filter(|(_, it)| it.axes.len() > 1 && has_plain_body(it, around))?;
+    let mut function = heddle_autopar::with_counted_loops(function, around, is_among_teams);
+    let (nest, it) = only_nest(&function).filter(|(_, it)| has_plain_body(it, around))?;
+    let [.., row, column] = it.axes[..] else { return None };
+    let is_simple =
+        |axis: &Axis| function.vars[axis.var].ty != Type::Ptr && axis.step.as_int().is_some_and(|it| it.abs() < 64);
+    (is_simple(&row) && is_simple(&column)).then_some(())?;
+    let variation = Variation::of(&function, &it.body, &[(row.var, ROW), (column.var, COLUMN)])?;
+    let reuse = variation.reuse(&function, &it.body)?;
+    let outside = without_nest(&function);
+    may_jam(&function, &outside, around, nest, it).then_some(())?;
+
+    let fitting = |shapes: &[[i64; 2]]| {
+        let fits =
+            |[rows, columns]: &[i64; 2]| (rows * columns) as u64 * reuse.accumulator_registers <= ACCUMULATOR_REGISTERS;
+        shapes.iter().copied().find(fits)
+    };
+    // With no effects outside the nest, all threads come to it with the same values.
+    let may_stage = reuse.across_columns && !reuse.is_short && !around.facts(outside.stmts()).effects;
+    let product = may_stage.then(|| Product::find(&function, &it.body, &variation, [row.var, column.var])).flatten();
+    let bytes = |product: &Product, shape: [i64; 2]| product.bytes(shape.map(|each| each * THREADS_ALONG));
+    let staged = product.zip(fitting(&[[8, 4], [4, 4], [4, 2], [2, 2]]));
+    let (product, shape) = match staged.filter(|(product, shape)| bytes(product, *shape) <= MOST_STAGED_BYTES) {
+        Some((product, shape)) => (Some(product), shape),
+        None if reuse.across_columns => (None, fitting(&[[4, 4], [4, 2], [2, 2]])?),
+        None => (None, fitting(&[[8, 1], [4, 1]])?),
+    };
+    let buffer = product.as_ref().map(|product| Global {
+        name: format!("{}.staging", function.name),
+        bytes: bytes(product, shape),
+        align: 16,
+        kind: GlobalKind::Shared,
+        ..Global::default()
+    });
+    let (location, memory, mut condition) = (nest.location, Operand::Global(around.module.globals.next_key()), None);
+    let rewrite = |code: &mut Builder, it: &mut Loop, ()| {
+        condition = tile(code, it, shape, &reuse, product.as_ref().zip(Some(memory)))
+    };
+    rewrite_loops(&mut function, |_, _, it| is_among_teams(it).then_some(()), rewrite);
+    if product.is_some() {
+        use_whole_blocks(&mut function);
+    }
+    Some(Tiled { function, condition: condition?, buffer, location, shape })
+}
+
+fn only_nest(function: &Function) -> Option<(&Stmt, &Loop)> {
     let mut nests = Vec::new();
     walk(function.stmts(), &mut |stmt| {
         nests.extend(stmt.as_loop().filter(|it| is_among_teams(it)).map(|it| (stmt, it)))
     });
-    let [(nest, it)] = nests[..] else { return None };
-    let [.., row, column] = it.axes[..] else { return None };
-    let is_simple =
-        |axis: &Axis| function.vars[axis.var].ty != Type::Ptr && axis.step.as_int().is_some_and(|it| it.abs() < 64);
-    (is_simple(&row) && is_simple(&column) && has_plain_body(it, around)).then_some(())?;
-    let variation = Variation::of(function, &it.body, row.var, column.var)?;
-    let Reuse { across_rows, across_columns, accumulator_registers, unroll_counts } =
-        variation.reuse(function, &it.body);
-    let shapes: &[(i64, i64)] = match (across_rows, across_columns) {
-        (true, true) => &[(8, 4), (4, 4), (4, 2), (2, 2)],
-        (true, false) => &[(8, 1), (4, 1)],
-        (false, _) => return None,
-    };
-    let fits = |(rows, columns): &&(i64, i64)| (rows * columns) as u64 * accumulator_registers <= ACCUMULATOR_REGISTERS;
-    let &(rows, columns) = shapes.iter().find(fits)?;
-    may_jam(function, around, nest, it).then_some(())?;
+    nests.pop().filter(|_| nests.is_empty())
+}
 
-    let (mut tiled, mut condition) = (function.clone(), Operand::bool(false));
-    let definitions = Definitions::of(function);
-    let rewrite = |code: &mut Builder, it: &mut Loop, ()| {
-        widen::widen(&definitions, code.function, &mut it.body, &mut HashMap::new());
-        if let Some(variation) = Variation::of(code.function, &it.body, row.var, column.var) {
-            condition = tile(code, it, &variation, rows, columns);
-        }
-    };
-    rewrite_loops(&mut tiled, |_, _, it| is_among_teams(it).then_some(()), rewrite);
-    Some(Tiled { function: tiled, condition, unroll_counts, location: nest.location, rows, columns })
+fn without_nest(function: &Function) -> Function {
+    let mut function = function.clone();
+    rewrite_loops(&mut function, |_, _, it| is_among_teams(it).then_some(()), |_, it, ()| it.body.clear());
+    function
 }
 
 /// Single threads run it, and it is arithmetic, loads and stores in loops of its own.
@@ -99,69 +127,136 @@ fn has_plain_body(it: &Loop, around: Surroundings) -> bool {
     };
     let facts = around.facts(&it.body);
     (has_threads && is_bare(it) && it.reductions.is_empty())
-        && (facts.loops && facts.statements <= LARGEST_BODY && !any_stmt(&it.body, |stmt| !is_plain(stmt)))
+        && (facts.loops && facts.statements <= SMALL_BODY && !any_stmt(&it.body, |stmt| !is_plain(stmt)))
 }
 
 /// Its iterations may be interleaved at will, and pass nothing to each other or to later code but through memory.
-fn may_jam(function: &Function, around: Surroundings, nest: &Stmt, it: &Loop) -> bool {
+fn may_jam(function: &Function, outside: &Function, around: Surroundings, nest: &Stmt, it: &Loop) -> bool {
     let (freedom, memory) = (Freedom::of(around, function.stmts()), around.memory(function));
     let (own, carried) = (assigned(&it.body), Liveness::of(function, &it.body, &VarSet::default()).before(0));
-    let mut elsewhere = function.clone();
-    rewrite_loops(&mut elsewhere, |_, _, it| is_among_teams(it).then_some(()), |_, it, ()| it.body.clear());
     (freedom.may_reorder(it) && freedom.may_interleave(it) && writes_only_common_memory(&memory, nest))
         && !it.axes.iter().any(|axis| is_in(&own, axis.var.into()))
-        && !own.iter().any(|var| carried.contains(var) || reads(elsewhere.stmts(), var))
+        && !own.iter().any(|var| carried.contains(var) || reads(outside.stmts(), var))
+}
+
+/// Then a block's threads get consecutive iterations, and as many each.
+fn use_whole_blocks(function: &mut Function) {
+    walk_mut(function.body.as_deref_mut().unwrap_or_default(), &mut |stmt| match &mut stmt.op {
+        Op::Parallel(it) => it.num_threads = None,
+        Op::Loop(it) => {
+            if let Sharing::OpenMp(clauses) = &mut it.sharing {
+                clauses.workshare = clauses.workshare.and(Some(Schedule::Any));
+            }
+        }
+        _ => {}
+    });
+}
+
+/// The rows or the columns of the tile that a block or a warp has.
+struct Side {
+    axis: Axis,
+    size: i64,
+    /// The number of its first iteration: as if the nest had no edge, and as it is.
+    nominal: Operand,
+    start: Operand,
+    /// `i64`: an iteration's place in it, from 0.
+    place: Var,
+}
+
+impl Side {
+    fn new(code: &mut Builder, axis: Axis, size: i64, tile: Var) -> Side {
+        let nominal = code.binary(Pure::MulExact, tile, Operand::i64(size));
+        let last = code.binary(Pure::SubExact, axis.count, Operand::i64(size));
+        Side {
+            axis,
+            size,
+            nominal,
+            start: code.binary(Pure::Min, nominal, last),
+            place: code.function.new_var(Type::I64),
+        }
+    }
+
+    fn value_at(&self, code: &mut Builder, place: Operand) -> Operand {
+        let number = code.binary(Pure::AddExact, self.start, place);
+        axis_value(code, self.axis, number)
+    }
+
+    /// A thread's `count` places, which are `apart`.
+    fn positions(&self, code: &mut Builder, first: Operand, count: i64, apart: i64) -> Vec<jam::Position> {
+        let (ty, step) = (code.function.vars[self.axis.var].ty, self.axis.step.as_int().unwrap_or_default());
+        let (value, repeated) = (self.value_at(code, first), code.binary(Pure::SubExact, self.nominal, self.start));
+        let add = if self.axis.exact { Pure::AddExact } else { Pure::Add };
+        let position = |n: i64| {
+            let place = code.binary(Pure::AddExact, first, Operand::i64(n * apart));
+            let value = code.binary(add, value, Operand::int(ty, i128::from(n * apart) * step));
+            jam::Position {
+                values: [(self.axis.var, value), (self.place, place)],
+                is_new: code.binary(Pure::Le, repeated, place),
+            }
+        };
+        (0..count).map(position).collect()
+    }
+}
+
+fn axis_value(code: &mut Builder, axis: Axis, number: Operand) -> Operand {
+    let narrow = code.convert(number, code.function.vars[axis.var].ty, false);
+    let distance = code.binary(Pure::Mul, narrow, axis.step);
+    code.binary(Pure::Add, axis.first, distance)
 }
 
 /// Returns the condition.
-fn tile(code: &mut Builder, it: &mut Loop, variation: &Variation, rows: i64, columns: i64) -> Operand {
-    let total = it.axes.iter().fold(Operand::i64(1), |total, axis| code.binary(Pure::Mul, total, axis.count));
-    let mut condition = code.binary(Pure::Le, Operand::i64(FEWEST_ITERATIONS), total);
-    let ([row, column], lanes) = ([1, 0].map(|back| it.axes[it.axes.len() - 1 - back]), i64::from(WARP));
-    let [bands, strips] = [(row, rows), (column, columns * lanes)].map(|(axis, size)| {
-        let is_long = code.binary(Pure::Le, Operand::i64(size), axis.count);
-        condition = code.binary(Pure::And, condition, is_long);
-        let padded = code.binary(Pure::Add, axis.count, Operand::i64(size - 1));
-        code.binary(Pure::DivUnsigned, padded, Operand::i64(size))
-    });
-    let [strip, band, lane] = [strips, bands, Operand::i64(lanes)].map(|count| {
-        let var = code.function.new_var(Type::I64);
-        Axis { var, first: Operand::i64(0), step: Operand::i64(1), count, exact: true }
-    });
-    it.axes.splice(it.axes.len() - 2.., [strip, band, lane]);
-
-    let mut body = Builder::new(code.function);
-    body.location = code.location;
-    let rows = positions(&mut body, row, band.var.into(), Operand::i64(0), rows, 1);
-    let columns = positions(&mut body, column, strip.var.into(), lane.var.into(), columns, lanes);
-    Jammer::new(&mut body, variation, (row.var, rows), (column.var, columns)).list(&it.body);
-    it.body = body.block;
-    condition
-}
-
-/// The axis's value at each of a tile's `count` positions, which are `apart`, and whether no earlier tile has it.
-fn positions(
+fn tile(
     code: &mut Builder,
-    axis: Axis,
-    tile: Operand,
-    lane: Operand,
-    count: i64,
-    apart: i64,
-) -> Vec<(Operand, Operand)> {
-    let (ty, size) = (code.function.vars[axis.var].ty, Operand::i64(count * apart));
-    let (nominal, last) = (code.binary(Pure::MulExact, tile, size), code.binary(Pure::SubExact, axis.count, size));
-    let start = code.binary(Pure::Min, nominal, last);
-    let start = code.binary(Pure::AddExact, start, lane);
-    let narrow = code.convert(start, ty, false);
-    let distance = code.binary(Pure::Mul, narrow, axis.step);
-    let (first, step) = (code.binary(Pure::Add, axis.first, distance), axis.step.as_int().unwrap_or_default());
-    let add = if axis.exact { Pure::AddExact } else { Pure::Add };
-    let position = |n: i64| {
-        let number = code.binary(Pure::AddExact, start, Operand::i64(n * apart));
-        (
-            code.binary(add, first, Operand::int(ty, i128::from(n * apart) * step)),
-            code.binary(Pure::Le, nominal, number),
-        )
+    it: &mut Loop,
+    shape: [i64; 2],
+    reuse: &Reuse,
+    staged: Option<(&Product, Operand)>,
+) -> Option<Operand> {
+    let (threads, fewest) = match staged {
+        Some(_) => ([THREADS_ALONG; 2], STAGED_FROM_TOTAL),
+        None => ([1, WARP.into()], JAMMED_FROM_TOTAL),
     };
-    (0..count).map(position).collect()
+    let total = it.axes.iter().fold(Operand::i64(1), |total, axis| code.binary(Pure::Mul, total, axis.count));
+    let axes = it.axes.split_off(it.axes.len() - 2);
+    let (sizes, mut minima) = ([0, 1].map(|side| shape[side] * threads[side]), vec![(fewest, total)]);
+    let [bands, strips] = [0, 1].map(|side| {
+        minima.push((sizes[side], axes[side].count));
+        let padded = code.binary(Pure::Add, axes[side].count, Operand::i64(sizes[side] - 1));
+        code.binary(Pure::DivUnsigned, padded, Operand::i64(sizes[side]))
+    });
+    let [strip, band, thread] = [strips, bands, Operand::i64(threads[0] * threads[1])].map(|count| {
+        let var = code.function.new_var(Type::I64);
+        it.axes.push(Axis { var, first: Operand::i64(0), step: Operand::i64(1), count, exact: true });
+        var
+    });
+
+    let location = code.location;
+    let mut code = Builder::new(code.function);
+    code.location = location;
+    if reuse.is_short {
+        unroll::append_unrolled(&mut code, &it.body);
+        it.body = std::mem::take(&mut code.block);
+    }
+    let sides = [(0, band), (1, strip)].map(|(side, tile)| Side::new(&mut code, axes[side], sizes[side], tile));
+    let chunk = staged.map(|(product, memory)| product.redirect(code.function, &mut it.body, memory, &sides));
+    let positions = [(0, Pure::DivUnsigned), (1, Pure::RemUnsigned)].map(|(side, op)| {
+        let number = code.binary(op, thread, Operand::i64(threads[1]));
+        let (each, apart) = if staged.is_some() { (shape[side], 1) } else { (1, threads[side]) };
+        let first = code.binary(Pure::MulExact, number, Operand::i64(each));
+        sides[side].positions(&mut code, first, shape[side], apart)
+    });
+    let seeds = [(&sides[0], ROW), (&sides[1], COLUMN)].map(|(side, axes)| [(side.axis.var, axes), (side.place, axes)]);
+    let variation = Variation::of(code.function, &it.body, seeds.as_flattened())?;
+    Jammer::new(&mut code, &variation, positions).list(&it.body);
+    if let Some(((product, memory), chunk)) = staged.zip(chunk) {
+        code.block = product.stage(code.function, &code.block, chunk, memory, &sides, thread.into());
+        minima.push((STAGED_DEPTH, product.depth()));
+    }
+    // Only the host works it out.
+    let condition = minima.into_iter().fold(Operand::bool(true), |all, (least, count)| {
+        let is_enough = code.binary(Pure::Le, Operand::i64(least), count);
+        code.binary(Pure::And, all, is_enough)
+    });
+    it.body = code.block;
+    Some(condition)
 }

@@ -93,6 +93,7 @@ fn machine(op: Machine, args: &[Type], results: &[Type]) -> bool {
         (Shuffle | ShuffleXor, [value, I32], [result]) => value == result,
         (ThreadIndex | BlockSize | BlockIndex | GridSize, [], [I32]) | (Clock, [], [I64]) => true,
         (SyncBlock | SyncBlockApart | SyncWarp | FenceSystem | CompilerFence | Yield, [], [])
+        | (CompilerFence, [_], [])
         | (Assume, [Bool], []) => true,
         (SyncBlockAny, [Bool], [Bool]) | (Ballot, [Bool], [I32]) | (AssumeGlobal, [Ptr], [Ptr]) => true,
         _ => false,

@@ -48,6 +48,12 @@ impl FunctionWriter<'_, '_> {
             }
             Machine::FenceSystem => self.ordered_ptx("membar.sys;"),
             Machine::Yield if target.isa >= 70 && target.ptx_version >= 63 => self.ordered_ptx("nanosleep.u32 32;"),
+            Machine::CompilerFence if let [value] = args => {
+                let bits = self.as_integer(value);
+                let (ty, register) = if bits.ty.bytes() > 4 { (Type::I64, 'l') } else { (Type::I32, 'r') };
+                let bits = self.convert(&bits, ty, false);
+                self.instruction(format_args!("call void asm sideeffect \"\", \"{register},~{{memory}}\"({bits})"));
+            }
             Machine::Yield | Machine::CompilerFence => self.ordered_ptx(""),
         }
         None

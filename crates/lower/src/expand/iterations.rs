@@ -39,6 +39,9 @@ pub(super) struct Nest<'n> {
     pub had_last: Option<Var>,
     pub is_unrolled: bool,
     pub is_interleaved: bool,
+    pub is_single_trip: bool,
+    /// An estimate: the unrolled loop need not repeat. The rolled one takes whatever it leaves.
+    pub is_one_batch: bool,
     pub plan: &'n Plan,
 }
 
@@ -51,13 +54,18 @@ impl Expander<'_, '_> {
         let is_alone = self.nesting.group == Group::Solo;
         let one_each = self.kernel.as_ref().is_some_and(|kernel| kernel.layout.one_iteration_each);
         let is_unrolled = is_alone && it.traversal.unrolled && !one_each && !plan.levels.is_empty();
+        let is_single_trip = self.kernel.as_ref().is_some_and(|kernel| kernel.layout.is_single_trip)
+            && is_among_teams(it)
+            && plan.levels.iter().all(|level| level.schedule == Schedule::Any);
         let nest = Nest {
             axes: &plan.axes,
             iteration: it.iteration,
             total,
             body,
             had_last,
-            is_unrolled,
+            is_unrolled: is_unrolled && !is_single_trip,
+            is_single_trip,
+            is_one_batch: is_among_teams(it) && self.kernel.as_ref().is_some_and(|kernel| kernel.layout.one_batch_each),
             is_interleaved: it.traversal.interleaved,
             plan,
         };
@@ -116,6 +124,10 @@ impl Expander<'_, '_> {
         {
             let level = self.merged(levels);
             let first = self.binary(Pure::AddExact, start, level.index);
+            if nest.is_single_trip {
+                let exists = self.binary(Pure::Lt, first, end);
+                return self.when(exists, |this| this.run_numbered(nest, first));
+            }
             return self.strided(nest, first, end, level.count);
         }
         let length = self.binary(Pure::Sub, end, start);
@@ -184,10 +196,16 @@ impl Expander<'_, '_> {
                 this.begin_iteration(nest, n.into());
                 this.emit(&[n], Op::Pure(Pure::AddExact), &[n.into(), stride]);
             };
-            self.repeat_while(
-                |this| this.binary(Pure::Lt, n, limit),
-                |this| this.overlapped(&parts, &given, UNROLLED, begin),
+            let (is_far, batch) = (
+                |this: &mut Self| this.binary(Pure::Lt, n, limit),
+                |this: &mut Self| this.overlapped(&parts, &given, UNROLLED, begin),
             );
+            if nest.is_one_batch {
+                let is_far = is_far(self);
+                self.when(is_far, batch);
+            } else {
+                self.repeat_while(is_far, batch);
+            }
         }
         self.repeat_while(|this| this.binary(Pure::Lt, n, end), step);
     }
@@ -218,7 +236,7 @@ impl Expander<'_, '_> {
         let unused = self.binary(Pure::Sub, columns, used);
         let end_of_tiles = self.binary(Pure::Sub, tiles, unused);
 
-        self.count(level.index, tiles, level.count, |this, tile| {
+        let run_tile = |this: &mut Self, tile: Operand| {
             let mut position = this.split_number(tile, &counts);
             let (band, done) = (position.remove(outer.len()), this.new_label());
             if columns != column_axis.count {
@@ -260,7 +278,13 @@ impl Expander<'_, '_> {
                 this.repeat(nest.body);
             });
             this.code.place(done);
-        });
+        };
+        if nest.is_single_trip {
+            let exists = self.binary(Pure::LtUnsigned, level.index, tiles);
+            self.when(exists, |this| run_tile(this, level.index));
+        } else {
+            self.count(level.index, tiles, level.count, run_tile);
+        }
     }
 
     /// A number's digits in a mixed radix, most significant first.

@@ -32,7 +32,8 @@ impl Program<'_> {
             };
             format!("{}{teams}{threads}", hardware(layout.team))
         };
-        let versions: Vec<_> = layouts.iter().map(describe).collect();
+        let mut versions: Vec<_> = layouts.iter().map(describe).collect();
+        versions.dedup();
         let text = format!("region runs on {}", versions.join(" where its trip counts suit that, else on "));
         // A region's parallel stages say more than its serial ones.
         if has_teams || !self.remarks.contains_key(&(location, Subject::Region)) {

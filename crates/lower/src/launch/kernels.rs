@@ -4,9 +4,10 @@ use heddle_abi::launch::{self, LoadPlace, Operator, Query, SCRATCH_ZEROED_BYTES,
 use heddle_analysis::facts::Facts;
 use heddle_ir::{FuncId, Function, Location, Module, symbol, walk};
 use heddle_target::Gpu;
+use heddle_target::tuning::LARGEST_SINGLE_TRIP_COPY;
 
 use super::shape::Shape;
-use super::workload::Workload;
+use super::workload::{Request, Workload};
 use super::{StagePlan, Version, arguments, precompute, reach};
 use crate::expand::{ArraySizes, KernelState, Program};
 use crate::layout::Layout;
@@ -25,7 +26,9 @@ impl StagePlan {
         let versions = std::mem::take(&mut self.versions);
         if self.next.is_none() {
             self.warn_of_failing_tests(program.source, &versions);
-            versions.iter().for_each(|version| self.expand_version(program, gpu, version));
+            for (at, version) in versions.iter().enumerate() {
+                self.expand_version(program, gpu, version, at + 1 == versions.len());
+            }
         }
     }
 
@@ -42,7 +45,7 @@ impl StagePlan {
         });
     }
 
-    fn expand_version(&mut self, program: &mut Program, gpu: Gpu, version: &Version) {
+    fn expand_version(&mut self, program: &mut Program, gpu: Gpu, version: &Version, is_last: bool) {
         let (around, region) =
             (self.surroundings(program.source, program.survey), &program.source.regions[self.region]);
         let mut function = around.module.functions[version.function].clone();
@@ -50,12 +53,22 @@ impl StagePlan {
         let facts = around.facts(function.stmts());
         let mut workload = Workload::of(function.stmts(), version.evaluator(&function, &mut self.host), around);
         workload.allows_small_teams = self.allows_small_teams;
+        workload.is_staged = self.staged == Some(version.function);
         let array_sizes =
             ArraySizes::of(function.stmts(), &mut version.evaluator(&function, &mut self.host), around.survey);
         let arguments = arguments::finish(&mut function, &version.sources, around);
         let pointers = reach::only_pointers(&function, &arguments, program);
         let mut layouts = Vec::<Layout>::new();
-        for mut shape in Shape::choices(region.kind, &workload, &facts, gpu, &mut self.host) {
+        let mut shapes = Shape::choices(region.kind, &workload, &facts, gpu, &mut self.host);
+        if self.allows_single_trips {
+            let reached = around.survey.graph.reachable([version.function]);
+            let size = reached.into_iter().map(|id| around.survey.facts[id].statements).sum::<usize>();
+            let (may_copy, needs_general) =
+                (size <= LARGEST_SINGLE_TRIP_COPY, is_last || workload.num_teams != Request::None);
+            let refine = |shape: Shape| shape.with_single_trip(&workload, needs_general, may_copy, &mut self.host);
+            shapes = shapes.into_iter().flat_map(refine).collect();
+        }
+        for mut shape in shapes {
             let name = format!("{}.{}", function.name, program.output.functions.len());
             let (id, state, grid) = loop {
                 let grid = shape.grid(&workload, &mut self.host);

@@ -33,7 +33,10 @@ pub struct StagePlan {
     next: Option<Value>,
     /// The first whose condition holds is launched. The last is the stage's own function, and always may be.
     versions: Vec<Version>,
+    /// The version whose blocks pass tiles through their memory.
+    staged: Option<FuncId>,
     pub allows_small_teams: bool,
+    pub allows_single_trips: bool,
     warnings: Vec<Warning>,
     /// Once the stage has been expanded.
     pub kernels: Vec<Draft>,
@@ -73,7 +76,9 @@ impl StagePlan {
             fault: None,
             next: None,
             versions,
+            staged: None,
             allows_small_teams: false,
+            allows_single_trips: false,
             warnings,
             kernels,
         }

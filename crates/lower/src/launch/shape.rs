@@ -5,7 +5,9 @@ use heddle_analysis::facts::Facts;
 use heddle_ir::{Ambient, RegionKind};
 use heddle_target::Gpu;
 use heddle_target::limits::{LARGEST_BLOCK, MOST_TEAMS};
-use heddle_target::tuning::{FEWEST_ITERATIONS, LONG_INNER_LOOP, SMALL_BLOCK, USUAL_BLOCK, WARPS_TO_FILL};
+use heddle_target::tuning::{
+    FEWEST_ITERATIONS, LONG_INNER_LOOP, SMALL_BLOCK, STAGING_BLOCK, USUAL_BLOCK, WARPS_TO_FILL,
+};
 
 use super::workload::{Request, TeamLoop, Workload};
 use crate::host::HostProgram;
@@ -18,6 +20,8 @@ const WARP: i64 = heddle_target::WARP as i64;
 pub struct Shape {
     pub condition: Value,
     pub has_stack: bool,
+    /// Its condition says that the grid has a thread for each piece of the teams' loop.
+    is_single_trip: bool,
     kind: RegionKind,
     team: Group,
     thread: Group,
@@ -39,12 +43,14 @@ impl Shape {
         let general = Shape {
             condition: host.constant(1),
             has_stack,
+            is_single_trip: false,
             kind,
             team: Group::Solo,
             thread: Group::Solo,
             facts: facts.clone(),
         };
         let mut choices = match kind {
+            _ if work.is_staged => return vec![Shape { team: Group::Block, ..general }],
             RegionKind::AccSerial => return vec![general],
             RegionKind::Target => general.for_openmp(work, gpu, host),
             RegionKind::AccParallel | RegionKind::AccKernels => general.for_openacc(work, gpu, host),
@@ -125,6 +131,55 @@ impl Shape {
         vec![Shape { condition: host.binary(Operator::And, suits, are_short), team: Group::Warp, ..self.clone() }]
     }
 
+    /// A loop over the grid, though it runs once, costs registers and keeps the assembler from treating a warp as one.
+    /// So there is a kernel without it for launches that need none: before this one, if that `needs_general`.
+    pub fn with_single_trip(
+        self,
+        work: &Workload,
+        needs_general: bool,
+        may_copy: bool,
+        host: &mut HostProgram,
+    ) -> Vec<Shape> {
+        let repays_copy = may_copy && work.team_loops.iter().all(|it| it.holds_loops);
+        let Some(is_covered) = (repays_copy || !needs_general).then(|| self.covers_loop(work, host)).flatten() else {
+            return vec![self];
+        };
+        let condition = host.binary(Operator::And, self.condition, is_covered);
+        let single = Shape { condition, is_single_trip: true, ..self.clone() };
+        match host.known(is_covered) {
+            Some(0) => vec![self],
+            None if needs_general => vec![single, self],
+            _ => vec![single],
+        }
+    }
+
+    /// Whether a launch has a hardware thread for each piece of the only loop among teams.
+    fn covers_loop(&self, work: &Workload, host: &mut HostProgram) -> Option<Value> {
+        let [it] = &work.team_loops[..] else { return None };
+        let is_plain = !(work.is_incomplete || work.reduces || work.has_light_loop || self.has_stack || it.has_scan);
+        let mut requests = work.num_threads.iter().chain([&work.thread_limit]);
+        let has_one_size = (work.num_threads.len() == 1 || work.num_threads.iter().all(|it| *it == Request::None))
+            && !(requests.any(|it| *it == Request::Unknown) || self.facts.needs(Ambient::Context));
+        (work.has_teams && is_plain && has_one_size && it.chunk.is_none()).then_some(())?;
+        // The block's true size is known only once the kernel has been chosen, but any kernel can have the usual one.
+        let fewest_threads = match (self.team, self.thread) {
+            _ if work.is_staged => host.constant(STAGING_BLOCK),
+            (Group::Solo, _) => host.constant(1),
+            (Group::Block, Group::Solo) if it.among_threads && !it.holds_lanes => match self.kind {
+                RegionKind::Target => {
+                    let size = self.openmp_team(work, host);
+                    host.min(size, USUAL_BLOCK)
+                }
+                _ => host.constant(WARP),
+            },
+            _ => return None,
+        };
+        let (needed, asked) = (self.teams_for(it, fewest_threads, host)?, self.asked_teams(work, host)?);
+        let most = host.or_else(asked, MOST_TEAMS);
+        let is_short = host.less(most, needed);
+        Some(host.binary(Operator::Equal, is_short, 0))
+    }
+
     /// 0 if the number is free, and `None` if only the kernel knows it.
     fn asked_teams(&self, work: &Workload, host: &mut HostProgram) -> Option<Value> {
         match work.num_teams {
@@ -147,10 +202,15 @@ impl Shape {
         let is_alone = !work.has_teams || self.kind == RegionKind::AccSerial;
         let team_width = if self.team == Group::Solo { 1 } else { WARP };
         let (mut max_threads, mut has_launch_bounds, mut fitted) = (LARGEST_BLOCK, false, None);
-        let mut fills_block = false;
+        let (mut fills_block, mut team_size) = (false, None);
         let threads = match self.team {
+            _ if work.is_staged => {
+                // Bounds for twice the size leave registers for two blocks.
+                (max_threads, has_launch_bounds, fills_block) = (2 * STAGING_BLOCK, true, true);
+                host.constant(STAGING_BLOCK)
+            }
             Group::Block if is_openmp => {
-                let threads = self.openmp_block(work, host);
+                let threads = whole_warps(*team_size.insert(self.openmp_team(work, host)), host);
                 let asked =
                     work.num_threads.iter().chain([&work.thread_limit]).filter_map(|it| constant(*it, host)).max();
                 if let (Some(limit @ 1..), Group::Solo) = (constant(work.thread_limit, host), self.thread) {
@@ -183,8 +243,10 @@ impl Shape {
             has_stack: self.has_stack,
             lead: if let [only] = &work.team_loops[..] { only.lead } else { None },
             one_iteration_each: false,
+            one_batch_each: false,
             covers_loops: false,
             merges_tables: work.table_bytes.is_some() && !is_alone,
+            is_single_trip: self.is_single_trip && !self.has_stack,
         };
         if is_alone {
             let few_threads = Some(if self.team == Group::Block { LARGEST_BLOCK } else { team_width } as u64);
@@ -194,13 +256,20 @@ impl Shape {
             Group::Block => host.constant(1),
             _ => host.binary(Operator::Divide, threads, team_width),
         };
+        let active = team_size.map_or(threads, |size| host.min(size, threads));
         let resident = host.times(Query::ResidentBlocks, in_block);
-        let (usual, covers_loops) = self.usual_teams(work, threads, resident, host);
-        let asked = self.asked_teams(work, host);
+        let (usual, covers_loops) = self.usual_teams(work, active, resident, host);
+        let mut asked = self.asked_teams(work, host);
+        // Each team has results to hand in, which takes far longer than a few iterations.
+        if work.reduces && work.may_merge_teams && work.num_teams != Request::None {
+            asked = asked.map(|asked| host.min(asked, resident));
+        }
         let teams = asked.map_or(resident, |asked| host.or_else(asked, usual));
         let mut blocks = host.divide_up(teams, in_block);
         layout.covers_loops = covers_loops && asked.and_then(|asked| host.known(asked)) == Some(0);
-        layout.one_iteration_each = covers_loops && work.num_teams == Request::None && !work.has_light_loop;
+        if covers_loops && work.num_teams == Request::None {
+            (layout.one_iteration_each, layout.one_batch_each) = (!work.has_light_loop, work.has_light_loop);
+        }
         layout.teams = match asked {
             None => TeamCount::Several(None),
             Some(asked) if self.has_stack || work.merges_in_order => {
@@ -298,7 +367,8 @@ impl Shape {
         size
     }
 
-    fn openmp_block(&self, work: &Workload, host: &mut HostProgram) -> Value {
+    /// In hardware threads.
+    fn openmp_team(&self, work: &Workload, host: &mut HostProgram) -> Value {
         if !self.facts.parallel {
             return host.constant(WARP);
         }
@@ -327,7 +397,7 @@ impl Shape {
         }
         let limit = host.or_else(limit, LARGEST_BLOCK);
         let size = host.min(size, limit);
-        whole_warps(size, host)
+        host.max(size, 1)
     }
 
     fn openacc_block(&self, work: &Workload, host: &mut HostProgram) -> (Value, Fitted) {

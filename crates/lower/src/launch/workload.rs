@@ -2,6 +2,8 @@
 
 use heddle_abi::launch::{Operator, Value};
 use heddle_analysis::facts::{array_bytes, has_scan, is_all_by_value, is_ordered_array, wants_lanes};
+use heddle_analysis::facts::{has_scan, is_all_by_value, wants_lanes};
+use heddle_analysis::freedom::Freedom;
 use heddle_analysis::survey::Surroundings;
 use heddle_ir::{AccSizes, Loop, Op, Operand, Reduction, Schedule, Sharing, Stmt, Teams};
 use heddle_target::WARP;
@@ -33,6 +35,9 @@ pub struct TeamLoop {
     pub among_lanes: bool,
     /// Its body wants the lanes.
     pub holds_lanes: bool,
+    /// Its body has loops of its own, or calls.
+    pub holds_loops: bool,
+    pub has_scan: bool,
 }
 
 #[derive(Default)]
@@ -52,6 +57,8 @@ pub struct Workload {
     pub is_incomplete: bool,
     /// Each team has results to hand in, so fewer teams are better.
     pub reduces: bool,
+    /// The program cannot tell if it gets fewer than it asks for.
+    pub may_merge_teams: bool,
     pub reduces_arrays: bool,
     /// Teams hand in their results one after another.
     pub merges_in_order: bool,
@@ -65,12 +72,15 @@ pub struct Workload {
     pub has_light_loop: bool,
     /// A team may be less than a block, where its inner loops are short.
     pub allows_small_teams: bool,
+    /// Its code is written for whole blocks of `STAGING_BLOCK` threads.
+    pub is_staged: bool,
 }
 
 impl Workload {
     pub fn of(body: &[Stmt], mut evaluator: Evaluator, around: Surroundings) -> Workload {
         let sizes = around.region.map_or(AccSizes::default(), |region| region.sizes);
-        let mut workload = Workload { sizes, ..Workload::default() };
+        let may_merge_teams = Freedom::of(around, body).may_merge_teams(body);
+        let mut workload = Workload { sizes, may_merge_teams, ..Workload::default() };
         heddle_ir::walk(body, &mut |stmt| match &stmt.op {
             Op::Teams(it) => workload.note_teams(it, &mut evaluator),
             Op::Parallel(it) => workload.num_threads.push(request(it.num_threads, &mut evaluator)),
@@ -138,7 +148,17 @@ impl Workload {
         };
         self.reduces |= !stmt.reductions().is_empty() && matches!(it.sharing, Sharing::OpenAcc(_));
         let holds_lanes = body.simd || body.vector_loop;
-        self.team_loops.push(TeamLoop { iterations, tiles, lead, chunk, among_threads, among_lanes, holds_lanes });
+        self.team_loops.push(TeamLoop {
+            iterations,
+            tiles,
+            lead,
+            chunk,
+            among_threads,
+            among_lanes,
+            holds_lanes,
+            holds_loops: body.loops || body.calls,
+            has_scan: has_scan(it),
+        });
     }
 }
 

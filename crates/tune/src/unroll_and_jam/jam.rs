@@ -2,33 +2,36 @@
 
 use std::collections::HashMap;
 
-use heddle_ir::{Block, Builder, Label, Op, Operand, Pure, Reduction, Stmt, Target, Var, walk};
+use heddle_ir::{Block, Builder, Label, Machine, Op, Operand, Pure, Reduction, Stmt, Target, Var, walk};
 
 use super::variation::{Axes, BOTH, COLUMN, ROW, Unit, Variation};
 
 /// A row and a column of the tile.
 type Cell = (usize, usize);
 
+/// A row or a column.
+pub struct Position {
+    pub values: [(Var, Operand); 2],
+    /// Whether no earlier tile has it.
+    pub is_new: Operand,
+}
+
 pub struct Jammer<'a, 'f> {
     code: &'a mut Builder<'f>,
     variation: &'a Variation,
-    /// For each row, and for each column: whether no earlier tile has it.
+    /// For the rows, and for the columns.
     is_new: [Vec<Operand>; 2],
     copies: HashMap<(Var, Cell), Var>,
 }
 
 impl<'a, 'f> Jammer<'a, 'f> {
-    /// Each axis comes with its variable, and the value and the newness of each position.
-    pub fn new(
-        code: &'a mut Builder<'f>,
-        variation: &'a Variation,
-        (row, rows): (Var, Vec<(Operand, Operand)>),
-        (column, columns): (Var, Vec<(Operand, Operand)>),
-    ) -> Self {
-        let mut copies = HashMap::new();
-        copies.extend(rows.iter().enumerate().map(|(at, it)| ((row, (at, 0)), code.variable(it.0))));
-        copies.extend(columns.iter().enumerate().map(|(at, it)| ((column, (0, at)), code.variable(it.0))));
-        let is_new = [rows, columns].map(|positions| positions.into_iter().map(|it| it.1).collect());
+    /// `positions` are the rows and the columns.
+    pub fn new(code: &'a mut Builder<'f>, variation: &'a Variation, positions: [Vec<Position>; 2]) -> Self {
+        let rows = positions[0].iter().enumerate().map(|(at, it)| (it, (at, 0)));
+        let columns = positions[1].iter().enumerate().map(|(at, it)| (it, (0, at)));
+        let values = rows.chain(columns).flat_map(|(it, cell)| it.values.map(|(var, value)| (var, cell, value)));
+        let copies = values.map(|(var, cell, value)| ((var, cell), code.variable(value))).collect();
+        let is_new = positions.map(|positions| positions.into_iter().map(|it| it.is_new).collect());
         Jammer { code, variation, is_new, copies }
     }
 
@@ -37,6 +40,7 @@ impl<'a, 'f> Jammer<'a, 'f> {
             match &list[range.clone()] {
                 [stmt @ Stmt { op: Op::Loop(_), .. }] if axes & BOTH == 0 => self.common_loop(stmt),
                 [stmt] if axes & BOTH == 0 => self.code.block.push(stmt.clone()),
+                [stmt @ Stmt { op: Op::Store(_), .. }] => self.store_finished_values(stmt),
                 stmts => self.cells(axes).into_iter().for_each(|cell| self.copy_unit(stmts, cell)),
             }
         }
@@ -55,6 +59,15 @@ impl<'a, 'f> Jammer<'a, 'f> {
         }
         let cell = (if axes & ROW == 0 { 0 } else { row }, if axes & COLUMN == 0 { 0 } else { column });
         *self.copies.entry((var, cell)).or_insert_with(|| self.code.function.twin(var))
+    }
+
+    /// LLVM would move each value's arithmetic down to its guarded store, and hold all that was loaded until then.
+    fn store_finished_values(&mut self, store: &Stmt) {
+        for cell in self.cells(BOTH) {
+            let value = store.args[1].as_var().map(|var| self.var(var, cell).into());
+            self.code.emit(&[], Op::Machine(Machine::CompilerFence), value.as_slice());
+        }
+        self.cells(BOTH).into_iter().for_each(|cell| self.copy_unit(std::slice::from_ref(store), cell));
     }
 
     fn common_loop(&mut self, stmt: &Stmt) {

@@ -3,10 +3,12 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use heddle_analysis::control::{jumps, may_repeat};
+use heddle_analysis::control::{has_cycle, jumps};
 use heddle_analysis::uniformity::until_paths_join;
 use heddle_ir::analysis::assigned_vars;
-use heddle_ir::{Function, Label, Location, Op, Operand, Pure, SecondaryMap, Stmt, Var, walk};
+use heddle_ir::{Function, Label, Op, Operand, Pure, SecondaryMap, Stmt, Var, walk};
+
+use super::unroll::trips;
 
 /// A set of the next three.
 pub type Axes = u8;
@@ -16,21 +18,20 @@ pub const BOTH: Axes = ROW | COLUMN;
 /// It may come from a load that a repeated iteration leaves out.
 const UNSURE: Axes = 4;
 
-/// Inner loops with no more iterations than this in all are unrolled fully, so that rows find their common loads.
-const MOST_UNROLLED_TRIPS: u64 = 128;
-/// For other inner loops.
-const UNROLL_COUNT: u32 = 4;
+/// In statements, for one iteration of the nest.
+const MOST_UNROLLED: i64 = 2000;
 
 pub struct Variation {
     vars: SecondaryMap<Var, Axes>,
 }
 
+/// Rows share loads.
 pub struct Reuse {
-    pub across_rows: bool,
     pub across_columns: bool,
     /// For one iteration.
     pub accumulator_registers: u64,
-    pub unroll_counts: Vec<(Location, u32)>,
+    /// The inner loops must be unrolled for the rows to find their common loads.
+    pub is_short: bool,
 }
 
 /// Statements that are copied together: one, or those on which a tile's iterations may take different paths.
@@ -41,9 +42,9 @@ pub struct Unit {
 
 impl Variation {
     /// `None` if paths cannot be kept apart, or a repeated iteration might fault on a value that it lacks.
-    pub fn of(function: &Function, body: &[Stmt], row: Var, column: Var) -> Option<Variation> {
+    pub fn of(function: &Function, body: &[Stmt], seeds: &[(Var, Axes)]) -> Option<Variation> {
         let mut variation = Variation { vars: SecondaryMap::with_capacity(function.vars.len()) };
-        (variation.vars[row], variation.vars[column]) = (ROW, COLUMN);
+        seeds.iter().for_each(|&(var, axes)| variation.vars[var] = axes);
         while variation.spread(body)? {}
         let mut is_safe = true;
         walk(body, &mut |stmt| {
@@ -149,68 +150,54 @@ impl Variation {
         Some(changed)
     }
 
-    /// An estimate.
-    pub fn reuse(&self, function: &Function, body: &[Stmt]) -> Reuse {
+    /// An estimate. `None` if rows share too little, or loads are not what the inner loops wait for.
+    pub fn reuse(&self, function: &Function, body: &[Stmt]) -> Option<Reuse> {
         let mut inner = Inner::default();
-        self.survey(body, false, &mut inner);
-        let trips = inner.loops.iter().try_fold(1u64, |all, (_, trips)| all.checked_mul((*trips)?));
-        let is_short = trips.is_some_and(|trips| trips <= MOST_UNROLLED_TRIPS);
-        let is_shared =
-            |axis: Axes| 3 * inner.loads.iter().filter(|&&axes| axes & axis == 0).count() >= inner.loads.len();
-        let has_columns_only = inner.loads.iter().any(|&axes| axes & BOTH == COLUMN);
-        let has_rows_only = inner.loads.iter().any(|&axes| axes & BOTH == ROW);
-        let is_filter = is_short && inner.moves_along_rows && inner.loads.iter().any(|&axes| axes == BOTH);
-        let across_rows = is_filter || has_columns_only && is_shared(ROW);
+        let is_short = self.survey(body, false, &mut inner).is_some_and(|size| size <= MOST_UNROLLED);
+        let is_shared = |axis: Axes| 3 * inner.loads.iter().filter(|&&it| it & axis == 0).count() >= inner.loads.len();
+        let has_only = |axis: Axes| inner.loads.iter().any(|&axes| axes & BOTH == axis);
+        let is_filter = is_short && inner.moves_along_rows && inner.loads.contains(&BOTH);
         let mut assignments = BTreeMap::<Var, usize>::new();
         walk(body, &mut |stmt| {
             stmt.results.iter().chain(&stmt.target_vars()).for_each(|&it| *assignments.entry(it).or_default() += 1)
         });
         let carried = assignments.iter().filter(|&(&var, &count)| count > 1 && self.vars[var] & BOTH == BOTH);
-        let hint = |&(location, trips): &(Location, Option<u64>)| {
-            (location, trips.filter(|_| is_short).map_or(UNROLL_COUNT, |it| it as u32))
-        };
-        Reuse {
-            across_rows: across_rows && !inner.has_varying_loop,
-            across_columns: has_rows_only && !is_filter && is_shared(COLUMN),
-            accumulator_registers: carried
-                .map(|(&var, _)| function.vars[var].ty.bytes().div_ceil(4))
-                .sum::<u64>()
-                .max(1),
-            unroll_counts: if is_short || inner.loops.len() == 1 {
-                inner.loops.iter().map(hint).collect()
-            } else {
-                Vec::new()
-            },
-        }
+        ((is_filter || has_only(COLUMN) && is_shared(ROW)) && !inner.is_slow).then(|| Reuse {
+            across_columns: has_only(ROW) && !is_filter && is_shared(COLUMN),
+            accumulator_registers: carried.map(|(&it, _)| function.vars[it].ty.bytes().div_ceil(4)).sum::<u64>().max(1),
+            is_short: is_filter,
+        })
     }
 
-    fn survey(&self, list: &[Stmt], is_in_loop: bool, inner: &mut Inner) {
-        let (repeats, jumps) = (may_repeat(list), jumps(list));
+    /// Returns the number of statements with all loops unrolled, if they can be.
+    fn survey(&self, list: &[Stmt], is_in_loop: bool, inner: &mut Inner) -> Option<i64> {
+        use Pure::*;
+        inner.is_slow |= has_cycle(list);
+        let mut size = Some(list.len() as i64);
         for Unit { range, axes } in self.units(list) {
-            let (at, stmt) = (range.start, &list[range.start]);
-            let is_repeated = is_in_loop || repeats[at];
+            let (stmt, stmts) = (&list[range.start], &list[range.clone()]);
+            let is_costly = |it: &Stmt| matches!(it.op, Op::Pure(Div | Sqrt | FastSin | FastCos | FastExp2 | FastLog2));
+            inner.is_slow |= is_in_loop && axes & BOTH == BOTH && stmts.iter().any(is_costly);
             match &stmt.op {
                 _ if range.len() > 1 || stmt.is_construct() && axes & BOTH != 0 => {
-                    let stmts = &list[range.clone()];
-                    inner.has_varying_loop |= stmts.iter().any(Stmt::is_construct)
-                        || jumps.iter().any(|(from, to)| range.contains(from) && to <= from);
-                    let loads = stmts.iter().filter(|stmt| is_repeated && matches!(stmt.op, Op::Load(_)));
+                    inner.is_slow |= stmts.iter().any(Stmt::is_construct);
+                    let loads = stmts.iter().filter(|stmt| is_in_loop && matches!(stmt.op, Op::Load(_)));
                     inner.loads.extend(loads.map(|_| axes | UNSURE));
                 }
                 Op::Loop(it) => {
-                    let trips = it.axes.iter().try_fold(1u64, |all, axis| all.checked_mul(axis.count.as_int()? as u64));
-                    inner.loops.push((stmt.location, trips));
-                    self.survey(&it.body, true, inner);
+                    let unrolled = self.survey(&it.body, true, inner).zip(trips(it));
+                    size =
+                        size.zip(unrolled).map(|(size, (each, trips))| size.saturating_add(each.saturating_mul(trips)));
                 }
-                Op::Load(_) if is_repeated => inner.loads.push(axes),
-                Op::Branch(..) if repeats[at] => inner.loops.push((stmt.location, constant_trips(list, at))),
-                Op::Pure(Pure::Add | Pure::AddExact | Pure::Sub | Pure::SubExact) if is_repeated && axes == ROW => {
+                Op::Load(_) if is_in_loop => inner.loads.push(axes),
+                Op::Pure(Add | AddExact | Sub | SubExact) if is_in_loop && axes == ROW => {
                     inner.moves_along_rows |=
                         stmt.args.iter().any(|&arg| arg.as_var().is_some() && self.operand(arg) == 0);
                 }
                 _ => {}
             }
         }
+        size
     }
 }
 
@@ -218,20 +205,8 @@ impl Variation {
 #[derive(Default)]
 struct Inner {
     loads: Vec<Axes>,
-    /// Each with its number of trips, if that is constant.
-    loops: Vec<(Location, Option<u64>)>,
     /// A row's number is added to something that all rows have in common.
     moves_along_rows: bool,
-    has_varying_loop: bool,
-}
-
-/// An upper estimate, for a branch that compares a constant with a counter that starts at one.
-fn constant_trips(list: &[Stmt], branch: usize) -> Option<u64> {
-    let test = list[..branch].iter().rfind(|stmt| stmt.results.first() == list[branch].args[0].as_var().as_ref())?;
-    let limit = test.args.iter().find_map(|arg| arg.as_int())?;
-    let counter = test.args.iter().find_map(|arg| arg.as_var())?;
-    let start = |stmt: &Stmt| {
-        stmt.args.first()?.as_int().filter(|_| stmt.op == Op::Pure(Pure::Move) && stmt.results == [counter])
-    };
-    u64::try_from((limit - list.iter().find_map(start)?).unsigned_abs() + 1).ok()
+    /// They do costly arithmetic, or cannot be run as one.
+    is_slow: bool,
 }
