@@ -119,7 +119,7 @@ fn regions_get_their_launches() {
     });
 }
 
-/// The files in `launches` show those that only change a launch.
+/// The files in `launches` show those that change a launch, or add a kernel to choose from.
 #[test]
 fn every_pass_has_a_file() {
     let files = std::fs::read_dir(format!("{TESTS}/passes")).unwrap().map(|entry| entry.unwrap().path());
@@ -127,7 +127,7 @@ fn every_pass_has_a_file() {
         files.map(|it| std::fs::read_to_string(it).unwrap().lines().next().unwrap().into()).collect();
     let is_tested = |name: &str| headings.iter().any(|heading| heading.split([' ', '+']).any(|it| it == name));
     let mut untested: Vec<_> = PASSES.iter().map(|pass| pass.name).filter(|name| !is_tested(name)).collect();
-    untested.retain(|name| !matches!(*name, "decide-on-host" | "small-teams" | "finish-launches"));
+    untested.retain(|name| !matches!(*name, "decide-on-host" | "small-teams" | "unroll-and-jam" | "finish-launches"));
     assert_eq!(untested, [""; 0]);
 }
 

@@ -7,19 +7,21 @@
 //! A tile that would cross the nest's edge moves back inside, and leaves out the writes of the iterations that it
 //! repeats. So the nest must be at least one tile large, and the result is a version for large nests only.
 
+mod accumulators;
 mod jam;
 mod staging;
 mod unroll;
 mod variation;
 
+use heddle_analysis::control::has_cycle;
 use heddle_analysis::definitions::{assigned, is_in, reads};
-use heddle_analysis::facts::is_among_teams;
+use heddle_analysis::facts::{Facts, is_among_teams};
 use heddle_analysis::freedom::{Freedom, writes_only_common_memory};
 use heddle_analysis::survey::Surroundings;
 use heddle_ir::analysis::{Liveness, VarSet};
 use heddle_ir::{
-    Axis, Builder, Function, Global, GlobalKind, Location, Loop, Op, Operand, Pure, Schedule, Sharing, Stmt, Type, Var,
-    any_stmt, rewrite_loops, walk, walk_mut,
+    Ambient, Axis, Builder, Function, Global, GlobalKind, Location, Loop, Op, Operand, Pure, Schedule, Sharing, Stmt,
+    Type, Var, any_stmt, rewrite_loops, walk, walk_mut,
 };
 use heddle_target::WARP;
 use heddle_target::tuning::{
@@ -47,9 +49,14 @@ pub struct Tiled {
 
 /// For a stage with one nest among its teams.
 pub fn tiled_version(function: &Function, around: Surroundings) -> Option<Tiled> {
-    only_nest(function).filter(|(_, it)| it.axes.len() > 1 && has_plain_body(it, around))?;
+    let may_reuse =
+        |it: &Loop, body: Facts| it.axes.len() > 1 && body.loops && body.statements <= SMALL_BODY && !body.calls;
+    only_nest(function).filter(|(_, it)| may_reuse(it, around.facts(&it.body)))?;
     let mut function = heddle_autopar::with_counted_loops(function, around, is_among_teams);
-    let (nest, it) = only_nest(&function).filter(|(_, it)| has_plain_body(it, around))?;
+    only_nest(&function).filter(|(_, it)| has_plain_body(it))?;
+    let (memory, mut entered) = (around.memory(&function), Vec::new());
+    rewrite_nest(&mut function, |code, it| entered = accumulators::promote(&memory, code.function, it));
+    let (nest, it) = only_nest(&function)?;
     let [.., row, column] = it.axes[..] else { return None };
     let is_simple =
         |axis: &Axis| function.vars[axis.var].ty != Type::Ptr && axis.step.as_int().is_some_and(|it| it.abs() < 64);
@@ -65,7 +72,8 @@ pub fn tiled_version(function: &Function, around: Surroundings) -> Option<Tiled>
         shapes.iter().copied().find(fits)
     };
     // With no effects outside the nest, all threads come to it with the same values.
-    let may_stage = reuse.across_columns && !reuse.is_short && !around.facts(outside.stmts()).effects;
+    let may_stage =
+        reuse.across_columns && !reuse.is_short && !around.facts(without_final_values(&outside).stmts()).effects;
     let product = may_stage.then(|| Product::find(&function, &it.body, &variation, [row.var, column.var])).flatten();
     let bytes = |product: &Product, shape: [i64; 2]| product.bytes(shape.map(|each| each * THREADS_ALONG));
     let staged = product.zip(fitting(&[[8, 4], [4, 4], [4, 2], [2, 2]]));
@@ -82,10 +90,9 @@ pub fn tiled_version(function: &Function, around: Surroundings) -> Option<Tiled>
         ..Global::default()
     });
     let (location, memory, mut condition) = (nest.location, Operand::Global(around.module.globals.next_key()), None);
-    let rewrite = |code: &mut Builder, it: &mut Loop, ()| {
-        condition = tile(code, it, shape, &reuse, product.as_ref().zip(Some(memory)))
-    };
-    rewrite_loops(&mut function, |_, _, it| is_among_teams(it).then_some(()), rewrite);
+    rewrite_nest(&mut function, |code, it| {
+        condition = tile(code, it, shape, &reuse, &entered, product.as_ref().zip(Some(memory)))
+    });
     if product.is_some() {
         use_whole_blocks(&mut function);
     }
@@ -102,12 +109,30 @@ fn only_nest(function: &Function) -> Option<(&Stmt, &Loop)> {
 
 fn without_nest(function: &Function) -> Function {
     let mut function = function.clone();
-    rewrite_loops(&mut function, |_, _, it| is_among_teams(it).then_some(()), |_, it, ()| it.body.clear());
+    rewrite_nest(&mut function, |_, it| it.body.clear());
     function
 }
 
+/// After a nest of `kernels`, the first gang stores the last values of its counters. The nest cannot depend on that.
+fn without_final_values(function: &Function) -> Function {
+    let mut function = function.clone();
+    walk_mut(function.body.as_deref_mut().unwrap_or_default(), &mut |stmt| {
+        if let Op::Teams(it) = &mut stmt.op
+            && let Some(last) = it.body.iter().rposition(Stmt::is_construct).filter(|_| !has_cycle(&it.body))
+        {
+            let after = it.body.split_off(last + 1).into_iter();
+            it.body.extend(after.filter(|stmt| !matches!(stmt.op, Op::Ambient(Ambient::TeamNum) | Op::Store(_))));
+        }
+    });
+    function
+}
+
+fn rewrite_nest(function: &mut Function, mut change: impl FnMut(&mut Builder, &mut Loop)) {
+    rewrite_loops(function, |_, _, it| is_among_teams(it).then_some(()), |code, it, ()| change(code, it));
+}
+
 /// Single threads run it, and it is arithmetic, loads and stores in loops of its own.
-fn has_plain_body(it: &Loop, around: Surroundings) -> bool {
+fn has_plain_body(it: &Loop) -> bool {
     let has_threads = match &it.sharing {
         Sharing::OpenMp(clauses) => clauses.workshare.is_some(),
         sharing => matches!(sharing, Sharing::OpenAcc(levels) if levels.vector),
@@ -125,14 +150,12 @@ fn has_plain_body(it: &Loop, around: Surroundings) -> bool {
         }
         _ => false,
     };
-    let facts = around.facts(&it.body);
-    (has_threads && is_bare(it) && it.reductions.is_empty())
-        && (facts.loops && facts.statements <= SMALL_BODY && !any_stmt(&it.body, |stmt| !is_plain(stmt)))
+    has_threads && is_bare(it) && it.reductions.is_empty() && !any_stmt(&it.body, |stmt| !is_plain(stmt))
 }
 
 /// Its iterations may be interleaved at will, and pass nothing to each other or to later code but through memory.
 fn may_jam(function: &Function, outside: &Function, around: Surroundings, nest: &Stmt, it: &Loop) -> bool {
-    let (freedom, memory) = (Freedom::of(around, function.stmts()), around.memory(function));
+    let (freedom, memory) = (Freedom::of(around, without_final_values(function).stmts()), around.memory(function));
     let (own, carried) = (assigned(&it.body), Liveness::of(function, &it.body, &VarSet::default()).before(0));
     (freedom.may_reorder(it) && freedom.may_interleave(it) && writes_only_common_memory(&memory, nest))
         && !it.axes.iter().any(|axis| is_in(&own, axis.var.into()))
@@ -204,12 +227,13 @@ fn axis_value(code: &mut Builder, axis: Axis, number: Operand) -> Operand {
     code.binary(Pure::Add, axis.first, distance)
 }
 
-/// Returns the condition.
+/// Returns the condition, part of which is that no count in `entered` is 0.
 fn tile(
     code: &mut Builder,
     it: &mut Loop,
     shape: [i64; 2],
     reuse: &Reuse,
+    entered: &[Operand],
     staged: Option<(&Product, Operand)>,
 ) -> Option<Operand> {
     let (threads, fewest) = match staged {
@@ -219,6 +243,7 @@ fn tile(
     let total = it.axes.iter().fold(Operand::i64(1), |total, axis| code.binary(Pure::Mul, total, axis.count));
     let axes = it.axes.split_off(it.axes.len() - 2);
     let (sizes, mut minima) = ([0, 1].map(|side| shape[side] * threads[side]), vec![(fewest, total)]);
+    minima.extend(entered.iter().map(|&count| (1, count)));
     let [bands, strips] = [0, 1].map(|side| {
         minima.push((sizes[side], axes[side].count));
         let padded = code.binary(Pure::Add, axes[side].count, Operand::i64(sizes[side] - 1));

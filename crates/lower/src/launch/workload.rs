@@ -2,7 +2,6 @@
 
 use heddle_abi::launch::{Operator, Value};
 use heddle_analysis::facts::{array_bytes, has_scan, is_all_by_value, is_ordered_array, wants_lanes};
-use heddle_analysis::facts::{has_scan, is_all_by_value, wants_lanes};
 use heddle_analysis::freedom::Freedom;
 use heddle_analysis::survey::Surroundings;
 use heddle_ir::{AccSizes, Loop, Op, Operand, Reduction, Schedule, Sharing, Stmt, Teams};

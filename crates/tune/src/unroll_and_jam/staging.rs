@@ -7,7 +7,7 @@
 use std::collections::HashMap;
 
 use heddle_analysis::control::always_run;
-use heddle_analysis::definitions::{Definitions, assigned, is_in};
+use heddle_analysis::definitions::{Definitions, assigned, is_in, reads};
 use heddle_ir::analysis::VarSet;
 use heddle_ir::{Access, Axis, Block, Builder, Function, Loop, Machine, Op, Operand, Pure, Stmt, Type, Var};
 use heddle_target::tuning::{ADJACENT_BYTES, STAGED_DEPTH, STAGING_BLOCK};
@@ -112,6 +112,7 @@ impl Product {
         it.body.splice(0..0, code.block);
         it.axes =
             vec![Axis { var: line, first: Operand::i64(0), step: Operand::i64(1), count: length.into(), exact: true }];
+        remove_unread(body, self.position);
         Chunk { number, length }
     }
 
@@ -185,6 +186,18 @@ impl Product {
         let done = code.binary(Pure::MulExact, chunk, Operand::i64(STAGED_DEPTH));
         let number = code.binary(Pure::AddExact, done, line);
         super::axis_value(code, self.axis, number)
+    }
+}
+
+/// The old addresses would be copied for each cell and each line.
+fn remove_unread(body: &mut [Stmt], position: usize) {
+    for at in (0..body[position].as_loop().map_or(0, |it| it.body.len())).rev() {
+        let is_unread = |stmt: &Stmt| matches!(stmt.op, Op::Pure(_) | Op::Load(_)) && !reads(body, stmt.results[0]);
+        if body[position].as_loop().is_some_and(|it| is_unread(&it.body[at]))
+            && let Op::Loop(it) = &mut body[position].op
+        {
+            it.body.remove(at);
+        }
     }
 }
 
