@@ -35,10 +35,11 @@ fn a_wait_is_put_off_only_until_something_could_tell() {
 }
 
 #[test]
-fn a_fault_names_its_region_among_those_that_were_not_waited_for() {
+fn a_fault_names_its_region_among_those_that_are_replayed() {
     let project = Project::new();
     project.run("heddle gcc -O2 -fopenmp faulting.c");
-    for step in [0, 90] {
+    project.run("HEDDLE_LOG=1 ./a.out -1 2>&1 | grep graph").has("24 launches from the region at faulting.c:");
+    for step in [0, 1990] {
         project.fail(&format!("./a.out {step}")).has("device fault").has("in the region at faulting.c:11\n");
     }
 }

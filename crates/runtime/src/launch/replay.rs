@@ -11,8 +11,9 @@ use std::time::{Duration, Instant};
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use crate::driver::{Driver, Handle, Launch};
-use crate::error::Result;
+use crate::error::{Result, say};
 use crate::module::LoadedRegion;
+use crate::settings::SETTINGS;
 
 /// A shorter run does not repay a graph's slower start.
 const SHORTEST_RUN: usize = 6;
@@ -103,6 +104,9 @@ impl Replay {
         }
         let launches = || self.run.iter().map(|(_, launch)| launch);
         let Some(graph) = driver.create_graph(launches()) else { return };
+        if SETTINGS.log {
+            say(format_args!("{} launches from the region at {} on become a graph", self.run.len(), self.run[0].0.place()));
+        }
         let mut hash = 0;
         for launch in launches() {
             hash = extended(hash, launch);
