@@ -2,12 +2,16 @@
 // { dg-set-target-env-var HEDDLE_DEVICE "virtual,virtual" }
 #include <assert.h>
 #include <omp.h>
+#include <string.h>
+
+const char *omp_get_uid_from_device(int);
 
 int counter = 10;
 #pragma omp declare target(counter)
 
 int main(void) {
   assert(omp_get_num_devices() == 2 && omp_get_initial_device() == 2);
+  assert(strcmp(omp_get_uid_from_device(0), omp_get_uid_from_device(1)));
   int *buffers[2], seen[2];
 #pragma omp parallel for num_threads(2)
   for (int device = 0; device < 2; device++) {

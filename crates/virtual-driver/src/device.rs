@@ -75,7 +75,12 @@ api! {
         Ok(())
     }
 
+    /// The devices are parts of one chip, as with MIG, so this older call gives them all the same.
     fn cuDeviceGetUuid(uuid: Out<[u8; 16]>, device: i32) {
+        valid_device(device).and_then(|_| uuid.set(*b"Heddle virtual\0\0"))
+    }
+
+    fn cuDeviceGetUuid_v2(uuid: Out<[u8; 16]>, device: i32) {
         let mut bytes = *b"Heddle virtual\0\0";
         bytes[14..].copy_from_slice(&(valid_device(device)? as u16).to_be_bytes());
         uuid.set(bytes)
