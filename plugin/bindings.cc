@@ -28,7 +28,22 @@ static void finish_clause(tree clause, gimple_seq *before, bool is_openacc) {
     finish_by_front_end(clause, before, is_openacc);
 }
 
+// GCC gives a variable under `omp allocate` a pointer that it passes to no region. So the region keeps the variable.
+static std::set<tree> allocated_outside;
+static decltype(lang_hooks.decls.omp_disregard_value_expr) disregard_by_front_end;
+
+static bool is_under_allocate(tree variable) {
+  tree pointer = VAR_P(variable) && DECL_HAS_VALUE_EXPR_P(variable) ? root_of(DECL_VALUE_EXPR(variable)) : NULL_TREE;
+  return pointer && DECL_P(pointer) &&
+         (has_attribute(variable, "omp allocate") || has_attribute(pointer, "omp allocate var"));
+}
+
+static bool disregard_value(tree decl, bool is_shared) {
+  return allocated_outside.count(decl) || disregard_by_front_end(decl, is_shared);
+}
+
 void take_over_implicit_maps() {
+  disregard_by_front_end = std::exchange(lang_hooks.decls.omp_disregard_value_expr, disregard_value);
   finish_by_front_end = std::exchange(lang_hooks.decls.omp_finish_clause, finish_clause);
 #if GCCPLUGIN_VERSION_MAJOR >= 15
   // GCC's own deep copy makes a directive's arrays at run time.
@@ -143,10 +158,13 @@ class Bindings : RegionItems {
     bool is_pointer = POINTER_TYPE_P(type) && is_holder(type, variable) && !is_on_device(variable);
     if (!lang_GNU_Fortran() && placeholders.count(clause) && named(variable) && !omp_privatize_by_reference(variable))
       is_pointer &= !named(variable)->path.empty() || !DECL_P(named(variable)->variable);
+    // For a reference to a pointer, GCC makes the region's own pointer, given its value. Newer versions always do.
+    bool is_rebound = is_pointer && holder && TREE_CODE(type) == REFERENCE_TYPE && POINTER_TYPE_P(TREE_TYPE(type));
+    tree address = is_rebound ? std::exchange(holder, NULL_TREE) : variable;
     HOST_WIDE_INT bytes = 0;
     if (holder)
       bytes = int_size_in_bytes(TREE_TYPE(holder));
-    else if (is_complete(variable) && (!is_pointer || omp_privatize_by_reference(variable)))
+    else if (is_complete(variable) && !is_rebound && (!is_pointer || omp_privatize_by_reference(variable)))
       bytes = std::max<HOST_WIDE_INT>(0, int_size_in_bytes(is_pointer ? TREE_TYPE(type) : type));
     tree size = slot_size(holder ? Role::holder : Role::base, item, bytes);
     if (OMP_CLAUSE_CODE(clause) != OMP_CLAUSE_MAP) clause = change_clause(link, OMP_CLAUSE_MAP);
@@ -155,14 +173,14 @@ class Bindings : RegionItems {
     OMP_CLAUSE_SIZE(clause) = is_pointer ? size_zero_node : size;
     if (!is_pointer) return;
     // The host's version of a reduction finds the variable only through the address of its pointer.
-    if (is_reduced_reference(variable) && !holder) return (void)OMP_CLAUSE_SET_MAP_KIND(clause, GOMP_MAP_POINTER);
+    if (is_reduced_reference(variable) && !holder && !is_rebound)
+      return (void)OMP_CLAUSE_SET_MAP_KIND(clause, GOMP_MAP_POINTER);
     Evaluation evaluation;
-    *link = address_slot(OMP_CLAUSE_LOCATION(clause), evaluation.value(fold_convert(ptr_type_node, variable)), size);
+    *link = address_slot(OMP_CLAUSE_LOCATION(clause), evaluation.value(fold_convert(ptr_type_node, address)), size);
     gimple_seq_add_seq(before, evaluation.code);
     OMP_CLAUSE_CHAIN(*link) = clause;
-    OMP_CLAUSE_SET_MAP_KIND(clause, omp_privatize_by_reference(variable) || lang_GNU_Fortran()
-                                        ? GOMP_MAP_FIRSTPRIVATE_REFERENCE
-                                        : GOMP_MAP_FIRSTPRIVATE_POINTER);
+    bool is_reference = !is_rebound && (omp_privatize_by_reference(variable) || lang_GNU_Fortran());
+    OMP_CLAUSE_SET_MAP_KIND(clause, is_reference ? GOMP_MAP_FIRSTPRIVATE_REFERENCE : GOMP_MAP_FIRSTPRIVATE_POINTER);
   }
 
   // GCC passes the host's value of a pointer that no clause of OpenACC names. `kernels` copies it both ways, which
@@ -297,8 +315,10 @@ public:
     bool calls = lang_GNU_Fortran() && !is_openacc && calls_procedure(OMP_BODY(region));
     add_placeholders();
     std::set<tree> *outer = std::exchange(implicit_clauses, &implicit);
+    for (auto &[variable, _] : reached)
+      if (is_under_allocate(variable)) allocated_outside.insert(variable);
     gomp_target *statement = gimplify_by_gcc(region, before);
-    implicit_clauses = outer;
+    implicit_clauses = outer, allocated_outside.clear();
     if (!statement) return nullptr;
     if (has_no_default) report_unnamed(gimple_omp_target_clauses(statement));
     apply_default_mappers(gimple_omp_target_clauses(statement));

@@ -160,7 +160,8 @@ static void emit_body(gomp_target *statement, tree body, gimple_seq *before) {
 }
 
 static bool has_data_clause(tree clauses) {
-  return omp_find_clause(clauses, OMP_CLAUSE_MAP) || omp_find_clause(clauses, OMP_CLAUSE_USE_DEVICE_PTR);
+  return omp_find_clause(clauses, OMP_CLAUSE_MAP) || omp_find_clause(clauses, OMP_CLAUSE_USE_DEVICE_PTR) ||
+         omp_find_clause(clauses, OMP_CLAUSE_USE_DEVICE_ADDR);
 }
 
 static void take_over(tree directive, Marks marks, gimple_seq *before) {
@@ -182,7 +183,7 @@ static void take_over(tree directive, Marks marks, gimple_seq *before) {
     answers = use_device_addresses(marks.items, &OMP_BODY(directive), description, before);
   else if (!is_region)
     add_items(marks, code, description, before);
-  if ((code == OACC_DATA || code == OACC_HOST_DATA) && (answers || !has_data_clause(*clauses)))
+  if (is_construct && (answers || !has_data_clause(*clauses)))
     body = std::exchange(OMP_BODY(directive),
                          build3(BIND_EXPR, void_type_node, NULL_TREE, build_empty_stmt(UNKNOWN_LOCATION), NULL_TREE));
   gomp_target *statement =

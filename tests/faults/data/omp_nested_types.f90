@@ -83,7 +83,7 @@ program main
   list%next%value = 2
   list%next%next%value = 3
   own = [10, 20]
-  !$omp target map(from: total) firstprivate(list, own)
+  !$omp target map(from: total) map(to: list) firstprivate(own)
   list%next%value = 5
   own(1) = 30
   total = list%next%value + list%next%next%value + sum(own)

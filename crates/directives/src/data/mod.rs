@@ -117,9 +117,10 @@ pub fn imports_dummy(unit: &Unit, directive: &Directive) -> bool {
     is_construct && unit.is_fortran() && !unit.scopes[directive.scope].name.is_empty()
 }
 
-/// Returns whether a `return` leaves OpenACC's `data`. In C++ one may belong to a lambda.
+/// Returns whether a `return` leaves a data construct. In C++ one may belong to a lambda.
 fn check_returns(unit: &mut Unit, directive: &Directive) -> bool {
-    if !directive.is(Model::OpenAcc, "data") || unit.options.language == Language::Cxx {
+    let is_data = directive.is(Model::OpenAcc, "data") || directive.is(Model::OpenMp, "target data");
+    if !is_data || unit.options.language == Language::Cxx {
         return false;
     }
     let returns = |text: &str| match unit.is_fortran() {
@@ -130,7 +131,10 @@ fn check_returns(unit: &mut Unit, directive: &Directive) -> bool {
     let found = body.iter().find(|statement| returns(&statement.text)).map(|statement| statement.at);
     found
         .inspect(|&at| {
-            _ = unit.extension(at, "`return` may not leave `acc data`; the construct ends as it would at its end")
+            _ = unit.extension(
+                at,
+                format!("`return` may not leave `{}`; the construct ends as it would at its end", directive.title()),
+            )
         })
         .is_some()
 }
