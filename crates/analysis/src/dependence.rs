@@ -15,6 +15,9 @@ use crate::subscripts::{Dimension, Footprint, Use};
 const MOST_OVERLAP_TESTS: usize = 2048;
 /// Accesses to one array that make more pairs than this are first tested as a whole.
 const MANY_PAIRS: usize = 64;
+/// So are more rows of one array than this, if they lie along a few dimensions and have only a few offsets.
+const MANY_ROWS: usize = 16;
+const FEW: usize = 4;
 
 pub struct Dependence {
     pub write: Reference,
@@ -31,6 +34,7 @@ pub enum Doubt {
 }
 
 /// Accesses that differ only by constant offsets, which are tested together.
+#[derive(Clone)]
 struct Family<'u> {
     first: &'u Use,
     /// With the constant taken out of its base.
@@ -65,9 +69,43 @@ fn families<'u>(uses: &[&'u Use]) -> Vec<Family<'u>> {
     families
 }
 
+/// Joins the families that differ only by multiples of strides, as `a(i, 1)` to `a(i, 400)` do, into one that an
+/// inner loop might have made. Otherwise the tests would grow as the square of their number.
+fn join_rows<'u>(families: &[Family<'u>]) -> Vec<Family<'u>> {
+    let mut groups = BTreeMap::<_, Vec<&Family>>::new();
+    for family in families {
+        let Reference { root, mode, tbaa, .. } = &family.first.reference;
+        let shape = family.footprint.as_ref().map(|it| (&it.dimensions, &it.bytes, &it.valid_if));
+        groups.entry((root, mode, tbaa, shape)).or_default().push(family);
+    }
+    let joined = |rows: &[&Family<'u>]| {
+        let bases: Vec<_> = rows.iter().map(|it| Some(&it.footprint.as_ref()?.base)).collect::<Option<_>>()?;
+        let (base, steps) = Poly::lattice(&bases)?;
+        let members: BTreeMap<_, _> = rows.iter().flat_map(|it| it.members.clone()).collect();
+        let is_regular = steps.len() <= FEW && members.len() <= FEW && rows[0].first.reference.root != Root::Unknown;
+        let mut footprint = Footprint { base, ..rows[0].footprint.clone().filter(|_| is_regular)? };
+        let dimension = |(stride, last): (Poly, i64)| Dimension { counter: usize::MAX, stride, last: last.into() };
+        footprint.dimensions.extend(steps.into_iter().map(dimension));
+        Some(Family { first: rows[0].first, footprint: Some(footprint), members })
+    };
+    let group = |rows: Vec<&Family<'u>>| match (rows.len() > MANY_ROWS).then(|| joined(&rows)).flatten() {
+        Some(family) => vec![family],
+        None => rows.into_iter().cloned().collect(),
+    };
+    groups.into_values().flat_map(group).collect()
+}
+
 /// The condition under which iterations that differ in any of these counters are independent.
 pub fn independence(memory: &Memory, uses: &[&Use], parallel: &[usize]) -> Result<Poly, Box<Dependence>> {
     let families = families(uses);
+    let joined = Some(join_rows(&families)).filter(|joined| joined.len() < families.len());
+    match joined.and_then(|joined| among_families(memory, &joined, parallel).ok()) {
+        Some(condition) => Ok(condition),
+        None => among_families(memory, &families, parallel),
+    }
+}
+
+fn among_families(memory: &Memory, families: &[Family], parallel: &[usize]) -> Result<Poly, Box<Dependence>> {
     let (mut conditions, mut overlap_tests) = (BTreeSet::new(), BTreeSet::new());
     let reads = |it: &Family| it.first.reference.mode == Mode::Read;
     for (at, write) in families.iter().enumerate().filter(|(_, it)| !reads(it)) {

@@ -1,6 +1,6 @@
 //! Polynomials over 64-bit integers, for addresses and for the conditions on them. A truth value is 0 or 1.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::{Add, Mul, Neg, Sub};
 use std::rc::Rc;
 
@@ -95,6 +95,20 @@ impl Poly {
         let mut rest = self.clone();
         let constant = rest.0.remove(&Monomial::new());
         (rest, constant.unwrap_or(0))
+    }
+
+    /// A lattice that has all these: its first point, and its steps with how often each may be taken.
+    pub fn lattice(points: &[&Poly]) -> Option<(Poly, Vec<(Poly, i64)>)> {
+        let (mut first, mut steps) = (Vec::new(), Vec::new());
+        for atoms in points.iter().flat_map(|point| point.0.keys()).collect::<BTreeSet<_>>() {
+            let factors = || points.iter().map(|point| point.0.get(atoms).copied().unwrap_or(0));
+            let least = factors().min()?;
+            let span = factors().max()?.checked_sub(least)?;
+            let step = factors().fold(0, |step, factor| greatest_common_divisor(step, factor - least));
+            first.push((atoms.clone(), least));
+            steps.extend(span.checked_div(step).map(|count| (Poly::from_terms([(atoms.clone(), step)]), count)));
+        }
+        Some((Poly::from_terms(first), steps))
     }
 
     /// As a balanced tree, so that many conditions are neither deep to compare nor to evaluate.
@@ -200,6 +214,10 @@ impl Poly {
             _ => Atom::Either(sorted(self, other)).into(),
         }
     }
+}
+
+fn greatest_common_divisor(a: i64, b: i64) -> i64 {
+    if b == 0 { a } else { greatest_common_divisor(b, a % b) }
 }
 
 fn sorted(a: &Poly, b: &Poly) -> Rc<[Poly; 2]> {

@@ -94,6 +94,20 @@ fn a_loop_over_hundreds_of_arrays_is_parallel() {
 }
 
 #[test]
+fn many_rows_of_one_array_are_tested_together() {
+    let updates: String = (2..=100).map(|row| format!("a(i, {row}) = a(i, {row}) + a(i, {})\n", row - 1)).collect();
+    let source = format!(
+        "real :: a(40, 100) = 1\ncall sweep(40, 40, a)\nif (any(a(:, 100) /= 100)) stop 1\ncall sweep(20, 40, a)\nend
+        subroutine sweep(rows, n, a)\ninteger rows\nreal a(rows, 99 + n / rows)
+        !$acc kernels\ndo i = 1, n\n{updates}end do\n!$acc end kernels\nend\n"
+    );
+    let project = Project::new();
+    project.write("rows.f90", &source).run("heddle gfortran -O1 -fopenacc rows.f90").is("");
+    // Only the second call's rows overlap.
+    project.run("HEDDLE_LOG=1 ./a.out 2>&1 | grep -o 'launch\\|runs in order'").is("launch\nruns in order\nlaunch");
+}
+
+#[test]
 fn loops_over_members_and_globals_get_their_verdicts() {
     check("g++", "kernels_classes.cpp", " // ");
 }
