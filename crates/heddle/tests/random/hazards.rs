@@ -20,7 +20,7 @@ struct Hazard {
 pub fn generate(mut case: Case) -> String {
     let (language, ty) = (case.language, case.choose(&[Type::Signed(32), LONG]));
     let arrays = (0..3).map(|_| case.output("a", ty, &[EXTENT]).name).collect();
-    let count = case.choose(&[0, 1, 31, 33, 257, 600, 692]);
+    let count = if case.one_in(8) { case.choose(&[0, 1]) } else { case.choose(&[31, 33, 257, 600, 692]) };
     let count = if case.one_in(3) { count.to_string() } else { case.input(Type::Signed(32), count) };
     case.declarations += language.pick("int i, j;\n", "integer :: i, j\n");
     let mut it = Hazard { case, language, arrays, ty, count, share: language.pick("for", "do") };
@@ -69,7 +69,8 @@ impl Hazard {
     fn aliases(&mut self) -> String {
         let (language, mut names) = (self.language, Vec::new());
         for _ in 0..3 {
-            let (name, array) = (self.case.undeclared("p", self.ty, &[]).name, self.case.choose(&self.arrays));
+            let array = if self.case.one_in(4) { self.case.choose(&self.arrays) } else { self.arrays[0].clone() };
+            let name = self.case.undeclared("p", self.ty, &[]).name;
             let ty = language.type_name(self.ty);
             let declaration =
                 language.pick(format!("{ty} *{name};\n"), format!("{ty}, pointer :: {name}(:)\ntarget {array}\n"));
@@ -107,6 +108,7 @@ impl Hazard {
         let directive = self.case.choose(&[
             format!("parallel {share} schedule(static, {size})"),
             format!("parallel {share} schedule(dynamic, {size})"),
+            format!("parallel {share} schedule(nonmonotonic: dynamic, {size})"),
             format!("parallel {share} schedule(monotonic: dynamic, {size}) num_threads(5)"),
             format!("teams distribute dist_schedule(static, {size})"),
             format!("teams distribute parallel {share} dist_schedule(static, 3 * {size}) schedule(static, {size})"),
@@ -162,14 +164,16 @@ impl Hazard {
         let table = self.case.output("t", ty, &[extent]).name;
         let [x, y] = [(); 2].map(|()| self.case.declared("v", ty, &[]).name);
         let [first, second] = [(); 2].map(|()| {
-            let subscript = self.any("i");
+            let modulus = self.case.choose(&[1, 3, 5, 16]);
+            let subscript =
+                if self.case.one_in(4) { self.any("i") } else { language.remainder(language.long("i"), modulus) };
             self.at(&table, &subscript)
         });
         let (read_x, read_y) = (language.assign(&x, &first), language.assign(&y, &second));
         let (write_x, write_y) =
             (language.assign(&first, format_args!("{x} + 1")), language.assign(&second, format_args!("{y} + 2")));
         let body =
-            if self.case.one_in(2) { [read_x, write_x, read_y, write_y] } else { [read_x, read_y, write_x, write_y] };
+            if self.case.one_in(3) { [read_x, write_x, read_y, write_y] } else { [read_x, read_y, write_x, write_y] };
         let directive = format!("teams distribute parallel {} private({x}, {y}) reduction(+: {table})", self.share);
         self.target(&directive, &body.concat())
     }

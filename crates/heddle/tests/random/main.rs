@@ -15,7 +15,6 @@ mod openacc;
 mod openmp;
 mod syntax;
 
-use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
@@ -23,7 +22,6 @@ use std::{env, fs};
 use case::Case;
 use syntax::Language;
 
-const DEFAULT_SEEDS: Range<u64> = 0..10;
 const REGIONS_IN_A_PROGRAM: usize = 10;
 
 struct Family {
@@ -31,6 +29,8 @@ struct Family {
     flag: &'static str,
     language: Language,
     generate: fn(Case) -> String,
+    /// How many are tried unless `SEEDS` says.
+    regions: u64,
 }
 
 fn output_of(command: &mut Command) -> Result<String, String> {
@@ -98,7 +98,7 @@ impl Family {
     }
 
     fn test(&self) {
-        let seeds = env::var("SEEDS").map_or(DEFAULT_SEEDS, |text| {
+        let seeds = env::var("SEEDS").map_or(0..self.regions, |text| {
             let (start, end) = text.split_once("..").expect("SEEDS=FIRST..END");
             start.parse().unwrap()..end.parse().unwrap()
         });
@@ -120,22 +120,23 @@ impl Family {
 }
 
 macro_rules! families {
-    ($($name:ident: $module:ident, $flag:literal, $language:ident;)*) => {$(
+    ($($name:ident: $module:ident, $flag:literal, $language:ident, $regions:literal;)*) => {$(
         #[test]
         fn $name() {
-            Family { name: stringify!($name), flag: $flag, language: Language::$language, generate: $module::generate }.test();
+            let (name, language) = (stringify!($name), Language::$language);
+            Family { name, flag: $flag, language, generate: $module::generate, regions: $regions }.test();
         }
     )*};
 }
 
 families! {
-    openmp_c: openmp, "-fopenmp", C;
-    openmp_fortran: openmp, "-fopenmp", Fortran;
-    openacc_c: openacc, "-fopenacc", C;
-    openacc_fortran: openacc, "-fopenacc", Fortran;
-    kernels_c: kernels, "-fopenacc", C;
-    kernels_fortran: kernels, "-fopenacc", Fortran;
-    hazards_c: hazards, "-fopenmp -fopenacc", C;
-    hazards_fortran: hazards, "-fopenmp -fopenacc", Fortran;
-    array_syntax: arrays, "-fopenmp -fopenacc", Fortran;
+    openmp_c: openmp, "-fopenmp", C, 10;
+    openmp_fortran: openmp, "-fopenmp", Fortran, 10;
+    openacc_c: openacc, "-fopenacc", C, 10;
+    openacc_fortran: openacc, "-fopenacc", Fortran, 10;
+    kernels_c: kernels, "-fopenacc", C, 10;
+    kernels_fortran: kernels, "-fopenacc", Fortran, 10;
+    hazards_c: hazards, "-fopenmp -fopenacc", C, 20;
+    hazards_fortran: hazards, "-fopenmp -fopenacc", Fortran, 20;
+    array_syntax: arrays, "-fopenmp -fopenacc", Fortran, 10;
 }
