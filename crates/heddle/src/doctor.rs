@@ -46,6 +46,10 @@ fn compiler(name: &str, package: Package) -> Result<String> {
     let places = process::on_path(name);
     ensure!(!places.is_empty(), "missing: {}", packages::advice(package, None));
     let toolchain = Toolchain::of(OsStr::new(name))?;
+    let version = toolchain.version()?;
+    if toolchain::major(&version) > NEWEST_GCC {
+        show(name, Ok(format!("warning: GCC {version} is newer than this Heddle knows, which is up to {NEWEST_GCC}")));
+    }
     toolchain.plugin_flag()?;
     toolchain.device_library()?;
     toolchain.object(link::REGISTRATION)?;
@@ -53,12 +57,7 @@ fn compiler(name: &str, package: Package) -> Result<String> {
         Package::Fortran => toolchain.fortran_modules()?,
         _ => embedded::headers()?,
     };
-    let version = toolchain.version()?;
-    let warning = match toolchain::major(&version) > NEWEST_GCC {
-        true => format!("; warning: this Heddle has been tested only up to GCC {NEWEST_GCC}"),
-        false => String::new(),
-    };
-    Ok(format!("{} (GCC {version}), ready{warning}", places[0].display()))
+    Ok(format!("{} (GCC {version}), ready", places[0].display()))
 }
 
 fn describe_llvm(library: PathBuf) -> Result<String> {

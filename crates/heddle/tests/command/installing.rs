@@ -26,6 +26,13 @@ fn the_doctor_reports_each_part() {
 }
 
 #[test]
+fn the_doctor_warns_of_a_gcc_that_is_too_new() {
+    let project = Project::new();
+    project.write("bin/gcc", "#!/bin/sh\n[ \"$1\" = -dumpfullversion ] && echo 99.1.0 || exec /usr/bin/gcc \"$@\"");
+    project.run("chmod +x bin/gcc; heddle doctor").has("warning: GCC 99.1.0 is newer");
+}
+
+#[test]
 fn the_examples_run_on_the_device() {
     let project = Project::new();
     let run =
