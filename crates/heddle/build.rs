@@ -10,6 +10,7 @@ use std::process::Command;
 
 use object::read::elf::ElfFile64;
 use object::{Endianness, Object};
+use walkdir::WalkDir;
 
 /// The package, the file that cargo makes of it, and its place in the runtime folder.
 const LIBRARIES: [(&str, &str, &str); 2] = [
@@ -96,8 +97,9 @@ fn watch_dependencies(rule: &Path) {
 
 fn sources(folder: &Path) -> Files {
     watch(folder);
-    let entries = fs::read_dir(folder).into_iter().flatten().flatten().filter(|entry| entry.path().is_file());
-    let mut files: Files = entries.map(|entry| (entry.file_name().display().to_string(), entry.path())).collect();
+    let paths = WalkDir::new(folder).into_iter().flatten().map(|entry| entry.into_path()).filter(|path| path.is_file());
+    let name = |path: &Path| path.strip_prefix(folder).expect("the walk starts there").display().to_string();
+    let mut files: Files = paths.map(|path| (name(&path), path)).collect();
     files.sort();
     files
 }

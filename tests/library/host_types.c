@@ -1,4 +1,4 @@
-// { dg-additional-options "-fopenmp" }
+// flags: -fopenmp
 // The types that differ between x86-64 and aarch64 are on the device what they are on the host.
 #include <assert.h>
 #include <limits.h>
@@ -43,4 +43,5 @@ int main(void) {
   }
   assert(as_int == (CHAR_MIN < 0 ? -23 : 233) && !strcmp(text, CHAR_MIN < 0 ? "-23" : "233") && order > 0);
   assert(to.value == 1.0L / 3 && to.after == 3 && sum == 13);
+  puts("ok");
 }

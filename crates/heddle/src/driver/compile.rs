@@ -16,6 +16,7 @@ use heddle_directives::{Language, Needs, Options, macros};
 
 use super::compiler_line::CompilerLine;
 use super::{Settings, dependencies, messages};
+use crate::scratch::Provisional;
 use crate::toolchain::Toolchain;
 use crate::{embedded, process, store};
 
@@ -181,6 +182,7 @@ impl Compiler<'_> {
         // gfortran's rules are completed later. Those of C are whole after this run.
         let rules =
             (self.is_fortran() && line.has(dependencies::REQUESTS)).then(tempfile::NamedTempFile::new).transpose()?;
+        let _removed_by_signal = rules.as_ref().map(|file| Provisional::new(file.path()));
         if let Some(file) = &rules {
             let option = if line.has("-MM -MMD") { "-MMD" } else { "-MD" };
             line.remove(dependencies::REQUESTS);

@@ -53,6 +53,15 @@ fn a_static_link_is_refused_only_if_the_program_offloads() {
 }
 
 #[test]
+fn a_region_for_the_host_may_end_the_program_but_not_be_deferred() {
+    let project = Project::new();
+    let source = "!$omp target\n!$omp target device(ancestor: 1)\nstop 7\n!$omp end target\n!$omp end target\nend";
+    project.write("a.f90", source).run("heddle gfortran -fopenmp a.f90; timeout 60 ./a.out || echo $?").is("STOP 7\n7");
+    project.write("a.f90", &source.replace("1)", "1) nowait"));
+    project.fail("heddle gfortran -fopenmp a.f90").has("a.f90:2").has("`nowait` is not allowed");
+}
+
+#[test]
 fn a_closed_pipe_ends_the_command_quietly() {
     Project::new().run("{ heddle doctor || true; } | true").is("");
 }
