@@ -2,7 +2,7 @@
 ! Each form of array that is private to a gang or a team may have some megabytes, with no setting.
 module work
   implicit none
-  integer, parameter :: gangs = 200, gap = 4096
+  integer, parameter :: gangs = 1500, gap = 65536
 contains
   subroutine in_routine(n, g, answer)
     !$acc routine vector

@@ -83,6 +83,9 @@ pub struct Kernel {
     /// What each block needs of [`Query::Stack`] beyond its threads' usual stacks. Evaluated after `threads`.
     #[serde(default)]
     pub extra_stack_bytes: Option<Value>,
+    /// What each block is known to take from the heap. Such a kernel is right for any number of blocks.
+    #[serde(default)]
+    pub heap_bytes: Option<Value>,
     /// The arguments through which it reaches memory, if it is known to use no other pointer.
     #[serde(default)]
     pub pointers: Option<Vec<Value>>,
@@ -259,7 +262,11 @@ impl Kernel {
         let fitted =
             self.fitted.iter().flat_map(|it| [it.workers, it.vector_length, it.asked_workers, it.asked_vector_length]);
         let arguments = self.arguments.iter().map(|argument| argument.value);
-        let optional = self.extra_stack_bytes.into_iter().chain(self.pointers.iter().flatten().copied()).chain(fitted);
+        let optional = [self.extra_stack_bytes, self.heap_bytes]
+            .into_iter()
+            .flatten()
+            .chain(self.pointers.iter().flatten().copied())
+            .chain(fitted);
         [self.condition, self.threads, self.blocks, self.scratch_bytes].into_iter().chain(optional).chain(arguments)
     }
 }

@@ -17,6 +17,11 @@ pub fn parse_size(text: &str) -> Option<u64> {
     parse_size::Config::new().with_binary().parse_size(text.trim()).ok()
 }
 
+/// The size of a heap with these members.
+pub(crate) fn size_of([_, _, pages, _]: [u64; 4]) -> u64 {
+    pages * PAGE_BYTES
+}
+
 /// Returns the members of `struct heap`.
 pub(crate) fn create<L: Loader>(device: &L) -> Result<[u64; 4], AttachError<L::Error>> {
     let bytes = match std::env::var_os("HEDDLE_HEAP_SIZE") {

@@ -116,6 +116,11 @@ impl Services {
         Ok(())
     }
 
+    /// 0 until a module has needed the heap.
+    pub fn heap_bytes(&self) -> u64 {
+        self.variables.lock().expect("no panic while attaching").heap.map_or(0, heap::size_of)
+    }
+
     fn open_channel<L: Loader>(&self, module: &L) -> Result<[u64; 2], AttachError<L::Error>> {
         let tickets = module.allocate(TICKETS_BYTES, TICKETS_BYTES).map_err(AttachError::Device)?;
         let (memory, address) = module.allocate_pinned(size_of::<Ring>()).map_err(AttachError::Device)?;

@@ -99,6 +99,10 @@ impl HostProgram {
         self.binary(Operator::Less, a, b)
     }
 
+    fn is_slot(&self, value: Value) -> bool {
+        matches!(self.steps[value.0 as usize], Step::Slot(_))
+    }
+
     /// `asked` if it is positive.
     pub fn or_else(&mut self, asked: impl Input, default: impl Input) -> Value {
         let is_given = self.less(0, asked);
@@ -155,6 +159,21 @@ impl<'a> Evaluator<'a> {
         self.known.insert(var.into(), value);
     }
 
+    /// For estimates only: from now on an integer that is loaded through a slot counts as what it is at the launch.
+    pub fn suppose_loads(&mut self) {
+        heddle_ir::walk(self.function.stmts(), &mut |stmt| {
+            let (Op::Load(_), &[result]) = (&stmt.op, &stmt.results[..]) else { return };
+            let (ty, (base, offset)) = (self.function.vars[result].ty, self.definitions.split(stmt.args[0]));
+            if let (Some(&Some(address)), Ok(offset)) = (self.known.get(&base), u32::try_from(offset))
+                && matches!(ty, Type::I32 | Type::I64)
+                && self.host.is_slot(address)
+            {
+                let load = self.host.step(Step::Load { address, offset, bytes: ty.bytes() as u8 });
+                self.known.insert(result.into(), Some(self.host.extended(load, ty, true)));
+            }
+        });
+    }
+
     pub fn bytes_of(&self, operand: Operand) -> u64 {
         self.function.type_of(operand).bytes()
     }
@@ -206,6 +225,10 @@ impl<'a> Evaluator<'a> {
                 };
                 let opposite = host.binary(opposite, b, a);
                 return Some(host.binary(Operator::Xor, opposite, 1));
+            }
+            MaxUnsigned => {
+                let is_less = host.binary(Operator::LessUnsigned, a, b);
+                return Some(host.select(is_less, b, a));
             }
             Rem | RemUnsigned => {
                 let quotient = host.binary(if *op == Rem { Operator::Divide } else { Operator::DivideUnsigned }, a, b);

@@ -2,7 +2,9 @@
 
 /// Undoes Heddle's `$xx` escapes, and the suffixes and mangling of both compilers.
 pub fn source_name(symbol: &str) -> String {
-    let symbol = symbol.split("$2e").next().unwrap_or_default();
+    let (symbol, suffixes) = symbol.split_once("$2e").unwrap_or((symbol, ""));
+    let is_kernel = suffixes.starts_with("_omp_fn");
+    let symbol = symbol.rsplit_once("_line_").filter(|_| is_kernel).map_or(symbol, |(name, _)| name);
     let mut parts = symbol.split('$');
     let mut bytes = parts.next().unwrap_or_default().as_bytes().to_vec();
     for part in parts {
@@ -29,6 +31,7 @@ mod tests {
         for (symbol, name) in [
             ("i", "i"),
             ("tile$2eheddle$2e7", "tile"),
+            ("relax_line_42$2e_omp_fn$2e0", "relax"),
             ("caf$c3$a9", "café"),
             ("walk$part$0", "walk"),
             ("__grid_MOD_relax", "relax"),

@@ -50,3 +50,11 @@ fn code_that_the_device_cannot_take_is_explained() {
     run_altered(&project, "\\.address_size", ".address_sizz").has("the driver's compiler said:");
     run_altered(&project, "HEDDLIMG", "HEDDLIMX").has("the device code is damaged");
 }
+
+/// Four of the program's regions take 4 MiB from the heap for each gang.
+#[test]
+fn no_more_gangs_start_than_the_heap_can_serve() {
+    let script = "heddle gfortran -O2 -fopenacc -fopenmp $REPOSITORY/tests/runtime/large_private_arrays.f90
+                  HEDDLE_HEAP_SIZE=32M HEDDLE_LOG=1 ./a.out 2>&1 | grep -c -e '^ok' -e 'launch [1-4] x'";
+    Project::new().run(script).is("5");
+}

@@ -5,7 +5,7 @@
 
 use heddle_abi::launch::{Operator, Query, Value};
 use heddle_analysis::survey::Survey;
-use heddle_ir::{Ambient, Machine, Op, Operand, Pure, Reduction, Sharing, Stmt, Type};
+use heddle_ir::{Ambient, FuncId, Machine, Op, Operand, Pure, Reduction, Sharing, Stmt, Type};
 use heddle_target::WARP;
 
 use super::arrays::copies;
@@ -39,6 +39,24 @@ impl ArraySizes {
         let mut sizes = ArraySizes::default();
         sizes.note(body, true, evaluator, survey);
         sizes
+    }
+
+    /// The arrays that a team gets from the heap by calling `allocate`, as gfortran's allocatable and automatic ones are.
+    /// Only those whose sizes vary and are known to the host.
+    pub fn on_heap(body: &[Stmt], allocate: FuncId, evaluator: &mut Evaluator) -> ArraySizes {
+        let mut sizes = ArraySizes::default();
+        for stmt in body.iter().filter(|stmt| !divides_team(&stmt.op)) {
+            if stmt.callee() == Some(allocate) && stmt.args[2].as_int().is_none() {
+                sizes.of_team.extend(evaluator.value(stmt.args[2]).map(Some));
+            }
+            let inner = stmt.blocks().into_iter().flat_map(|it| ArraySizes::on_heap(it, allocate, evaluator).of_team);
+            sizes.of_team.extend(inner);
+        }
+        sizes
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.of_team.is_empty() && self.of_thread.is_empty()
     }
 
     fn list(&mut self, is_team: bool) -> &mut Vec<Option<Value>> {

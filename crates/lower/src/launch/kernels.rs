@@ -2,7 +2,7 @@
 
 use heddle_abi::launch::{self, LoadPlace, Operator, Query, SCRATCH_ZEROED_BYTES, Warning};
 use heddle_analysis::facts::Facts;
-use heddle_ir::{FuncId, Function, Location, Module, symbol, walk};
+use heddle_ir::{FuncId, Function, Location, Module, Service, symbol, walk};
 use heddle_target::Gpu;
 use heddle_target::tuning::LARGEST_SINGLE_TRIP_COPY;
 
@@ -56,6 +56,15 @@ impl StagePlan {
         workload.is_staged = self.staged == Some(version.function);
         let array_sizes =
             ArraySizes::of(function.stmts(), &mut version.evaluator(&function, &mut self.host), around.survey);
+        let on_heap = around.module.service(Service::Allocate).map_or_else(ArraySizes::default, |allocate| {
+            let mut evaluator = version.evaluator(&function, &mut self.host);
+            // A kernel that uses the heap orders memory, and so keeps its loads.
+            if facts.orders_memory {
+                evaluator.suppose_loads();
+            }
+            ArraySizes::on_heap(function.stmts(), allocate, &mut evaluator)
+        });
+        workload.is_bound_by_heap = workload.has_teams && !on_heap.is_empty();
         let arguments = arguments::finish(&mut function, &version.sources, around);
         let pointers = reach::only_pointers(&function, &arguments, program);
         let mut layouts = Vec::<Layout>::new();
@@ -69,7 +78,7 @@ impl StagePlan {
             shapes = shapes.into_iter().flat_map(refine).collect();
         }
         for mut shape in shapes {
-            let name = format!("{}.{}", function.name, program.output.functions.len());
+            let name = format!("{}.{}", with_line(&function), program.output.functions.len());
             let (id, state, grid) = loop {
                 let grid = shape.grid(&workload, &mut self.host);
                 let host = std::mem::take(&mut self.host);
@@ -84,6 +93,8 @@ impl StagePlan {
                 shape.has_stack = true;
             };
             let extra_stack_bytes = state.extra_stack.for_block(grid.layout.team, grid.threads, &mut self.host);
+            let heap_bytes = on_heap.extra_stack(grid.layout.team, grid.blocks, &mut self.host);
+            let heap_bytes = heap_bytes.for_block(grid.layout.team, grid.threads, &mut self.host);
             layouts.push(grid.layout);
             let host = &mut self.host;
             let scratch_bytes = if state.uses_scratch {
@@ -105,6 +116,7 @@ impl StagePlan {
                 fitted: grid.fitted,
                 is_cooperative: workload.merges_in_order,
                 extra_stack_bytes,
+                heap_bytes: heap_bytes.filter(|_| workload.is_bound_by_heap),
                 pointers: pointers.clone(),
             };
             self.kernels.push(Draft { function: id, launch, facts: facts.clone(), few_threads: grid.few_threads });
@@ -140,6 +152,11 @@ impl StagePlan {
             ..launch::Stage::default()
         }
     }
+}
+
+/// NVIDIA's tools list kernels by their symbols, which thus start as in `relax_line_42`.
+fn with_line(stage: &Function) -> String {
+    stage.name.replacen("._omp_fn", &format!("_line_{}._omp_fn", stage.location.line), 1)
 }
 
 fn discarded(name: &str) -> Function {

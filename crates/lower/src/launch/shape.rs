@@ -160,7 +160,7 @@ impl Shape {
         let mut requests = work.num_threads.iter().chain([&work.thread_limit]);
         let has_one_size = (work.num_threads.len() == 1 || work.num_threads.iter().all(|it| *it == Request::None))
             && !(requests.any(|it| *it == Request::Unknown) || self.facts.needs(Ambient::Context));
-        (work.has_teams && is_plain && has_one_size && it.chunk.is_none()).then_some(())?;
+        (work.has_teams && is_plain && !work.is_bound_by_heap && has_one_size && it.chunk.is_none()).then_some(())?;
         // The block's true size is known only once the kernel has been chosen, but any kernel can have the usual one.
         let fewest_threads = match (self.team, self.thread) {
             _ if work.is_staged => host.constant(STAGING_BLOCK),
@@ -272,8 +272,10 @@ impl Shape {
         }
         layout.teams = match asked {
             None => TeamCount::Several(None),
-            Some(asked) if self.has_stack || work.merges_in_order => {
-                blocks = host.min(blocks, Query::ResidentBlocks);
+            Some(asked) if self.has_stack || work.merges_in_order || work.is_bound_by_heap => {
+                if self.has_stack || work.merges_in_order {
+                    blocks = host.min(blocks, Query::ResidentBlocks);
+                }
                 let launched = host.times(Query::Blocks, in_block);
                 let free = host.min(launched, usual);
                 TeamCount::Several(Some(host.or_else(asked, free)))
@@ -304,7 +306,7 @@ impl Shape {
         };
         let one = host.constant(1);
         let wanted = wishes.map_or(most, |wishes| wishes.into_iter().fold(one, |a, b| host.max(a, b)));
-        (host.min(wanted, most), covers_loops)
+        (host.min(wanted, most), covers_loops && !work.is_bound_by_heap)
     }
 
     /// How many teams give each participant one piece of the loop.

@@ -61,6 +61,8 @@ pub struct Workload {
     pub reduces_arrays: bool,
     /// Teams hand in their results one after another.
     pub merges_in_order: bool,
+    /// Teams take arrays from the heap, so the runtime may start fewer blocks than were planned.
+    pub is_bound_by_heap: bool,
     /// The program's own code merges their results, which takes a block for each.
     pub merges_by_code: bool,
     /// The size of the arrays that blocks hand in for merging in a tree, if there are any.

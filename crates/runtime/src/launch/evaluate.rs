@@ -65,6 +65,13 @@ impl<'a, 's> Evaluation<'a, 's> {
         if kernel.is_cooperative {
             self.blocks = self.blocks.min(self.resident_blocks()?);
         }
+        if let bytes @ 1.. = kernel.heap_bytes.map_or(Ok(0), |bytes| self.integer(bytes))? {
+            // Half is left for gaps, and for the rest of the program.
+            let fitting = (self.session.context.services.heap_bytes() / 2 / bytes as u64).max(1);
+            if fitting < self.blocks.min(self.resident_blocks()?).into() {
+                self.blocks = fitting as u32;
+            }
+        }
         if kernel.stack_bytes != 0 {
             let blocks = self.blocks.min(self.resident_blocks()?);
             let extra = kernel.extra_stack_bytes.map_or(Ok(0), |bytes| self.integer(bytes))? as u64;

@@ -105,7 +105,11 @@ impl Replay {
         let launches = || self.run.iter().map(|(_, launch)| launch);
         let Some(graph) = driver.create_graph(launches()) else { return };
         if SETTINGS.log {
-            say(format_args!("{} launches from the region at {} on become a graph", self.run.len(), self.run[0].0.place()));
+            say(format_args!(
+                "{} launches from the region at {} on become a graph",
+                self.run.len(),
+                self.run[0].0.place()
+            ));
         }
         let mut hash = 0;
         for launch in launches() {
