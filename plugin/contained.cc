@@ -145,6 +145,31 @@ void lift_contained_procedures(tree function) {
   if (!decl_function_context(function) && cgraph_node::get(function)) Lifting(function).run();
 }
 
+// GCC crashes on a `simd` whose index lies in the frame. Such a loop gets a copy, which is stored afterwards.
+bool localize_indices(tree *region) {
+  std::map<tree, tree> copies;
+  tree variables = NULL_TREE, before = NULL_TREE, after = NULL_TREE;
+  for_each_node(*region, [&](tree *it) {
+    tree starts = TREE_CODE(*it) == OMP_SIMD || TREE_CODE(*it) == OMP_LOOP ? OMP_FOR_INIT(*it) : NULL_TREE;
+    for (int n = 0; starts && n < TREE_VEC_LENGTH(starts); n++) {
+      tree index = TREE_OPERAND(TREE_VEC_ELT(starts, n), 0);
+      if (is_global_var(index) || !DECL_CONTEXT(index) || DECL_CONTEXT(index) == current_function_decl ||
+          copies.count(index) || is_in_next_directive(index))
+        continue;
+      tree copy = copies[index] = copy_of(index, VAR_DECL, TREE_TYPE(index), current_function_decl);
+      variables = chainon(variables, copy);
+      append_to_statement_list(build2(MODIFY_EXPR, void_type_node, copy, index), &before);
+      append_to_statement_list(build2(MODIFY_EXPR, void_type_node, index, copy), &after);
+    }
+  });
+  if (copies.empty()) return false;
+  substitute(region, copies);
+  append_to_statement_list_force(*region, &before), append_to_statement_list(after, &before);
+  *region = build3(BIND_EXPR, void_type_node, variables, before, NULL_TREE);
+  TREE_SIDE_EFFECTS(*region) = true;
+  return true;
+}
+
 static bool is_frame(tree it) {
   return DECL_P(it) && DECL_ARTIFICIAL(it) && (name_of(it) == "FRAME" || name_of(it) == "CHAIN");
 }

@@ -218,6 +218,7 @@ struct Marks {
   bool alloc_means_present = false;
 };
 Marks take_marks();
+bool is_in_next_directive(tree variable);
 // The last mark for a `declare` directive, if the statement is or ends with one. It is found only once.
 tree closing_declare_mark(tree statement);
 // Returns whether the statement was a mark, which has then been replaced.
@@ -239,6 +240,8 @@ void substitute(tree *code, const std::map<tree, tree> &replacements);
 
 // contained.cc
 void lift_contained_procedures(tree function);
+// Returns whether it has put the region in a scope with new variables.
+bool localize_indices(tree *region);
 // Null unless the statement is a construct that is outlined.
 tree *clauses_of(gimple *it);
 

@@ -252,6 +252,8 @@ bool gimplify_data(tree *statement, gimple_seq *before) {
   default: return false;
   }
   if (in_progress.count(it)) return false;
+  if (TREE_CODE(it) == OMP_TARGET && decl_function_context(current_function_decl) && localize_indices(statement))
+    return false;
   if (TREE_CODE(it) == OMP_TARGET && runs_on_host(OMP_CLAUSES(it)))
     gimplify_host_region(it, before);
   else

@@ -6,7 +6,7 @@ namespace heddle {
 
 struct Form {
   static constexpr int64_t DESCRIPTOR = 1, SPANS = 2, ASSUMED_RANK = 4, INLINE = 8, OPEN = 0x10, WRITTEN = 0x20;
-  static constexpr int64_t FOLLOWED = 0x40, DECLARED = 0x80, NULL_IF_ABSENT = 0x400;
+  static constexpr int64_t FOLLOWED = 0x40, DECLARED = 0x80, NULL_IF_ABSENT = 0x400, DYNAMIC = 0x800;
   static constexpr int64_t ATTACH = 0, MAP_WITH_PARENT = 0x100, MAP = 0x200, INHERIT = 0x300;
 
   int64_t flags, offset, holder_bytes, element_bytes, count, table, length, components, component_count;
@@ -43,6 +43,11 @@ struct Use {
   bool matters() const { return reach || escapes || inherits; }
 };
 
+// Whether OpenMP's deep copy goes on by the dynamic type of what a holder leads to.
+static bool is_dynamic(tree holder_type, const Use &use, const Depth &depth) {
+  return is_class(holder_type) && (use.inherits || (use.escapes && !depth.copies_pointers && !depth.only_attaches));
+}
+
 // A form, and what its own components will be found from.
 struct Component {
   Form form;
@@ -74,6 +79,7 @@ class FormTable {
     bool is_written = (use.escapes || (use.reach && use.reach->may_change())) && !TYPE_READONLY(target_type(type));
     form.offset = offset;
     form.flags |= chosen | (is_followed ? Form::FOLLOWED : 0) | (is_written ? Form::WRITTEN : 0);
+    if (is_allocatable(type, owner) && is_dynamic(type, use, depth)) form.flags |= Form::DYNAMIC;
     // Pointers may form a cycle, so the walk goes past one only as far as the region's own code does.
     bool is_last = (chosen & Form::OPEN) || (!is_followed && !is_allocatable(type, owner) && chosen == Form::ATTACH);
     found.push_back({form, target_type(type), is_last ? Use(nullptr, false, false) : use});
@@ -83,6 +89,10 @@ public:
   std::vector<Form> forms;
 
   explicit FormTable(const Depth &depth) : depth(depth) {}
+
+  std::string bytes() const {
+    return std::string(reinterpret_cast<const char *>(forms.data()), forms.size() * sizeof(Form));
+  }
 
   void collect(tree type, tree owner, int64_t offset, Use use, std::vector<Component> &found) const {
     if (!use.matters() || int_size_in_bytes(type) <= 0) return;
@@ -136,9 +146,42 @@ std::string form_of(const Place &place, const Depth &depth) {
   FormTable table(depth);
   table.forms.push_back(place.holder ? form_of_holder(TREE_TYPE(place.holder), place.owner) : Form());
   if (place.owner && VAR_P(place.owner) && is_device_variable(place.owner)) table.forms[0].flags |= Form::DECLARED;
-  table.add_components(0, place.type, Use(depth.reach, false, depth.inherits));
-  if (!place.holder && table.forms.size() == 1) return "";
-  return std::string(reinterpret_cast<const char *>(table.forms.data()), table.forms.size() * sizeof(Form));
+  Use use(depth.reach, false, depth.inherits);
+  tree holder_type = place.holder ? TREE_TYPE(place.holder) : NULL_TREE;
+  if (holder_type && place.type == target_type(holder_type) && is_dynamic(holder_type, use, depth))
+    table.forms[0].flags |= Form::DYNAMIC;
+  table.add_components(0, place.type, use);
+  return place.holder || table.forms.size() > 1 ? table.bytes() : "";
+}
+
+// The type that a table of gfortran describes, if it extends another.
+static tree extended_type(tree table) {
+  tree initial = DECL_INITIAL(table), type = NULL_TREE, field, value;
+  if (!startswith(name_of(table).c_str(), "__vtab_") || !initial || TREE_CODE(initial) != CONSTRUCTOR) return NULL_TREE;
+  bool extends = false;
+  unsigned n;
+  FOR_EACH_CONSTRUCTOR_ELT(CONSTRUCTOR_ELTS(initial), n, field, value) {
+    tree object = root_of(value);
+    if (!field || !DECL_P(field) || !VAR_P(object)) continue;
+    extends |= name_of(field) == "_extends";
+    if (name_of(field) == "_def_init") type = TREE_TYPE(object);
+  }
+  return extends ? type : NULL_TREE;
+}
+
+void list_extended_types(std::vector<Entry> &entries) {
+  if (!lang_GNU_Fortran() || !flag_openmp) return;
+  Depth depth;
+  depth.inherits = true;
+  varpool_node *node;
+  FOR_EACH_DEFINED_VARIABLE(node) {
+    tree type = DECL_EXTERNAL(node->decl) ? NULL_TREE : extended_type(node->decl);
+    if (!type || !has_components(type, depth)) continue;
+    FormTable table(depth);
+    table.forms.emplace_back();
+    table.add_components(0, type, Use(nullptr, true, true));
+    entries.push_back({TYPE_ENTRY, node->decl, table.bytes()});
+  }
 }
 
 // gfortran refuses to declare a variable of an `equivalence`, so the reader leaves a variable with its name instead.

@@ -166,7 +166,8 @@ enum EntryKind {
   SITE_ENTRY = 3,
   SYMBOL_ENTRY = 4,
   UNIT_ENTRY = 5,
-  ALLOCATABLE_ENTRY = 6
+  ALLOCATABLE_ENTRY = 6,
+  TYPE_ENTRY = 7
 };
 struct Entry {
   EntryKind kind;
@@ -197,6 +198,8 @@ std::vector<std::string> take_item_names(gomp_target *directive);
 void declare_equivalences();
 // Adds an entry for each of the listed variables that is allocatable.
 void list_allocatables(std::vector<Entry> &entries);
+// Adds an entry for each extended type of this file that has allocatable components.
+void list_extended_types(std::vector<Entry> &entries);
 
 // unit.cc
 bool is_device_variable(tree decl);

@@ -88,7 +88,7 @@ unsigned Description::add(Request request, const std::string &name, Place place,
       !place.is_whole && (place.is_open || std::any_of(place.dimensions.begin(), place.dimensions.end(), is_unbounded));
   if (is_open) place.bytes = ssize_int(0);
   if (is_open || place.is_whole) place.dimensions.clear();
-  merge_dimensions(place, has_components(place.type, depth));
+  merge_dimensions(place, has_components(place.type, depth) || (place.holder && is_class(TREE_TYPE(place.holder))));
   unsigned flags = request.flags | (place.holder ? HELD : 0) | (place.is_whole ? WHOLE : 0) | (is_open ? OPEN : 0);
   if (place.parent) flags |= MEMBER;
   tree object = TREE_CODE(tree_strip_nop_conversions(place.first)) == ADDR_EXPR ? root_of(place.first) : NULL_TREE;

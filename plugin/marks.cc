@@ -19,6 +19,11 @@ static std::vector<tree> pending_subscripts;
 
 Marks take_marks() { return std::exchange(pending, {}); }
 
+bool is_in_next_directive(tree variable) {
+  return std::any_of(pending.items.begin(), pending.items.end(),
+                     [&](const Named &it) { return it.variable == variable; });
+}
+
 static bool calls(tree expr, const char *name) {
   tree function = TREE_CODE(expr) == CALL_EXPR ? get_callee_fndecl(expr) : NULL_TREE;
   return function && DECL_NAME(function) && id_equal(DECL_NAME(function), name);

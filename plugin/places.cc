@@ -184,6 +184,12 @@ static tree find_component(tree object, const std::string &name) {
 }
 
 static std::string select_component(Evaluation &evaluation, Place &place, const std::string &name) {
+  if (TREE_CODE(place.type) == COMPLEX_TYPE && (name == "re" || name == "im")) {
+    tree part = TREE_TYPE(place.type);
+    settle(place, name == "re" ? place.first : fold_build_pointer_plus(place.first, TYPE_SIZE_UNIT(part)), part);
+    place.is_whole = false;
+    return "";
+  }
   if (TREE_CODE(place.type) != RECORD_TYPE) return "what comes before `%" + name + "` has no components";
   tree start = evaluation.value(place.first), component = find_component(dereference(start, place.type), name);
   if (!component) return "its type has no component `" + name + "`";

@@ -308,6 +308,7 @@ void finish_unit() {
   for (const Site &site : unit.sites)
     if (varpool_node::get(site.kinds)) gathering.entries.push_back({SITE_ENTRY, site.kinds, site.text});
   list_allocatables(gathering.entries);
+  list_extended_types(gathering.entries);
   emit_table("heddle_entries", gathering.entries);
   if (!unit.regions.empty()) emit_link_check();
   cancel_own_offloading();

@@ -55,6 +55,8 @@ pub const UNIT: u32 = 5;
 /// `address` is the descriptor of an allocatable that is also listed as a [`VARIABLE`]. `text` is not a string: it is
 /// a table of the type, as the runtime's `form.rs` defines it, and then the name.
 pub const ALLOCATABLE: u32 = 6;
+/// `address` is gfortran's table of an extended type, and `text` a table of its components in the same format.
+pub const TYPE: u32 = 7;
 
 /// The address in the only `depend` clause of a region whose own clauses the front end may have dropped.
 pub const UNKNOWN_DEPENDENCE: usize = 1;

@@ -56,6 +56,8 @@ struct Registry {
     /// By the address of a directive's `kinds`, or of the text that it announced.
     sites: FxHashMap<usize, Arc<LazySite>>,
     announced: Vec<usize>,
+    /// By the address of a type's table: the image that lists it, and its entry's text.
+    types: FxHashMap<usize, (usize, usize)>,
 }
 
 static REGISTRY: LazyLock<RwLock<Registry>> = LazyLock::new(Default::default);
@@ -69,6 +71,11 @@ pub fn generation() -> u64 {
 
 pub fn binaries() -> Vec<Arc<Binary>> {
     REGISTRY.read().unwrap().binaries.clone()
+}
+
+/// The address of the form of the extended type that has this table.
+pub fn form_of_type(table: usize) -> Option<usize> {
+    REGISTRY.read().unwrap().types.get(&table).map(|&(_, form)| form)
 }
 
 /// The directive that this thread is starting.
@@ -149,6 +156,7 @@ unsafe extern "C" fn heddle_register_image_v2(
             host_table::REGION => binary.regions.push((name(), address)),
             host_table::VARIABLE => binary.variables.push((name(), HostRange::new(address, entry.size as usize))),
             host_table::ALLOCATABLE => binary.allocatables.push((address, entry.text as usize)),
+            host_table::TYPE => drop(registry.types.insert(address, (image, entry.text as usize))),
             host_table::SITE => {
                 binary.site_keys.push(address);
                 registry.sites.insert(address, LazySite::new(text.to_bytes()));
@@ -180,6 +188,7 @@ impl Registry {
     fn remove(&mut self, image: usize) -> Option<Arc<Binary>> {
         let position = self.binaries.iter().position(|binary| binary.encoded.start == image)?;
         let binary = self.binaries.remove(position);
+        self.types.retain(|_, (owner, _)| *owner != image);
         // Nothing says whose the announced texts were, and another library may come to lie at their addresses.
         for key in self.announced.drain(..).chain(binary.site_keys.iter().copied()) {
             self.sites.remove(&key);

@@ -27,7 +27,7 @@ contains
     end subroutine
     subroutine compute
       !$acc parallel loop collapse(2) present(automatic, shaped, sized)
-      !$omp target teams distribute parallel do collapse(2) map(sized(:, 1:2))
+      !$omp target teams distribute parallel do simd collapse(2) map(sized(:, 1:2))
       do j = 1, 2
         do i = 1, n
           automatic(i, j) = shaped(i - 1, j) + sized(i, j) + local%v(i) + len(text)

@@ -113,8 +113,8 @@ impl DataClause {
         // GCC refuses rows that lie apart, and from version 14 on misplaces those of variable length.
         data.needs_marks |= data.items.iter().any(|item| item.is_multidimensional || item.has_stride);
         let is_beyond_gcc = |item: &Item| match directive.model {
-            // It would map the members that are named, and leave the region to miss the others.
-            Model::OpenAcc => item.text == "this" || item.variable.contains(['[', '(', '.', '>']),
+            // It would map the members that are named, and leave the region to miss the others. In C++ any name may be one.
+            Model::OpenAcc => language == Language::Cxx || item.variable.contains(['[', '(', '.', '>']),
             // Before version 14 it attaches no pointer that is in an array, or is not mapped otherwise.
             Model::OpenMp => !item.path.is_empty() && item.variable.contains(['[', '(', '.', '>']),
         };

@@ -117,10 +117,11 @@ pub fn imports_dummy(unit: &Unit, directive: &Directive) -> bool {
     is_construct && unit.is_fortran() && !unit.scopes[directive.scope].name.is_empty()
 }
 
-/// Returns whether a `return` leaves a data construct. In C++ one may belong to a lambda.
+/// Returns whether a `return` may leave a data construct.
 fn check_returns(unit: &mut Unit, directive: &Directive) -> bool {
-    let is_data = directive.is(Model::OpenAcc, "data") || directive.is(Model::OpenMp, "target data");
-    if !is_data || unit.options.language == Language::Cxx {
+    // g++ refuses it in OpenMP while it parses.
+    let is_for_openmp = directive.is(Model::OpenMp, "target data") && unit.options.language != Language::Cxx;
+    if !directive.is(Model::OpenAcc, "data") && !is_for_openmp {
         return false;
     }
     let returns = |text: &str| match unit.is_fortran() {
@@ -128,15 +129,13 @@ fn check_returns(unit: &mut Unit, directive: &Directive) -> bool {
         false => text::names(text, false).any(|(_, name)| name == "return"),
     };
     let body = unit.statements.get(directive.body.clone()).unwrap_or_default();
-    let found = body.iter().find(|statement| returns(&statement.text)).map(|statement| statement.at);
-    found
-        .inspect(|&at| {
-            _ = unit.extension(
-                at,
-                format!("`return` may not leave `{}`; the construct ends as it would at its end", directive.title()),
-            )
-        })
-        .is_some()
+    let Some(found) = body.iter().position(|statement| returns(&statement.text)) else { return false };
+    let begins_lambda = |text: &str| text.ends_with('{') && (text.contains("](") || text.ends_with("]{"));
+    if unit.options.language != Language::Cxx || !body[..found].iter().any(|it| begins_lambda(&it.text)) {
+        let (at, title) = (body[found].at, directive.title());
+        unit.extension(at, format!("`return` may not leave `{title}`; the construct ends as it would at its end"));
+    }
+    true
 }
 
 /// `async` and `wait` on OpenACC's `data`.

@@ -1,7 +1,7 @@
 //! Deep copy: a walk over the compiler's table of a type's components, above the table of mappings.
 
 use super::datum::{Action, Datum, Motion};
-use super::enter::Mapped;
+use super::enter::{Construct, Mapped};
 use super::form::{Form, Policy};
 use super::item::{Item, Kind};
 use super::table::{MappingId, Table};
@@ -29,21 +29,24 @@ impl Session<'_> {
         id: MappingId,
         all: &[Datum],
     ) -> Result<()> {
+        let is_region = mapped.construct == Construct::Compute;
         // A list, since a recursive type may nest to any depth.
         let (mut first, mut pending) = (Some((root.clone(), id)), vec![]);
         while let Some((parent, id)) = first.take().or_else(|| pending.pop()) {
             let is_new = self.state.table[id].created_by == self.traffic.directive;
             // Looking at each element of an array that is present would make every launch slow.
             let is_due = |form: &&Form| {
-                is_new || form.policy() == Policy::Inherit || form.is_followed() && !parent.shape.is_array()
+                form.policy() == Policy::Inherit
+                    || is_region && (is_new || form.is_followed() && !parent.shape.is_array())
             };
-            if !parent.components().iter().any(|form| is_due(&form)) {
+            let components = parent.components();
+            if !components.iter().any(|form| is_due(&form)) {
                 continue;
             }
             for element in parent.shape.elements() {
-                for form in parent.components().iter().filter(is_due) {
+                for form in components.iter().filter(is_due) {
                     let found = self.map_component(mapped, &parent, id, element, form, all)?;
-                    pending.extend(found.filter(|_| !form.components().is_empty()));
+                    pending.extend(found.filter(|_| form.may_have_components()));
                 }
             }
         }
@@ -68,7 +71,7 @@ impl Session<'_> {
         let Some(owner) = in_parent.or_else(|| table.containing(holder)).map(|id| &table[id]) else { return Ok(None) };
         let is_new = owner.created_by == self.traffic.directive;
         let is_attached = owner.is_attached(holder);
-        if is_attached && form.policy() != Policy::Inherit && form.components().is_empty() {
+        if is_attached && form.policy() != Policy::Inherit && !form.may_have_components() {
             return Ok(None);
         }
         let mut datum = parent.component(element, form);
@@ -130,7 +133,8 @@ impl Session<'_> {
         let mut pending = vec![(root.clone(), origin)];
         while let Some((parent, origin)) = pending.pop() {
             for element in parent.shape.elements().take_while(|_| !parent.components().is_empty()) {
-                for datum in parent.components().iter().map(|form| parent.component(element, form)) {
+                let inherited = parent.components().iter().filter(|form| form.policy() == Policy::Inherit);
+                for datum in inherited.map(|form| parent.component(element, form)) {
                     if datum.holder == 0 {
                         pending.push((datum, origin));
                     } else if datum.exists() {

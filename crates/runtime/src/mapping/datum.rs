@@ -115,7 +115,7 @@ impl Datum {
     }
 
     pub fn components(&self) -> &'static [Form] {
-        self.form.map_or(&[], Form::components)
+        self.form.map_or(&[], |form| form.components(self.holder))
     }
 
     /// What the component of this form leads to in one of the elements.

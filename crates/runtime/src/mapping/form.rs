@@ -2,6 +2,7 @@
 
 use super::shape::Shape;
 use crate::host::{HostRange, POINTER_BYTES, load_pointer};
+use crate::registry;
 
 /// Offsets in gfortran's descriptor, which starts with the array's address.
 const ELEMENT_BYTES: usize = 16;
@@ -62,6 +63,8 @@ impl Form {
     const POLICY_SHIFT: usize = 8;
     /// As OpenMP has it for the members of `this` and a lambda's captures.
     const NULL_IF_ABSENT: usize = 0x400;
+    /// Deep copy takes the components of a `class` variable's dynamic type.
+    const DYNAMIC: usize = 0x800;
 
     /// # Safety
     /// A table must lie at the address for as long as the result is used.
@@ -113,7 +116,19 @@ impl Form {
         [Policy::Attach, Policy::MapWithParent, Policy::Map, Policy::Inherit][self.flags >> Form::POLICY_SHIFT & 3]
     }
 
-    pub fn components(&'static self) -> &'static [Form] {
+    pub fn may_have_components(&self) -> bool {
+        self.component_count > 0 || self.has(Form::DYNAMIC)
+    }
+
+    /// The components of what the holder at this address leads to.
+    pub fn components(&'static self, holder: usize) -> &'static [Form] {
+        let table = (self.has(Form::DYNAMIC) && holder != 0).then(|| load_pointer(holder + self.table));
+        // SAFETY: the binary that defines a type stays loaded while objects of that type exist.
+        let dynamic = table.and_then(registry::form_of_type).and_then(|form| unsafe { Form::at(form) });
+        dynamic.unwrap_or(self).listed_components()
+    }
+
+    fn listed_components(&'static self) -> &'static [Form] {
         let first = std::ptr::from_ref(self).expose_provenance().wrapping_add_signed(self.components);
         // SAFETY: they are in the same table.
         unsafe { crate::host::array(std::ptr::with_exposed_provenance(first), self.component_count) }

@@ -1,0 +1,2 @@
+! flags: -fopenacc
+include 'absent_parents.inc'

@@ -1,0 +1,2 @@
+! flags: -fopenacc
+include 'awkward_items.inc'

@@ -1,0 +1,2 @@
+// flags: -fopenacc
+#include "members_in_clauses.inc"

@@ -1,0 +1,2 @@
+! flags: -fopenacc
+include 'old_style.inc'

@@ -1,0 +1,2 @@
+! flags: -fopenmp
+include 'absent_parents.inc'

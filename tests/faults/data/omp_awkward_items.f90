@@ -1,0 +1,2 @@
+! flags: -fopenmp
+include 'awkward_items.inc'

@@ -1,0 +1,2 @@
+// flags: -fopenmp
+#include "members_in_clauses.inc"

@@ -1,0 +1,2 @@
+! flags: -fopenmp
+include 'old_style.inc'
