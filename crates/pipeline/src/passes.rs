@@ -3,7 +3,9 @@
 use heddle_autopar as autopar;
 use heddle_lower::Launches;
 use heddle_transform::*;
-use heddle_tune::{align_accesses, expand_copies, read_only_calls, registers, share_addresses, unroll_strided};
+use heddle_tune::{
+    align_accesses, expand_copies, inline_in_versions, read_only_calls, registers, share_addresses, unroll_strided,
+};
 
 use crate::compilation::Compilation;
 use crate::pass::Run::{Functions, Module, Stages};
@@ -64,6 +66,7 @@ pub const PASSES: &[Pass] = &[
     required("lower", Module(Compilation::expand)),
     optional("precompute", Module(|it| it.launches.precompute(&mut it.module))),
     required("finish-launches", Module(Compilation::finish_launches)),
+    optional("inline-in-versions", Module(|it| inline_in_versions::run(it.module_mut()))),
     optional("limit-registers", Module(|it| registers::choose_limits(it.module_mut()))),
     optional("share-addresses", Module(|it| share_addresses::run(it.module_mut()))),
     optional("align-accesses", Module(|it| align_accesses::run(it.module_mut()))),

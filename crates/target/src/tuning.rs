@@ -20,6 +20,9 @@ pub const FEW_ITERATIONS: i128 = 4096;
 /// A loop within a team that is at least this long repays a whole block's barriers.
 pub const LONG_INNER_LOOP: i64 = 1024;
 
+/// In statements. Beside more, the barriers that a warp for each team would save are nothing.
+pub const LARGEST_SMALL_TEAM: usize = 3000;
+
 /// How many iterations a thread has in flight when it runs many.
 pub const UNROLLED: i64 = 4;
 /// The iterations of a light loop with `scan` that a thread holds between their two phases.

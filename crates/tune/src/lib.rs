@@ -2,6 +2,7 @@
 
 pub mod align_accesses;
 pub mod expand_copies;
+pub mod inline_in_versions;
 pub mod read_only_calls;
 pub mod registers;
 pub mod resources;

@@ -70,10 +70,8 @@ impl StagePlan {
         let mut layouts = Vec::<Layout>::new();
         let mut shapes = Shape::choices(region.kind, &workload, &facts, gpu, &mut self.host);
         if self.allows_single_trips {
-            let reached = around.survey.graph.reachable([version.function]);
-            let size = reached.into_iter().map(|id| around.survey.facts[id].statements).sum::<usize>();
             let (may_copy, needs_general) =
-                (size <= LARGEST_SINGLE_TRIP_COPY, is_last || workload.num_teams != Request::None);
+                (workload.statements <= LARGEST_SINGLE_TRIP_COPY, is_last || workload.num_teams != Request::None);
             let refine = |shape: Shape| shape.with_single_trip(&workload, needs_general, may_copy, &mut self.host);
             shapes = shapes.into_iter().flat_map(refine).collect();
         }

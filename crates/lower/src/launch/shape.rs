@@ -6,7 +6,7 @@ use heddle_ir::{Ambient, RegionKind};
 use heddle_target::Gpu;
 use heddle_target::limits::{LARGEST_BLOCK, MOST_TEAMS};
 use heddle_target::tuning::{
-    FEWEST_ITERATIONS, LONG_INNER_LOOP, SMALL_BLOCK, STAGING_BLOCK, USUAL_BLOCK, WARPS_TO_FILL,
+    FEWEST_ITERATIONS, LARGEST_SMALL_TEAM, LONG_INNER_LOOP, SMALL_BLOCK, STAGING_BLOCK, USUAL_BLOCK, WARPS_TO_FILL,
 };
 
 use super::workload::{Request, TeamLoop, Workload};
@@ -122,7 +122,9 @@ impl Shape {
         if is_tiny {
             return vec![Shape { condition: suits, ..self.clone() }];
         }
-        let Some(asked) = self.asked_teams(work, host) else { return Vec::new() };
+        let Some(asked) = self.asked_teams(work, host).filter(|_| work.statements <= LARGEST_SMALL_TEAM) else {
+            return Vec::new();
+        };
         let usual = outer.iterations.unwrap_or_else(|| host.constant(MOST_TEAMS));
         let (teams, enough) = (host.or_else(asked, usual), host.times(Query::Multiprocessors, WARPS_TO_FILL));
         let are_many = host.less(enough, teams);

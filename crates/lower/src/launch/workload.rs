@@ -41,6 +41,8 @@ pub struct TeamLoop {
 
 #[derive(Default)]
 pub struct Workload {
+    /// With all that it calls.
+    pub statements: usize,
     pub has_teams: bool,
     pub sizes: AccSizes,
     pub num_teams: Request,
@@ -82,12 +84,19 @@ impl Workload {
         let sizes = around.region.map_or(AccSizes::default(), |region| region.sizes);
         let may_merge_teams = Freedom::of(around, body).may_merge_teams(body);
         let mut workload = Workload { sizes, may_merge_teams, ..Workload::default() };
+        let mut callees = Vec::new();
+        heddle_ir::walk(body, &mut |stmt| {
+            workload.statements += 1;
+            callees.extend(stmt.callee());
+        });
         heddle_ir::walk(body, &mut |stmt| match &stmt.op {
             Op::Teams(it) => workload.note_teams(it, &mut evaluator),
             Op::Parallel(it) => workload.num_threads.push(request(it.num_threads, &mut evaluator)),
             Op::Loop(it) => workload.note_loop(stmt, it, &mut evaluator, around),
             _ => workload.is_incomplete |= stmt.callee().is_some_and(|callee| around.survey.facts[callee].constructs),
         });
+        let called = around.survey.graph.reachable(callees).into_iter().map(|id| around.survey.facts[id].statements);
+        workload.statements += called.sum::<usize>();
         workload
     }
 
