@@ -87,7 +87,7 @@ static tree hidden_variable(const char *name, bool is_weak) {
   TREE_PUBLIC(decl) = DECL_EXTERNAL(decl) = DECL_ARTIFICIAL(decl) = TREE_ADDRESSABLE(decl) = 1;
   TREE_THIS_VOLATILE(decl) = DECL_VISIBILITY_SPECIFIED(decl) = 1;
   DECL_VISIBILITY(decl) = VISIBILITY_HIDDEN;
-  DECL_WEAK(decl) = is_weak;
+  if (is_weak) declare_weak(decl);
   SET_DECL_ASSEMBLER_NAME(decl, DECL_NAME(decl));
   varpool_node::get_create(decl);
   return decl;
@@ -97,7 +97,7 @@ static tree hidden_variable(const char *name, bool is_weak) {
 static tree runtime_function(const char *name, int pointers) {
   std::vector<tree> parameters(pointers, ptr_type_node);
   tree decl = keep(build_fn_decl(name, build_function_type_array(void_type_node, pointers, parameters.data())));
-  DECL_WEAK(decl) = 1;
+  declare_weak(decl);
   SET_DECL_ASSEMBLER_NAME(decl, DECL_NAME(decl));
   return decl;
 }

@@ -73,7 +73,7 @@ fn code_that_llvm_compiles_in_parts_is_one_program_on_any_number_of_cores() {
     project.run("cat dump/*.ll").has("The next module");
     project.run(&format!("taskset -c \"$(taskset -cp $$ | grep -o '[0-9]*$')\" {build} -o alone; cmp alone a.out"));
     let ptx = project.run("heddle ptx a.out | tr -s '\\t' ' '");
-    ptx.has(".file 1 \"many_regions.c\"").has(".file 2 \"elsewhere.c\"").has(".loc 2 501").lacks(".loc 1 50");
+    ptx.has(".file 2 \"many_regions.c\"").has(".file 1 \"elsewhere.c\"").has(".loc 1 501").lacks(".loc 2 50");
 }
 
 #[test]
