@@ -1,5 +1,6 @@
 //! What GCC's own map kinds add to an item: descriptors, pointers, and the bases of structures.
 
+use super::datum::Motion;
 use super::enter::{Construct, Mapped, Reference};
 use super::item::{Item, Kind};
 use super::table::{MappingId, Tenure};
@@ -35,7 +36,10 @@ impl Session<'_> {
             Some(id) if self.state.table[id].host.contains(host) => id,
             Some(_) => return Err(self.not_present(&self.source.slot(slot), host)),
             None if mapped.construct == Construct::Compute => return self.create_cell(mapped, slot, item),
-            None if unified::is_on() => return Ok(Word::plain(item.address as u64)),
+            None if unified::is_on() => {
+                self.count_in_place(mapped, host, Motion::NONE, slot);
+                return Ok(Word::plain(item.address as u64));
+            }
             None => {
                 let device = self.create_block(host.len(), item.alignment, mapped.lifetime(), slot)?;
                 self.add_mapping(host, device, self.source.slot(slot), Tenure::Accessory)?

@@ -305,6 +305,9 @@ impl Session<'_> {
     /// A region's own descriptor stays in a shadow, where the launch reads the bounds without waiting. It has one
     /// unless a data directive keeps the holder on the device.
     fn copy_holder(&mut self, mapped: &mut Mapped, datum: &Datum, holder: &Item, base: Word) -> Result<Word> {
+        if unified::is_on() && datum.action == Action::Map && self.state.presence.overlaps(holder.range()) {
+            return Ok(Word::plain(holder.address as u64));
+        }
         let table = &self.state.table;
         let is_kept = |&id: &MappingId| table[id].tenure == Tenure::Accessory && table[id].host == holder.range();
         if let Some(id) = table.holding(holder.address).filter(is_kept).filter(|_| datum.action == Action::Map)

@@ -14,13 +14,17 @@ impl Session<'_> {
             let (bytes, dimensions) = datum.shape.runs();
             positions(span.start, dimensions).try_for_each(|start| self.fill(start as u64, 0, bytes))?;
         }
+        self.count_in_place(mapped, span, motion, datum.name);
+        self.use_in_place(span, Motion { from: false, ..motion }, datum.name)
+    }
+
+    pub(super) fn count_in_place(&mut self, mapped: &mut Mapped, span: HostRange, motion: Motion, slot: usize) {
         if mapped.construct != Construct::Compute {
             self.state.presence.enter(span);
         }
         if mapped.construct == Construct::Data {
-            mapped.in_place.push((datum.name, span, motion));
+            mapped.in_place.push((slot, span, motion));
         }
-        self.use_in_place(span, Motion { from: false, ..motion }, datum.name)
     }
 
     pub(super) fn leave_in_place(&mut self, span: HostRange, motion: Motion, slot: usize) -> Result<()> {

@@ -1,6 +1,7 @@
 //! Counts the data directives that hold each piece of unified memory.
 //!
-//! Nothing is mapped, but OpenACC's `zero` modifier must still clear only what was not present before.
+//! Nothing is mapped, but OpenACC's `zero` modifier must still clear only what was not present before, and a
+//! region's change to a descriptor that a data directive holds must still last.
 
 use std::collections::BTreeMap;
 
