@@ -239,6 +239,14 @@ static HOST_WIDE_INT width_of(tree reference) {
   return 0;
 }
 
+// Whether it is the pointer of an allocatable component. Behind a `class` variable, its type has lost `restrict`.
+static bool is_owning_pointer(tree reference) {
+  if (!lang_GNU_Fortran() || TREE_CODE(reference) != COMPONENT_REF || !POINTER_TYPE_P(TREE_TYPE(reference)))
+    return false;
+  tree object = TREE_OPERAND(reference, 0), component = is_descriptor(TREE_TYPE(object)) ? object : reference;
+  return TREE_CODE(component) == COMPONENT_REF && is_allocatable(TREE_TYPE(component), TREE_OPERAND(component, 1));
+}
+
 static Json export_reference(tree reference) {
   Path path;
   tree base = reference, type = TREE_TYPE(reference);
@@ -261,7 +269,7 @@ static Json export_reference(tree reference) {
   if (!path.terms.empty()) json.add("terms", list(path.terms));
   unsigned align = TYPE_ALIGN(type);
   if (TREE_CODE(base) != INDIRECT_REF) align = MIN(align, get_object_alignment(reference));
-  json.add("align", number(MAX(align / 8, 1))).flag("typed", path.typed);
+  json.add("align", number(MAX(align / 8, 1))).flag("typed", path.typed).flag("owning", is_owning_pointer(reference));
   return tagged("reference", json.flag("volatile", TREE_THIS_VOLATILE(reference)));
 }
 

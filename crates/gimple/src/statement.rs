@@ -120,6 +120,9 @@ pub struct Reference {
     /// The language's type-based aliasing rule holds for it.
     #[serde(default)]
     pub typed: bool,
+    /// It is the pointer of an allocatable component.
+    #[serde(default)]
+    pub owning: bool,
     #[serde(default)]
     pub volatile: bool,
 }

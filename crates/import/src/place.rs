@@ -134,7 +134,7 @@ impl<'a> Translator<'_, 'a> {
             tbaa: aliasing::tbaa(self.code, ty, reference.typed),
             volatile: reference.volatile,
             restrict: self.is_restricted(reference),
-            owning: self.code.fortran && ty.restrict && ty.kind == gimple::Kind::Pointer,
+            owning: reference.owning || self.code.fortran && ty.restrict && ty.kind == gimple::Kind::Pointer,
             ..Access::aligned(reference.align)
         };
         Ok(Place::Memory(address, access))

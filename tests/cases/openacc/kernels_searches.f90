@@ -3,7 +3,7 @@
 module searches
   implicit none
   type :: field
-    real(8), allocatable :: new(:), old(:)
+    real(8), allocatable :: new(:), old(:), grid(:, :)
   end type
 contains
   subroutine vector(device, n, a, k, found, best)
@@ -53,8 +53,9 @@ contains
     class(field) :: x
     real(8) :: least
     !$acc kernels
-    x%new(:) = 2 * x%old(:) ! tested
+    x%new(:) = 2 * x%old(:)
     least = minval(x%new)
+    x%grid(:, :) = 1
     !$acc end kernels
   end
 
@@ -98,9 +99,9 @@ program main
     if (any(found(:, 1) /= found(:, 2)) .or. best(1) /= best(2)) stop 2
   end do
   x%old = [(i - 40, i = 1, 100)]
-  allocate(x%new(100))
+  allocate(x%new(100), x%grid(9, 9))
   call relax(x, best(1))
-  if (best(1) /= -78 .or. x%new(100) /= 120) stop 3
+  if (best(1) /= -78 .or. x%new(100) /= 120 .or. sum(x%grid) /= 81) stop 3
   call shift(100, x%new)
   call shift(100, x%new, 1d0, x%old)
   if (x%new(100) /= 181) stop 4

@@ -108,6 +108,12 @@ fn many_rows_of_one_array_are_tested_together() {
 }
 
 #[test]
+fn components_of_a_class_argument_are_told_apart_without_strict_aliasing() {
+    let build = "heddle gfortran -O1 -fopenacc $REPOSITORY/tests/cases/openacc/kernels_searches.f90";
+    Project::new().run(build).lacks("writes to `x`").lacks("`x` and");
+}
+
+#[test]
 fn loops_over_members_and_globals_get_their_verdicts() {
     check("g++", "kernels_classes.cpp", " // ");
 }
