@@ -5,12 +5,13 @@
 //! that away, and so does a chunk, which one participant runs in order.
 
 use heddle_ir::{
-    AccSizes, Ambient, Local, Loop, Op, OpenMpLoop, Operand, Reduction, RegionKind, Schedule, Sharing, Stmt, Target,
-    any_stmt, walk,
+    AccSizes, Ambient, Function, Local, Loop, Op, OpenMpLoop, Operand, Reduction, RegionKind, Schedule, Sharing, Stmt,
+    Target, any_stmt, walk,
 };
 
 use crate::control::{has_cycle, jumps, may_repeat};
 use crate::facts::is_among_teams;
+use crate::gangs::{gang_loops, relies_on_placement};
 use crate::memory::{Memory, Mode};
 use crate::origins::Root;
 use crate::survey::Surroundings;
@@ -18,6 +19,8 @@ use crate::survey::Surroundings;
 /// For the loops of one function.
 pub struct Freedom {
     is_openmp: bool,
+    /// One gang loop reads what another writes, which works if both put each iteration on the same thread.
+    relies_on_placement: bool,
     /// The program cannot count on having one team.
     several_teams: bool,
     several_threads: bool,
@@ -40,6 +43,7 @@ impl Freedom {
         let is_open = kind == Some(RegionKind::Target);
         let mut freedom = Freedom {
             is_openmp: is_open,
+            relies_on_placement: false,
             several_teams: is_open,
             // The routines that set numbers of threads work on the context.
             several_threads: is_open && ![1, u32::MAX].contains(&sizes.workers) && !facts.needs(Ambient::Context),
@@ -65,6 +69,13 @@ impl Freedom {
             _ => {}
         });
         freedom
+    }
+
+    /// For a pass that changes who runs which iteration.
+    pub fn for_reordering(around: Surroundings, function: &Function, body: &[Stmt]) -> Freedom {
+        let loops = gang_loops(body);
+        let relies_on_placement = loops.len() > 1 && relies_on_placement(&around.memory_within(function, body), &loops);
+        Freedom { relies_on_placement, ..Freedom::of(around, body) }
     }
 
     /// Whether the program may count on having one team, which then sees all that a shared loop has done.
@@ -100,7 +111,11 @@ impl Freedom {
 
     /// Whether whole iterations may run in any order, on anyone.
     pub fn may_reorder(&self, it: &Loop) -> bool {
-        self.is_concurrent(it) && it.iteration.is_none() && !has_short_safelen(it) && !has_phases(it)
+        self.is_concurrent(it)
+            && !self.relies_on_placement
+            && it.iteration.is_none()
+            && !has_short_safelen(it)
+            && !has_phases(it)
     }
 
     /// Whether the loads with which an iteration begins may pass the stores of those before it, where the memory is

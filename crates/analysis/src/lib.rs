@@ -7,7 +7,7 @@
 //! | What does a statement touch, and may two accesses overlap? | [`memory`], and for calls [`effects`] |
 //! | What does code need of its surroundings? | [`facts`] |
 //! | Can two iterations touch the same memory, or the same variable? | [`dependence`], on [`subscripts`]; [`scalars`] |
-//! | What do the directives leave free? | [`freedom`] |
+//! | What do the directives leave free? | [`freedom`], and among a region's loops [`gangs`] |
 //! | Is an array only accumulated into? | [`updates`] |
 //! | May a reduction's result arrive late? | [`results`] |
 //! | Is a block of the heap sure to be freed? | [`lifetimes`] |
@@ -25,6 +25,7 @@ pub mod effects;
 pub mod estimate;
 pub mod facts;
 pub mod freedom;
+pub mod gangs;
 pub mod hardware;
 pub mod lifetimes;
 pub mod memory;

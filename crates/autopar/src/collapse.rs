@@ -22,7 +22,7 @@ const UNNAMED: AccLevels = AccLevels { gang: false, worker: false, vector: false
 pub fn collapse(module: &mut Module, survey: &Survey) -> Vec<Diagnostic> {
     rewrite_functions(module, survey, may_suit, |mut draft, context| {
         draft.recover_loops(context, Some(&Sharing::Auto(UNNAMED)), |_| false);
-        let freedom = Freedom::of(context.around, &draft.body);
+        let freedom = Freedom::for_reordering(context.around, &draft.function, &draft.body);
         let report = draft.with_memory(context, |memory, function, body| {
             let mut collapser = Collapser { memory, freedom, report: Report::default(), has_changed: false };
             collapser.list(function, body, &VarSet::default());

@@ -10,6 +10,7 @@ mod chunks;
 mod collapse;
 mod draft;
 mod fusion;
+mod gang_order;
 mod guarded;
 mod hoist;
 mod induction;
@@ -34,6 +35,7 @@ pub use array_assignments::order_array_assignments;
 pub use chunks::split_chunks;
 pub use collapse::collapse;
 pub use draft::with_counted_loops;
+pub use gang_order::order_gang_loops;
 pub use kernels::parallelize;
 
 /// Has the loops that [`parallelize`] has not settled run in order.

@@ -1,6 +1,7 @@
 //! Says why a loop stays serial, and what was found in one that does not.
 
 use heddle_analysis::dependence::{Dependence, Doubt};
+use heddle_analysis::gangs::Conflict;
 use heddle_analysis::memory::{Memory, Mode, Reference};
 use heddle_ir::{Diagnostic, Function, Location, Module, Severity, Stmt, Var};
 
@@ -53,6 +54,20 @@ impl Report {
     pub fn one_gang(&mut self, location: Location) {
         let message = "region runs on one gang: its loops share an array whose size is known only at run time";
         self.add(Severity::Warning, location, message.into(), Vec::new());
+    }
+
+    /// Only a remark where the two loops may well touch different memory.
+    pub fn new_launch(&mut self, memory: &Memory, function: &Function, loops: [Location; 2], conflict: &Conflict) {
+        let name = quoted(memory.name(function, &conflict.earlier.root), "memory");
+        let (severity, reason) = match conflict.is_evident() {
+            true => (Severity::Warning, format!("it reads {name}, which a loop with other iterations writes")),
+            false => (Severity::Remark, "it may depend on a loop with other iterations".to_owned()),
+        };
+        let notes = vec![
+            (loops[0], "that loop is here".to_owned()),
+            (loops[1], "gangs do not wait for each other, so other compilers need a new region here".to_owned()),
+        ];
+        self.add(severity, loops[1], format!("loop starts a new launch: {reason}"), notes);
     }
 
     /// A warning, unless a loop around it is parallel or it is not in a `kernels` region.

@@ -20,6 +20,7 @@ pub const PASSES: &[Pass] = &[
     required("order-array-assignments", Module(|it| it.rewrite(autopar::order_array_assignments))),
     optional("fuse", Module(|it| it.fuses = true)),
     optional("parallelize", Module(Compilation::parallelize)),
+    required("order-gang-loops", Module(|it| it.rewrite(autopar::order_gang_loops))),
     optional("split-chunks", Module(|it| it.rewrite(autopar::split_chunks))),
     optional("collapse", Module(|it| it.rewrite(autopar::collapse))),
     required("serialize", Module(|it| autopar::serialize(it.module_mut()))),

@@ -13,7 +13,8 @@ pub fn run(function: &mut Function, around: Surroundings) {
     if !any_stmt(function.stmts(), |stmt| stmt.as_loop().is_some_and(|it| it.axes.len() > 1)) {
         return;
     }
-    let (definitions, freedom) = (Definitions::of(function), Freedom::of(around, function.stmts()));
+    let (definitions, freedom) =
+        (Definitions::of(function), Freedom::for_reordering(around, function, function.stmts()));
     // Of those that are best, it is the innermost.
     let fastest =
         |it: &Loop| (0..it.axes.len()).max_by_key(|&at| adjacent_accesses(&definitions, &it.body, it.axes[at].var));

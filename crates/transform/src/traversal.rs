@@ -30,7 +30,7 @@ pub fn unroll(function: &mut Function, around: Surroundings) {
 
 /// A tile divides once for all its rows, and lets them reuse each other's loads.
 pub fn tile_rows(function: &mut Function, around: Surroundings) {
-    let freedom = Freedom::of(around, function.stmts());
+    let freedom = Freedom::for_reordering(around, function, function.stmts());
     let pays = |it: &Loop| {
         it.axes.len() > 1 && is_wide(it) && is_small(it, around) && arrays_indexed_in(&it.body) <= MOST_TILED_ARRAYS
     };
