@@ -141,8 +141,29 @@ public:
   }
 };
 
+// Without optimization GCC gives every contained procedure the frame, and so a pointer to it is code on the host's
+// stack. A device routine that needs nothing of its host becomes an ordinary function.
+static void unnest_independent_routines(tree host) {
+  std::vector<cgraph_node *> routines;
+  for (cgraph_node *it = first_nested_function(cgraph_node::get(host)); it; it = next_nested_function(it)) {
+    bool is_independent = has_attribute(it->decl, "omp declare target") && DECL_SAVED_TREE(it->decl);
+    for_each_node(DECL_SAVED_TREE(it->decl), [&](tree *use) {
+      if (DECL_P(*use) && DECL_CONTEXT(*use) == host && *use != it->decl && TREE_CODE(*use) != CONST_DECL)
+        is_independent &= (VAR_P(*use) && is_global_var(*use)) || DECL_EXTERNAL(*use);
+    });
+    if (is_independent) routines.push_back(it);
+  }
+  for (cgraph_node *it : routines) {
+    DECL_STATIC_CHAIN(it->decl) = false;
+    unnest_function(it);
+    cgraph_node::finalize_function(it->decl, true);
+  }
+}
+
 void lift_contained_procedures(tree function) {
-  if (!decl_function_context(function) && cgraph_node::get(function)) Lifting(function).run();
+  if (decl_function_context(function) || !cgraph_node::get(function)) return;
+  Lifting(function).run();
+  if (lang_GNU_Fortran() && !optimize) unnest_independent_routines(function);
 }
 
 // GCC crashes on a `simd` whose index lies in the frame. Such a loop gets a copy, which is stored afterwards.

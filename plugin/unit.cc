@@ -301,8 +301,9 @@ void finish_unit() {
   if (gathering.gather()) {
     Json code = gathering.code();
     emit_record(gathering.index(), code);
-    // Only a shared library lends its code to later links.
-    if (flag_shlib) gathering.host_symbols.push_back({UNIT_ENTRY, NULL_TREE, std::to_string(checksum(code))});
+    // Only a shared library lends its code to later links. One may hold objects that were compiled without -fPIC.
+    if (flag_shlib || !gathering.host_symbols.empty())
+      gathering.host_symbols.push_back({UNIT_ENTRY, NULL_TREE, std::to_string(checksum(code))});
     emit_table("heddle_symbols", gathering.host_symbols);
   }
   for (const Site &site : unit.sites)

@@ -65,6 +65,13 @@ fn a_library_that_only_another_library_names_lends_its_code() {
 }
 
 #[test]
+fn a_library_made_without_fpic_lends_its_code() {
+    let project = Project::new();
+    project.write("factor.c", "int factor(int i) { return 1 + i % 2; }\n#pragma omp declare target(factor)");
+    project.run("heddle gcc -fopenmp -fPIE -shared factor.c -o factor.so; heddle gcc -fopenmp main.c scale.c ./factor.so; ./a.out").is(ON_DEVICE);
+}
+
+#[test]
 fn modules_that_python_loads_share_a_variable() {
     let project = Project::new();
     let counter = "int count = 10; int next(void) { return ++count; }\n#pragma omp declare target(count, next)";
