@@ -1,5 +1,11 @@
 ! The routines of cuBLAS in each precision, with a handle or with the arguments of BLAS.
 
+! The traditional preprocessor joins the results of adjacent macros into one name.
+#define JOIN(part) part
+#define ARRAY ELEMENT, dimension(*)
+#define SIZE integer(c_int), value
+#define STRIDE integer(c_long_long), value
+
 #undef BEGIN
 #undef BIND
 #undef END

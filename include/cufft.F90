@@ -3,7 +3,7 @@ module cufft
   use, intrinsic :: iso_c_binding, only: c_int, c_ptr, c_size_t
   use heddle_cuda_kinds
   implicit none
-  private :: c_int, c_ptr, c_size_t, set_stream, set_stream_pointer
+  private :: c_int, c_ptr, c_size_t
 
   integer(c_int), parameter :: CUFFT_FORWARD = -1, CUFFT_INVERSE = 1
   integer(c_int), parameter :: CUFFT_R2C = 42, CUFFT_C2R = 44, CUFFT_C2C = 41
@@ -63,7 +63,7 @@ module cufft
     ONE_WAY(cufftExecZ2D, "cufftExecZ2D")
   end interface
   interface cufftSetStream
-    BEGIN(set_stream) plan, stream BIND("cufftSetStream"); VALUES :: plan; integer(cuda_stream_kind), value :: stream; end function
-    BEGIN(set_stream_pointer) plan, stream BIND("cufftSetStream"); VALUES :: plan; type(c_ptr), value :: stream; end function
+    BEGIN(heddle_fft_stream) plan, stream BIND("cufftSetStream"); VALUES :: plan; integer(cuda_stream_kind), value :: stream; end function
+    BEGIN(heddle_fft_stream_pointer) plan, stream BIND("cufftSetStream"); VALUES :: plan; type(c_ptr), value :: stream; end function
   end interface
 end module
