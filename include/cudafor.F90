@@ -54,6 +54,8 @@ module cudafor
     BEGIN(cudaDeviceGetStreamPriorityRange) least, greatest BIND("cudaDeviceGetStreamPriorityRange"); RESULTS :: least, greatest; END
     BEGIN(cudaDriverGetVersion) version BIND("cudaDriverGetVersion"); RESULTS :: version; END
     BEGIN(cudaRuntimeGetVersion) version BIND("cudaRuntimeGetVersion"); RESULTS :: version; END
+    BEGIN(cudaProfilerStart) BIND("cudaProfilerStart"); END
+    BEGIN(cudaProfilerStop) BIND("cudaProfilerStop"); END
     BEGIN(cudaGetLastError) BIND("cudaGetLastError"); END
     BEGIN(cudaPeekAtLastError) BIND("cudaPeekAtLastError"); END
 

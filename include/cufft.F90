@@ -16,7 +16,7 @@ module cufft
 #define BIND(symbol) ) bind(c, name=symbol); import
 #define VALUES integer(c_int), value
 #define BYTES integer(c_size_t)
-  ! With NO_ARG_CHECK, one size can stand for an array of one, and `null()` for none.
+  ! With NO_ARG_CHECK, one size can stand for an array of one, and an optional argument takes `null()`.
   interface
     BEGIN(cufftCreate) plan BIND("cufftCreate"); integer(c_int) :: plan; end function
     BEGIN(cufftDestroy) plan BIND("cufftDestroy"); VALUES :: plan; end function
@@ -37,6 +37,7 @@ module cufft
     end function
     BEGIN(cufftPlanMany) plan, rank, n, inembed, istride, idist, onembed, ostride, odist, ffttype, batch BIND("cufftPlanMany")
       integer(c_int) :: plan, n(*), inembed(*), onembed(*); VALUES :: rank, istride, idist, ostride, odist, ffttype, batch
+      optional :: inembed, onembed
       !GCC$ attributes no_arg_check :: n, inembed, onembed
     end function
     BEGIN(cufftMakePlan1d) plan, nx, ffttype, batch, bytes BIND("cufftMakePlan1d")
@@ -51,6 +52,7 @@ module cufft
     BEGIN(cufftMakePlanMany) plan, rank, n, inembed, istride, idist, onembed, ostride, odist, ffttype, batch, bytes BIND("cufftMakePlanMany")
       integer(c_int) :: n(*), inembed(*), onembed(*); VALUES :: plan, rank, istride, idist, ostride, odist, ffttype, batch
       BYTES :: bytes
+      optional :: inembed, onembed
       !GCC$ attributes no_arg_check :: n, inembed, onembed
     end function
 #define DIRECTED(routine, symbol) BEGIN(routine) plan, idata, odata, direction BIND(symbol); VALUES :: plan, direction; type(*) :: idata(*), odata(*); end function

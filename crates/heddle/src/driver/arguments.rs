@@ -27,6 +27,7 @@ pub struct Invocation {
     pub passed_on: Vec<OsString>,
     pub stage: Stage,
     pub has_inputs: bool,
+    names_language: bool,
     /// False after `-foffload=disable`.
     pub offloads: bool,
     pub sanitizes: bool,
@@ -76,7 +77,12 @@ impl Invocation {
             Some(_) => return Ok(Some(word.clone())),
             None if self.read_own(&text)? => {}
             None if text.starts_with("-fsanitize=") => return Ok(self.read_sanitizers(&text)),
+            // GCC would take it for an input of the linker.
+            None if text.to_lowercase().ends_with(".cuf") && !self.names_language => bail!(
+                "{text}: CUDA Fortran's kernels and attributes are not supported; if it has none, put `-x f95` before it"
+            ),
             None => {
+                self.names_language |= text.starts_with("-x");
                 self.observe(&text);
                 return Ok(Some(word.clone()).filter(|word| word != "-wrapper"));
             }

@@ -28,6 +28,11 @@ fn the_link_finds_the_toolkits_libraries() {
 }
 
 #[test]
+fn a_file_of_cuda_fortran_is_refused() {
+    Project::new().write("k.cuf", "end").fail("heddle gfortran -fopenacc -c k.cuf").has("k.cuf: CUDA Fortran");
+}
+
+#[test]
 fn copies_count_elements_and_refuse_sections_with_gaps() {
     let project = with_toolkit();
     let source = "use cudafor; use nvtx
