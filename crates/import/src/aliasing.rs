@@ -52,20 +52,26 @@ impl Translator<'_, '_> {
     }
 }
 
-/// `restrict` speaks of one thread. Where threads hand memory to each other, it would let accesses cross the handover.
-pub fn withdraw_promises(module: &mut Module, mut synchronizing: FxHashSet<FuncId>) {
-    let mut calls = Vec::new();
+/// `restrict` speaks of one call. Where threads hand memory to each other, it would let accesses cross the handover.
+/// A region keeps it across barriers, since all its threads are within the one call that makes the promise.
+pub fn withdraw_promises(module: &mut Module, synchronizing: FxHashSet<FuncId>) {
+    let (mut calls, mut waiting) = (Vec::new(), FxHashSet::default());
     for (id, function) in &module.functions {
-        walk(function.body.as_deref().unwrap_or_default(), &mut |stmt| match (&stmt.op, stmt.args.first()) {
+        walk(function.stmts(), &mut |stmt| match (&stmt.op, stmt.args.first()) {
             (Op::Call, Some(&Operand::Function(callee))) => calls.push((id, callee)),
-            (Op::Barrier, _) => drop(synchronizing.insert(id)),
+            (Op::Barrier, _) => drop(waiting.insert(id)),
             _ => {}
         });
     }
-    while let Some(&(caller, _)) =
-        calls.iter().find(|(caller, callee)| synchronizing.contains(callee) && !synchronizing.contains(caller))
-    {
-        synchronizing.insert(caller);
-    }
-    synchronizing.into_iter().for_each(|id| module.functions[id].withdraw_restrict());
+    let with_callers = |mut functions: FxHashSet<FuncId>| {
+        while let Some(&(caller, _)) =
+            calls.iter().find(|(caller, callee)| functions.contains(callee) && !functions.contains(caller))
+        {
+            functions.insert(caller);
+        }
+        functions
+    };
+    let mut waiting = with_callers(waiting);
+    module.regions.iter().flat_map(|region| &region.stages).for_each(|stage| _ = waiting.remove(&stage.function));
+    waiting.into_iter().chain(with_callers(synchronizing)).for_each(|id| module.functions[id].withdraw_restrict());
 }
