@@ -214,8 +214,9 @@ class Bindings : RegionItems {
     Place place = place_of(variable);
     if (place.is_whole && !owns_memory(variable) && !reached[variable].is_replaced && counts_in_spans(variable))
       return bind(link, description.add({Action::if_present}, name_of(variable), place, {}));
-    // gfortran copies no allocatable to the device.
-    if (!owns_memory(variable)) return;
+    // In OpenACC, GCC reads an optional argument even if it is absent.
+    bool is_optional = is_openacc && omp_check_optional_argument(variable, false) && !reached[variable].is_written;
+    if (!owns_memory(variable) && !is_optional && !(is_openacc && is_array_by_address(variable))) return;
     Depth depth;
     depth.inherits = true;
     bind(link, description.add({Action::private_copy, TO}, name_of(variable), place, depth));
@@ -238,7 +239,7 @@ class Bindings : RegionItems {
     } else if (is_implicit && TREE_CODE(region) != OACC_KERNELS && kind == GOMP_MAP_TO &&
                is_compiler_temporary(variable) && INTEGRAL_TYPE_P(TREE_TYPE(variable)) && !is_global_var(variable)) {
       // A bound or a stride, which dies with its procedure.
-      change_clause(link, OMP_CLAUSE_FIRSTPRIVATE);
+      OMP_CLAUSE_FIRSTPRIVATE_IMPLICIT(change_clause(link, OMP_CLAUSE_FIRSTPRIVATE)) = true;
     }
   }
 

@@ -248,6 +248,8 @@ tree *clauses_of(gimple *it);
 // private_copies.cc
 // Whether a Fortran variable is allocatable, or has such components.
 bool owns_memory(tree variable);
+// An argument or automatic array without a descriptor.
+bool is_array_by_address(tree variable);
 void copy_for_each_gang(tree region, const Reached &reached);
 
 // use_device.cc

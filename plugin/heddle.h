@@ -124,6 +124,8 @@ void note_source(gassign *assign);
 void forget_sources();
 tree root_of(tree expr);
 std::vector<Slot> slots_of(gomp_target *statement, gbind *around);
+// Gives the slots of OpenACC's implicit `firstprivate` their own kind, once `set_copyin_apart` has seen the clauses.
+void pass_firstprivate(gomp_target *statement, gbind *around, std::vector<Slot> &slots);
 void record_site(gomp_target *statement, gbind *around, const std::vector<Slot> &slots);
 
 // host_regions.cc
@@ -135,6 +137,7 @@ void finish_host_region(gomp_target *statement, const std::vector<Slot> &slots);
 // openacc.cc
 void keep_kernels_whole();
 void keep_updates_of_declared(gomp_target *directive);
+void set_copyin_apart(tree clauses);
 void export_sizes(Object &region, tree clauses);
 void append_declarations(std::vector<Json> &block, gbind *bind);
 void close_loops_before_cleanups(function *fun);

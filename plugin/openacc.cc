@@ -22,6 +22,13 @@ void keep_updates_of_declared(gomp_target *directive) {
   }
 }
 
+// `omplower` passes `firstprivate` with the kind of `copyin`, so a variable that is present would have the device's
+// value. `copyin` gets another kind of the same meaning, which tells the two apart afterwards.
+void set_copyin_apart(tree clauses) {
+  for (tree it = clauses; it; it = OMP_CLAUSE_CHAIN(it))
+    if (has_kind(it, GOMP_MAP_TO)) OMP_CLAUSE_SET_MAP_KIND(it, GOMP_MAP_FORCE_TO);
+}
+
 // `-fopenacc-dim=GANGS:WORKERS:LANES`, where any may be empty or `-`.
 static long default_size(int level) {
   const char *field = flag_openacc_dims;

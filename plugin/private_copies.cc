@@ -1,4 +1,4 @@
-// OpenACC's `firstprivate` of Fortran data that owns allocated memory.
+// OpenACC's `firstprivate` of the Fortran data that GCC does not copy whole: what is allocated, and arguments' arrays.
 //
 // The runtime makes one deep copy for the region. If the region may change it, each gang copies that copy.
 
@@ -16,31 +16,63 @@ bool owns_memory(tree variable) {
   return !counts_in_spans(variable) && has_components(place.type, depth);
 }
 
+bool is_array_by_address(tree variable) {
+  return POINTER_TYPE_P(TREE_TYPE(variable)) && is_plain_array(TREE_TYPE(TREE_TYPE(variable)));
+}
+
+static tree assignment(tree target, tree value) {
+  return build2(MODIFY_EXPR, void_type_node, target, fold_convert(TREE_TYPE(target), value));
+}
+
+// Points `own` to a copy on the stack, or to nothing if the array is absent.
+static tree copy_array(tree own, tree array) {
+  tree bytes = unshare_expr(TYPE_SIZE_UNIT(TREE_TYPE(TREE_TYPE(array)))), copying = NULL_TREE;
+  append_to_statement_list(assignment(own, build_call_expr(builtin_decl_explicit(BUILT_IN_ALLOCA), 1, bytes)),
+                           &copying);
+  append_to_statement_list(build_call_expr(builtin_decl_explicit(BUILT_IN_MEMCPY), 3, own, array, unshare_expr(bytes)),
+                           &copying);
+  if (!omp_check_optional_argument(array, false)) return copying;
+  tree is_present = build2(NE_EXPR, boolean_type_node, array, build_zero_cst(TREE_TYPE(array)));
+  return build3(COND_EXPR, void_type_node, is_present, copying, assignment(own, null_pointer_node));
+}
+
+static bool can_be_copied(tree variable) {
+  if (!omp_privatize_by_reference(variable)) return true;
+  tree target = TREE_TYPE(TREE_TYPE(variable));
+  if (!owns_memory(variable)) return user_variable(variable) == variable && TYPE_SIZE_UNIT(target);
+  return !omp_check_optional_argument(variable, false) && int_size_in_bytes(target) >= 0;
+}
+
 static void copy_in_body(tree region, tree clause) {
-  tree variable = OMP_CLAUSE_DECL(clause), type = TREE_TYPE(variable), original = variable, statements = NULL_TREE;
-  tree own = copy_of(variable, VAR_DECL, type, current_function_decl), storage = own;
-  if (omp_privatize_by_reference(variable)) {
-    original = build_fold_indirect_ref(variable);
-    if (omp_check_optional_argument(variable, false) || int_size_in_bytes(TREE_TYPE(type)) < 0)
-      return sorry_at(OMP_CLAUSE_LOCATION(clause), "%<firstprivate%> of the argument %qD, which the region may change",
-                      variable);
-    DECL_CHAIN(own) = storage = copy_of(variable, VAR_DECL, TYPE_MAIN_VARIANT(TREE_TYPE(type)), current_function_decl);
-    TREE_ADDRESSABLE(storage) = true;
-    append_to_statement_list(build2(MODIFY_EXPR, void_type_node, own, build1(ADDR_EXPR, type, storage)), &statements);
+  tree variable = OMP_CLAUSE_DECL(clause), type = TREE_TYPE(variable), statements = NULL_TREE, end = NULL_TREE;
+  if (!can_be_copied(variable))
+    return sorry_at(OMP_CLAUSE_LOCATION(clause), "%<firstprivate%> of the argument %qs, which the region may change",
+                    name_of(variable).c_str());
+  tree own = copy_of(variable, VAR_DECL, type, current_function_decl), storage = own, original = variable;
+  if (!owns_memory(variable)) {
+    append_to_statement_list(copy_array(own, variable), &statements);
+  } else {
+    if (omp_privatize_by_reference(variable)) {
+      original = build_fold_indirect_ref(variable);
+      DECL_CHAIN(own) = storage =
+          copy_of(variable, VAR_DECL, TYPE_MAIN_VARIANT(TREE_TYPE(type)), current_function_decl);
+      TREE_ADDRESSABLE(storage) = true;
+      append_to_statement_list(assignment(own, build1(ADDR_EXPR, type, storage)), &statements);
+    }
+    append_to_statement_list(lang_hooks.decls.omp_clause_copy_ctor(clause, storage, original), &statements);
+    end = lang_hooks.decls.omp_clause_dtor(clause, storage);
   }
   substitute(&OMP_BODY(region), {{variable, own}});
-  append_to_statement_list(lang_hooks.decls.omp_clause_copy_ctor(clause, storage, original), &statements);
-  append_to_statement_list(OMP_BODY(region), &statements);
-  append_to_statement_list(lang_hooks.decls.omp_clause_dtor(clause, storage), &statements);
+  append_to_statement_list(OMP_BODY(region), &statements), append_to_statement_list(end, &statements);
   OMP_BODY(region) = build3(BIND_EXPR, void_type_node, own, statements, make_node(BLOCK));
   TREE_SIDE_EFFECTS(OMP_BODY(region)) = true;
 }
 
 void copy_for_each_gang(tree region, const Reached &reached) {
-  for (tree it = TREE_CODE(region) == OACC_PARALLEL ? OMP_CLAUSES(region) : NULL_TREE; it; it = OMP_CLAUSE_CHAIN(it)) {
+  for (tree it = OMP_CLAUSES(region); it; it = OMP_CLAUSE_CHAIN(it)) {
     auto found = OMP_CLAUSE_CODE(it) == OMP_CLAUSE_FIRSTPRIVATE ? reached.find(OMP_CLAUSE_DECL(it)) : reached.end();
-    if (found != reached.end() && found->second.may_change_deeply() && owns_memory(found->first))
-      copy_in_body(region, it);
+    if (found == reached.end() || !found->second.may_change_deeply()) continue;
+    if (owns_memory(found->first) || is_array_by_address(found->first)) copy_in_body(region, it);
   }
 }
 

@@ -126,6 +126,7 @@ void begin_region(gomp_target *statement) {
     for (Id id : addresses_taken()) region.addresses_taken[id] = addresses_taken().count(id) - taken_before.count(id);
   if (is_openacc) export_sizes(region.members.add("clauses", export_clauses(clauses, statement)), clauses);
 
+  if (is_openacc) set_copyin_apart(clauses);
   if (!is_openacc) export_thread_limit(region.members, clauses);
   if (!is_openacc) mark_lost_dependences(statement);
 
@@ -175,6 +176,7 @@ static Json export_slot(const Slot &slot, Region &region) {
 static void finish_directive(gomp_target *statement, gbind *around) {
   std::vector<Slot> slots = slots_of(statement, around);
   if (runs_on_host(gimple_omp_target_clauses(statement))) return finish_host_region(statement, slots);
+  if (is_gimple_omp_oacc(statement) && is_gimple_omp_offloaded(statement)) pass_firstprivate(statement, around, slots);
   record_site(statement, around, slots);
   auto open = open_regions.find(statement);
   if (open == open_regions.end()) return;

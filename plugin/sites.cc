@@ -134,6 +134,30 @@ std::vector<Slot> slots_of(gomp_target *statement, gbind *around) {
   return slots;
 }
 
+void pass_firstprivate(gomp_target *statement, gbind *around, std::vector<Slot> &slots) {
+  if (slots.empty()) return;
+  tree kinds = TREE_VEC_ELT(gimple_omp_target_data_arg(statement), 2);
+  // Programs for GCC rely on getting the device's value of a variable that the clause names.
+  std::set<tree> named;
+  for (tree it = gimple_omp_target_clauses(statement); it; it = OMP_CLAUSE_CHAIN(it))
+    if (OMP_CLAUSE_CODE(it) == OMP_CLAUSE_FIRSTPRIVATE && !OMP_CLAUSE_FIRSTPRIVATE_IMPLICIT(it))
+      named.insert(variable_of(it, true));
+  for (Slot &slot : slots) {
+    unsigned kind = slot.kind & 0xff;
+    if (kind == GOMP_MAP_TO || kind == GOMP_MAP_FORCE_TO) slot.equivalent = GOMP_MAP_TO;
+    if (kind == GOMP_MAP_TO && !named.count(slot.variable)) slot.kind += GOMP_MAP_FIRSTPRIVATE - GOMP_MAP_TO;
+  }
+  auto kind_of = [&](size_t n) { return build_int_cst(TREE_TYPE(TREE_TYPE(kinds)), slots[n].kind); };
+  for (size_t n = 0; TREE_STATIC(kinds) && n < slots.size(); n++)
+    CONSTRUCTOR_ELT(DECL_INITIAL(kinds), n)->value = kind_of(n);
+  for (gimple *it = gimple_bind_body(around); it; it = it->next) {
+    tree target = gimple_assign_single_p(it) ? gimple_assign_lhs(it) : NULL_TREE;
+    if (target && TREE_CODE(target) == ARRAY_REF && TREE_OPERAND(target, 0) == kinds &&
+        TREE_CODE(gimple_assign_rhs1(it)) == INTEGER_CST)
+      gimple_assign_set_rhs1(it, kind_of(TREE_INT_CST_LOW(TREE_OPERAND(target, 1))));
+  }
+}
+
 // The runtime knows a directive by the address of its kinds, but they are on the stack if a section may be empty.
 // Makes the directive pass a static array whenever that has the same contents.
 static tree make_kinds_static(gomp_target *statement, gbind *around, const std::vector<Slot> &slots) {
