@@ -89,6 +89,7 @@ impl Draft {
     /// `first` stages of the region come before these.
     fn launches(mut self, context: &Context, first: usize, fuses: bool) -> Stages {
         searches::remove_early_exits(&self.function, &mut self.body);
+        searches::restart_columns(&self.function, &mut self.body);
         let promoted = self.with_memory(context, promote::promote);
         self.clean(context);
         self.make_nests(context, Some(Sharing::Auto(AccLevels::default())));

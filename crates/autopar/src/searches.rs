@@ -36,6 +36,16 @@ pub fn remove_early_exits(function: &Function, list: &mut Block) {
     }
 }
 
+/// From GCC 15 on, `maxloc` of a matrix finds the first number, and a second nest resumes there if a flag is set. The
+/// elements before it are NaN or masked, so here the nest starts its column again, which makes it rectangular.
+pub fn restart_columns(function: &Function, list: &mut Block) {
+    for operand in list.iter_mut().flat_map(|stmt| &mut stmt.args) {
+        if operand.as_var().is_some_and(|var| function.vars[var].name.starts_with("second_loop_entry.")) {
+            *operand = Operand::int(function.type_of(*operand), 0);
+        }
+    }
+}
+
 /// `if (best < value) { best = value; place = index }`, as all that a nest carries from one iteration to the next.
 struct Search {
     /// The position of each inner loop in the one around it, and then that of the branch.
