@@ -252,6 +252,11 @@ bool owns_memory(tree variable);
 bool is_array_by_address(tree variable);
 void copy_for_each_gang(tree region, const Reached &reached);
 
+// results.cc
+// The whole variables that data directives of the current function have named without copying them in.
+extern std::set<tree> created_variables;
+void watch_results(tree list);
+
 // use_device.cc
 // Adds the items, and makes the body use their answers once the returned statements have run.
 tree use_device_addresses(const std::vector<Named> &items, tree *body, Description &description, gimple_seq *before);

@@ -142,6 +142,9 @@ static void add_items(const Marks &marks, tree_code code, Description &descripti
     if (is_member && !is_update && (joins || is_openacc))
       description.add(pointer, item.name, storage_of(item.variable), {});
     Request request = item.request;
+    bool creates = request.action == Action::map && !(request.flags & (TO | PRESENT)) && !is_update;
+    if (creates && lang_GNU_Fortran() && item.path.empty() && !counts_in_spans(item.variable))
+      created_variables.insert(item.variable);
     // What a region does to a descriptor lasts until the data leaves the device.
     if (place->is_whole && item.is_own_data() && replaced_by_regions.count(item.variable) &&
         !is_on_device(item.variable))
@@ -207,7 +210,7 @@ static void take_over(tree directive, Marks marks, gimple_seq *before) {
 
 static void prepare_function(tree function) {
   lift_contained_procedures(function);
-  replaced_by_regions.clear();
+  replaced_by_regions.clear(), created_variables.clear();
   find_in(DECL_SAVED_TREE(function), [](tree it) {
     if (!is_compute_construct(it)) return false;
     for (auto &[variable, reach] : reach_of(OMP_BODY(it), true))
@@ -232,7 +235,7 @@ bool gimplify_data(tree *statement, gimple_seq *before) {
   if (statement == &DECL_SAVED_TREE(current_function_decl) && !lang_GNU_CXX()) prepare_function(current_function_decl);
   tree it = *statement;
   switch (TREE_CODE(it)) {
-  case STATEMENT_LIST: return enclose_after_declare(it), false;
+  case STATEMENT_LIST: return enclose_after_declare(it), watch_results(it), false;
   case MODIFY_EXPR: return note_span(it), false;
   case CALL_EXPR:
   case COND_EXPR: return read_mark(statement, before);

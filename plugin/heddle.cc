@@ -26,6 +26,7 @@
 #include "reductions.cc"
 #include "region_items.cc"
 #include "regions.cc"
+#include "results.cc"
 #include "sanitize.cc"
 #include "selectors.cc"
 #include "sites.cc"

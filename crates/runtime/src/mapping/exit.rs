@@ -8,7 +8,7 @@ use super::enter::{Mapped, Reference};
 use super::item::Kind;
 use super::shape::Shape;
 use super::table::{Mapping, Tenure};
-use super::{Direction, Model};
+use super::{Direction, Model, results};
 use crate::device::Context;
 use crate::error::{Result, error};
 use crate::host;
@@ -168,7 +168,10 @@ impl Session<'_> {
             match gaps {
                 _ if !(motion.from && (motion.always || has_ended)) => {}
                 Some(shape) => self.copy_elements(id, shape, host, Direction::ToHost, name)?,
-                None => self.copy(id, host, Direction::ToHost, name)?,
+                None => {
+                    results::note_return(host, self.context.number);
+                    self.copy(id, host, Direction::ToHost, name)?;
+                }
             }
         }
         for reference in references {

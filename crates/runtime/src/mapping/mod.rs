@@ -17,6 +17,7 @@ mod in_place;
 pub mod item;
 mod placement;
 mod pointers;
+mod results;
 mod shape;
 pub mod table;
 

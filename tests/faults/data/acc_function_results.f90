@@ -1,0 +1,2 @@
+! flags: -fopenacc
+include 'function_results.inc'

@@ -1,0 +1,2 @@
+! flags: -fopenmp
+include 'function_results.inc'
