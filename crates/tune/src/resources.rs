@@ -31,7 +31,7 @@ pub fn describe(module: &Module, regions: &[Region]) -> Vec<Diagnostic> {
                 (_, most) => format!("up to {}", most.min(LARGEST_BLOCK)),
             };
             let mut text = format!(
-                "kernel has blocks of {threads} threads, and wants about {} registers",
+                "kernel has a block size of {threads}, and wants about {} registers",
                 pressures[id].registers()
             );
             let limit = module.functions[id].kernel.and_then(|kernel| kernel.max_registers);

@@ -119,6 +119,14 @@ fn remarks_come_only_when_asked_for_at_either_step() {
 }
 
 #[test]
+fn registers_are_reported_and_can_be_limited() {
+    let project = Project::new();
+    project.run("heddle gcc -fopenmp -fopt-info-omp whole.c").has("kernel has a block size of").has(" registers");
+    project.run("heddle gcc -fopenmp -fopt-info-omp -mmax-registers=40 whole.c").has("limited to 40");
+    project.run("grep -a maxnreg a.out").has(".maxnreg 40");
+}
+
+#[test]
 fn a_dump_has_each_phase() {
     let files = Project::new().run("HEDDLE_DUMP=dump heddle gcc -fopenmp whole.c; ls dump");
     files.has("import.ir").has("lower.ir").has(".ll").has(".ptx").has("a.out.times");
