@@ -11,8 +11,8 @@ const BEFORE_LIBDEVICE: &CStr =
     c"cgscc(inline,function(sroa,early-cse<memssa>,simplifycfg)),globaldce,function(loop-mssa(licm,loop-rotate,licm),gvn)";
 const ALL: &CStr = c"default<O3>";
 /// LLVM's limit on a fully unrolled loop suits a CPU's instruction cache. GPU code is written for nvcc's, which
-/// puts small tables and arrays into registers.
-const OPTIONS: [&CStr; 2] = [c"heddle", c"-unroll-threshold-aggressive=1400"];
+/// puts small tables and arrays into registers. The limit for partial unrolling, which costs registers, would rise with it.
+const OPTIONS: [&CStr; 3] = [c"heddle", c"-unroll-threshold-aggressive=1400", c"-unroll-partial-threshold=75"];
 
 /// # Safety
 /// Nothing else uses LLVM meanwhile, and this is the process's only call.
