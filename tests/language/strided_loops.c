@@ -17,6 +17,8 @@ static unsigned walk(const unsigned *table, int n) {
   }
   for (int k = INT_MIN; k < INT_MAX - (1 << 26); k += step << 24) sum = sum * 7 + table[k >> 26 & (TABLE - 1)];
   for (unsigned long k = n; k < 1000; k += -(unsigned long)step) sum = sum * 9 + table[k % TABLE];
+  for (int k = first; k + 2 * step < end; k += 3 * step) sum = sum * 15 + table[(k + 2 * step) & (TABLE - 1)];
+  for (int k = first, tests = 0; tests++, k < end + step; k += step) sum = sum * 17 + table[tests & (TABLE - 1)];
 #pragma GCC unroll 7
   for (int k = 0; k < end; k++) sum = sum * 11 + table[k & (TABLE - 1)];
 #pragma GCC unroll 24

@@ -5,10 +5,13 @@
 //! LLVM and ptxas leave such loops rolled, because they would have to divide for the trip count. Here the loop's test,
 //! once passed, goes on to ask whether the limit is still several steps away. If so, that many iterations run untested.
 
+use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet};
 
 use heddle_ir::{Builder, Function, Label, Module, Op, Operand, Pure, Stmt, Type, Var};
 
+use heddle_analysis::control::is_division;
+use heddle_analysis::definitions::Definitions;
 use heddle_analysis::natural_loops::{NaturalLoop, hardware_indices, natural_loops};
 
 /// Each with the largest body that gets it, in statements.
@@ -16,13 +19,15 @@ const COUNTS: [(u32, usize); 2] = [(16, 20), (4, 100)];
 /// What a pragma may cause, in statements.
 const MOST_COPIED: usize = 4_000;
 
-/// Where the test's branch stands in the loop, after its label and its comparison.
-const BRANCH: usize = 2;
-
-/// A loop that starts by testing `counter < limit` or `counter <= limit`, and adds `step` at most once in each trip.
+/// A loop that starts by testing that `counter`, or it plus an invariant, is below or at `limit`. It adds `step` at most once in each trip.
 struct Strided<'a> {
     shape: &'a NaturalLoop,
+    /// How many of its statements come before the test's branch: its label and arithmetic.
+    head: usize,
+    /// Those that give the same in each trip.
+    invariants: Vec<&'a Stmt>,
     counter: Var,
+    tested: Operand,
     limit: Operand,
     step: Operand,
     /// Where the test goes if it holds, and if not.
@@ -35,9 +40,10 @@ pub fn run(module: &mut Module) {
         let body = function.body.take().unwrap_or_default();
         let (loops, dealt) = (natural_loops(&body), hardware_indices(function, &body));
         let mut unrolled = BTreeMap::new();
-        let strided = Vec::from_iter(loops.iter().filter_map(|it| Strided::of(function, &body, it)));
+        let definitions = LazyCell::new(|| Definitions::within(function, &body));
+        let strided = Vec::from_iter(loops.iter().filter_map(|it| Strided::of(function, &definitions, &body, it)));
         for it in strided.iter().filter(|it| !dealt.contains(&it.counter)) {
-            let (test, size) = (it.shape.positions[BRANCH], it.shape.positions.len());
+            let (test, size) = (it.shape.positions[it.head], it.shape.positions.len());
             let mut counts = Vec::from_iter(COUNTS.iter().filter(|(_, most)| size <= *most).map(|(count, _)| *count));
             match module.unroll_counts.get(&body[test].location) {
                 Some(0 | 1) => counts.clear(),
@@ -57,7 +63,12 @@ pub fn run(module: &mut Module) {
 }
 
 impl<'a> Strided<'a> {
-    fn of(function: &Function, body: &[Stmt], shape: &'a NaturalLoop) -> Option<Strided<'a>> {
+    fn of(
+        function: &Function,
+        definitions: &Definitions,
+        body: &'a [Stmt],
+        shape: &'a NaturalLoop,
+    ) -> Option<Strided<'a>> {
         let stmts = || shape.positions.iter().map(|&at| &body[at]);
         let is_plain = |stmt: &Stmt| match stmt.op {
             Op::Load(access) | Op::Store(access) => !access.volatile,
@@ -65,9 +76,8 @@ impl<'a> Strided<'a> {
             _ => false,
         };
         (shape.is_innermost && stmts().all(is_plain) && stmts().any(|it| matches!(it.op, Op::Load(_)))).then_some(())?;
-        let [_, test, branch] = shape.positions.get(..3)?.iter().map(|&at| &body[at]).collect::<Vec<_>>()[..] else {
-            return None;
-        };
+        let head = 1 + stmts().skip(1).take_while(|stmt| matches!(stmt.op, Op::Pure(_))).count();
+        let (test, branch) = (stmts().nth(head - 1)?, stmts().nth(head)?);
         let (Op::Pure(Pure::Lt | Pure::Le | Pure::LtUnsigned | Pure::LeUnsigned), &Op::Branch(first, exit)) =
             (&test.op, &branch.op)
         else {
@@ -85,7 +95,29 @@ impl<'a> Strided<'a> {
         let assignments = |value: Operand| {
             Vec::from_iter(stmts().filter(|stmt| value.as_var().is_some_and(|var| stmt.results.contains(&var))))
         };
-        let (counter, limit) = (test.args[0], test.args[1]);
+        let mut invariants = Vec::<&Stmt>::new();
+        let is_invariant = |known: &[&Stmt], value: Operand| {
+            assignments(value).is_empty() || known.iter().any(|stmt| value == stmt.results[0].into())
+        };
+        for stmt in stmts().filter(|stmt| matches!(stmt.op, Op::Pure(_)) && !is_division(stmt)) {
+            if definitions.is_single_assignment(stmt.results[0])
+                && stmt.args.iter().all(|&it| is_invariant(&invariants, it))
+            {
+                invariants.push(stmt);
+            }
+        }
+        let is_invariant = |value: Operand| is_invariant(&invariants, value);
+        let (tested, limit) = (test.args[0], test.args[1]);
+        let in_head =
+            |value: Operand| stmts().take(head).find(|stmt| stmt.results.iter().any(|&it| value == it.into()));
+        let counter = match in_head(tested) {
+            Some(sum) if matches!(sum.op, Op::Pure(Pure::Add | Pure::AddExact)) => {
+                sum.args[1 - sum.args.iter().position(|&arg| is_invariant(arg))?]
+            }
+            _ => tested,
+        };
+        let is_tested_once = counter == tested || definitions.is_single_assignment(tested.as_var()?);
+        (is_tested_once && in_head(counter).is_none()).then_some(())?;
         matches!(function.type_of(counter), Type::I32 | Type::I64).then_some(())?;
         let [mut advance] = assignments(counter)[..] else { return None };
         if advance.op == Op::Pure(Pure::Move) {
@@ -95,23 +127,28 @@ impl<'a> Strided<'a> {
         }
         matches!(advance.op, Op::Pure(Pure::Add | Pure::AddExact)).then_some(())?;
         let step = advance.args[1 - advance.args.iter().position(|&arg| arg == counter)?];
-        (step.as_var().is_some() && assignments(step).is_empty() && assignments(limit).is_empty()).then_some(())?;
-        Some(Strided { shape, counter: counter.as_var()?, limit, step, first, exit })
+        (step.as_var().is_some() && is_invariant(step) && is_invariant(limit)).then_some(())?;
+        Some(Strided { shape, head, invariants, counter: counter.as_var()?, tested, limit, step, first, exit })
     }
 
     /// The code that stands in place of the test's branch.
     fn unroll(&self, function: &mut Function, body: &[Stmt], counts: &[u32]) -> Vec<Stmt> {
-        let (branch, mut code) = (&body[self.shape.positions[BRANCH]], Builder::new(function));
+        let (branch, mut code) = (&body[self.shape.positions[self.head]], Builder::new(function));
         let ty = code.function.vars[self.counter].ty;
         code.location = branch.location;
         code.jump_unless(branch.args[0], self.exit);
+        code.block.extend(self.invariants.iter().map(|&stmt| stmt.clone()));
         // As unsigned numbers the distance is exact, and a negative step is larger than any part of it.
-        let distance = code.binary(Pure::Sub, self.limit, self.counter);
+        let distance = code.binary(Pure::Sub, self.limit, self.tested);
         for &count in counts {
             let part = code.binary(Pure::DivUnsigned, distance, Operand::int(ty, count.into()));
             let is_far = code.binary(Pure::LtUnsigned, self.step, part);
             code.when(is_far, |code| {
-                (0..count).for_each(|_| self.copy_iteration(code, body));
+                self.copy_iteration(code, body);
+                for _ in 1..count {
+                    code.block.extend(self.shape.positions[1..self.head].iter().map(|&at| body[at].clone()));
+                    self.copy_iteration(code, body);
+                }
                 code.jump(self.shape.header);
             });
         }
@@ -120,7 +157,7 @@ impl<'a> Strided<'a> {
     }
 
     fn copy_iteration(&self, code: &mut Builder, body: &[Stmt]) {
-        let positions = &self.shape.positions[BRANCH + 1..];
+        let positions = &self.shape.positions[self.head + 1..];
         let own =
             positions.iter().filter_map(|&at| if let Op::Label(label) = body[at].op { Some(label) } else { None });
         let labels: BTreeMap<_, _> = own.chain([self.shape.header]).map(|label| (label, code.new_label())).collect();
