@@ -9,9 +9,7 @@ QUERY(omp_get_num_devices, __heddle_identity_v1.num_devices);
 QUERY(omp_get_initial_device, __heddle_identity_v1.num_devices);
 
 // The runtime fills it in from the environment.
-VISIBLE struct {
-  int count, thread_limit;
-} __heddle_teams_v1;
+VISIBLE struct { int count, thread_limit; } __heddle_teams_v1;
 
 QUERY(omp_get_max_teams, __atomic_load_n(&__heddle_teams_v1.count, __ATOMIC_RELAXED));
 QUERY(omp_get_teams_thread_limit, __atomic_load_n(&__heddle_teams_v1.thread_limit, __ATOMIC_RELAXED));

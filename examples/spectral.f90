@@ -1,3 +1,4 @@
+! flags: -fopenacc
 ! Calls cuFFT and cuBLAS between regions, all on one OpenACC queue's stream, with no wait until the end.
 !
 !     heddle gfortran -O2 -fopenacc spectral.f90

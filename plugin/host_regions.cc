@@ -94,7 +94,7 @@ void finish_host_region(gomp_target *statement, const std::vector<Slot> &slots) 
     return sorry_at(gimple_location(statement), "Heddle cannot send these data to the host");
   Object members;
   members.add("key", number(open.mapped())).add("slots", list(sources));
-  unit.host_regions.push_back({keep(gimple_omp_target_child_fn(statement)), members});
+  unit.host_regions.push_back({keep(gimple_omp_target_child_fn(statement)), members, {}, {}});
 }
 
 } // namespace heddle

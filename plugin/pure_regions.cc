@@ -33,8 +33,10 @@ static tree turn_into_openacc(tree loop) {
 
 // Returns whether the variable is among the operands of the expression, and makes those refer to it by its address.
 static bool refer_by_address(tree *expression, tree variable, tree address) {
-  if (operand_equal_p(*expression, variable, 0))
-    return *expression = build1(INDIRECT_REF, TREE_TYPE(variable), address);
+  if (operand_equal_p(*expression, variable, 0)) {
+    *expression = build1(INDIRECT_REF, TREE_TYPE(variable), address);
+    return true;
+  }
   bool is_found = false;
   bool is_operator = BINARY_CLASS_P(*expression) || UNARY_CLASS_P(*expression) || COMPARISON_CLASS_P(*expression);
   for (int n = 0; is_operator && n < TREE_OPERAND_LENGTH(*expression); n++)

@@ -17,6 +17,7 @@ const LIBRARIES: [(&str, &str, &str); 2] = [
     ("heddle-runtime", "libheddle.so", "libheddle.so.1"),
     ("heddle-virtual-driver", "libheddle_virtual_driver.so", "virtual/libcuda.so.1"),
 ];
+const STATIC_RUNTIME: &str = "libheddle.o";
 
 type Files = Vec<(String, PathBuf)>;
 
@@ -41,7 +42,8 @@ fn libraries(root: &Path, out: &Path) -> (Files, Files) {
     if let Some(folder) = env::var_os("HEDDLE_PREBUILT_LIBRARIES") {
         let files = LIBRARIES.map(|(_, _, name)| (name.to_owned(), Path::new(&folder).join(name)));
         files.iter().for_each(|(_, path)| watch(path));
-        return (files.into(), Files::new());
+        let object = Some(Path::new(&folder).join(STATIC_RUNTIME)).filter(|path| path.is_file());
+        return (files.into(), object.map(|path| (STATIC_RUNTIME.into(), path)).into_iter().collect());
     }
     // Clippy makes no executable, so nothing would use the libraries.
     if env::var_os("CLIPPY_ARGS").is_some() {
@@ -54,15 +56,15 @@ fn libraries(root: &Path, out: &Path) -> (Files, Files) {
         watch_dependencies(&built.join(file).with_extension("d"));
     }
     let files = LIBRARIES.map(|(_, file, name)| (name.to_owned(), built.join(file)));
-    (files.into(), vec![("libheddle.o".into(), one_object(&built, out))])
+    (files.into(), vec![(STATIC_RUNTIME.into(), one_object(&built))])
 }
 
 /// Links Rust's archive into an object with only what the runtime's entry points reach, a tenth of its size.
-fn one_object(built: &Path, out: &Path) -> PathBuf {
+fn one_object(built: &Path) -> PathBuf {
     let library = fs::read(built.join(LIBRARIES[0].1)).expect("cargo has built the runtime");
     let exports =
         ElfFile64::<Endianness>::parse(&*library).and_then(|it| it.exports()).expect("the runtime is an ELF file");
-    let (object, linker) = (out.join("libheddle.o"), env::var_os("RUSTC_LINKER").unwrap_or("cc".into()));
+    let (object, linker) = (built.join(STATIC_RUNTIME), env::var_os("RUSTC_LINKER").unwrap_or("cc".into()));
     let mut link = Command::new(linker);
     link.args(["-r", "-nostdlib", "-Wl,--gc-sections,--strip-debug,--force-group-allocation", "-o"]).arg(&object);
     link.args(exports.iter().map(|it| format!("-Wl,-u,{}", String::from_utf8_lossy(it.name()))));
