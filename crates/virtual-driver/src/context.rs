@@ -41,7 +41,7 @@ pub(crate) struct Context {
 impl Context {
     fn create(device: u32, handle: Handle) -> Handle {
         let poison = Arc::<OnceLock<Status>>::default();
-        let (id, default_queue) = (Handle::new(), Queue::new(poison.clone(), true));
+        let (id, default_queue) = (Handle::unique(), Queue::new(poison.clone(), true));
         let context = Context { device, id, limits: Mutex::default(), poison, default_queue, queues: Mutex::default() };
         CONTEXTS.insert(handle, context)
     }
@@ -85,7 +85,7 @@ fn current_handle() -> Handle {
 
 api! {
     fn cuCtxCreate_v2(context: Out<Handle>, _flags: u32, device: i32) {
-        let handle = Context::create(valid_device(device)?, Handle::new());
+        let handle = Context::create(valid_device(device)?, Handle::unique());
         with_stack(|stack| stack.push(handle));
         context.set(handle)
     }
@@ -100,7 +100,7 @@ api! {
     fn cuDevicePrimaryCtxRetain(context: Out<Handle>, device: i32) {
         let device = valid_device(device)?;
         let mut primary = lock(&PRIMARY);
-        let handle = *primary.entry(device).or_insert_with(Handle::new);
+        let handle = *primary.entry(device).or_insert_with(Handle::unique);
         context.set(if CONTEXTS.get(handle).is_ok() { handle } else { Context::create(device, handle) })
     }
 

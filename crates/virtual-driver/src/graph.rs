@@ -25,7 +25,7 @@ api! {
         // SAFETY: the caller's promise.
         let launch = unsafe { call.ok_or(Status::INVALID_VALUE)?.prepare(&*crate::context::Context::current()?) }?;
         lock(&*GRAPHS.get(graph)?).push(launch);
-        node.set(Handle::new())
+        node.set(Handle::unique())
     }
 
     fn cuGraphInstantiateWithFlags(executable: Out<Handle>, graph: Handle, _flags: u64) {

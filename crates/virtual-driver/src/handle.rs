@@ -15,7 +15,7 @@ impl Handle {
     pub const NULL: Handle = Handle(0);
 
     /// One that has never been used. CUDA gives meanings to the smallest numbers.
-    pub(crate) fn new() -> Handle {
+    pub(crate) fn unique() -> Handle {
         static NEXT: AtomicUsize = AtomicUsize::new(0x1000);
         Handle(NEXT.fetch_add(16, Ordering::Relaxed))
     }
@@ -34,7 +34,7 @@ impl<T> Table<T> {
     }
 
     pub fn add(&self, object: impl Into<Arc<T>>) -> Handle {
-        self.insert(Handle::new(), object)
+        self.insert(Handle::unique(), object)
     }
 
     pub fn get(&self, handle: Handle) -> Result<Arc<T>> {

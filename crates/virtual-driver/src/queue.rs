@@ -44,7 +44,7 @@ pub struct Mark {
 impl Queue {
     pub fn new(poison: Arc<OnceLock<Status>>, is_blocking: bool) -> Arc<Queue> {
         let (state, has_work, progressed) = Default::default();
-        Arc::new(Queue { id: Handle::new(), is_blocking, poison, state, has_work, progressed })
+        Arc::new(Queue { id: Handle::unique(), is_blocking, poison, state, has_work, progressed })
     }
 
     pub fn health(&self) -> Result {

@@ -147,7 +147,6 @@ impl StagePlan {
             next: self.next,
             fault: self.fault,
             load_places: self.moved_loads.iter().map(located).collect(),
-            ..launch::Stage::default()
         }
     }
 }

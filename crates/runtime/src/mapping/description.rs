@@ -54,22 +54,22 @@ const LIST: usize = 9;
 /// The region calls a procedure.
 const CALLS: usize = 10;
 
+/// Words, which the program holds through one pointer.
+#[derive(Default)]
+struct List(Vec<usize>);
+
 /// Adds items to a list, which is made if it is null. Iterators and mappers give a directive any number of them.
 /// Returns the list, which lasts until the directive frees it with [`heddle_free_items`].
 #[unsafe(no_mangle)]
-unsafe extern "C" fn heddle_append_items(
-    list: Option<Box<Vec<usize>>>,
-    words: *const usize,
-    count: usize,
-) -> Box<Vec<usize>> {
+unsafe extern "C" fn heddle_append_items(list: Option<Box<List>>, words: *const usize, count: usize) -> Box<List> {
     let mut list = list.unwrap_or_default();
     // SAFETY: the plugin passes an array of that length.
-    list.extend_from_slice(unsafe { host::array(words, count) });
+    list.0.extend_from_slice(unsafe { host::array(words, count) });
     list
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn heddle_free_items(_: Option<Box<Vec<usize>>>) {}
+extern "C" fn heddle_free_items(_: Option<Box<List>>) {}
 
 /// Adds the items in `words`, whose names follow `first_name` others.
 pub fn read(words: HostRange, first_name: usize, items: &mut Items) -> Result<()> {
@@ -92,7 +92,7 @@ pub fn read(words: HostRange, first_name: usize, items: &mut Items) -> Result<()
                 continue;
             }
             LIST => {
-                lists.push(anchor as *const Vec<usize>);
+                lists.push(anchor as *const List);
                 continue;
             }
             code => *ACTIONS.get(code).ok_or_else(|| error!("a data clause is unknown").help("upgrade Heddle"))?,
@@ -145,6 +145,6 @@ pub fn read(words: HostRange, first_name: usize, items: &mut Items) -> Result<()
     }
     // They come last, since slots refer to the others by their positions.
     // SAFETY: `heddle_append_items` made them, and they last until the directive has been called.
-    let mut lists = lists.into_iter().filter_map(|list| unsafe { list.as_ref() });
+    let mut lists = lists.into_iter().filter_map(|list| unsafe { list.as_ref() }).map(|list| &list.0);
     lists.try_for_each(|list| read(HostRange::new(list.as_ptr() as usize, size_of_val(&list[..])), first_name, items))
 }
