@@ -38,6 +38,19 @@ int main(void) {
   }
   if (sum != want || peak != highest) abort();
 
+  short narrow = 3, expected = 3;
+  _Bool seen = 0;
+#pragma omp target map(tofrom : narrow, seen)
+#pragma omp parallel for reduction(inscan, + : narrow) reduction(inscan, || : seen)
+  for (int i = 0; i < N; i++) {
+    sums[i] = narrow + seen;
+#pragma omp scan exclusive(narrow, seen)
+    narrow += a[i], seen = seen || i == 5000;
+  }
+  for (int i = 0; i < N; expected += a[i++])
+    if (sums[i] != expected + (i > 5000)) abort();
+  if (narrow != expected || !seen) abort();
+
   struct tally tally = {3, 0};
   struct wide wide = {3, 0};
 #pragma omp target teams distribute reduction(count : tally) num_teams(40)

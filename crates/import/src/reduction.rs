@@ -352,7 +352,7 @@ impl<'a> Translator<'_, 'a> {
 
     /// Whether [`Self::scan_with`] takes it.
     pub fn is_plain_scalar(&self, item: &Item) -> bool {
-        let is_scalar = matches!(self.shape(self.code.types[item.ty]), Shape::Scalar(_));
+        let is_scalar = matches!(self.shape(self.code.types[item.ty]), Shape::Scalar(ty) if ty.bits() <= 64);
         is_scalar && item.section.is_none() && self.combiner(item).is_some()
     }
 

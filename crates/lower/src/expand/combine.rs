@@ -82,7 +82,7 @@ impl Expander<'_, '_> {
         });
     }
 
-    fn reinterpret(&mut self, value: Operand, ty: Type) -> Operand {
+    pub(super) fn reinterpret(&mut self, value: Operand, ty: Type) -> Operand {
         if self.function.type_of(value) == ty { value } else { self.value(ty, Op::Pure(Pure::Bitcast), &[value]) }
     }
 }

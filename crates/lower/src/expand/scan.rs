@@ -15,9 +15,9 @@ use super::scratch::CELL_BYTES;
 use super::{Expander, Group};
 use crate::tiling::scan_depth;
 
-/// The states of a tile. Its record has a cell for that, then its totals, and then its group's totals.
-const HAS_TOTALS: i32 = 1;
-const HAS_GROUP_TOTALS: i32 = 2;
+/// A published value travels in words that each have 32 of its bits and this one, so that it needs no fence.
+const IS_PUBLISHED: i64 = 1 << 32;
+const WORD_BYTES: i64 = 8;
 
 type Totals = Vec<(Combiner, Operand)>;
 
@@ -28,6 +28,23 @@ pub(super) struct Item {
     pub saved: Vec<Var>,
     /// One for each scan.
     pub values: Vec<Var>,
+}
+
+fn as_stored(ty: Type) -> Type {
+    if ty == Type::Bool { Type::I8 } else { ty }
+}
+
+fn as_integer(ty: Type) -> Type {
+    Type::integer_of(ty.bytes()).filter(|_| ty.is_float()).unwrap_or(ty)
+}
+
+fn words(ty: Type) -> i64 {
+    ty.bits().div_ceil(32).into()
+}
+
+/// An integer type that holds all the words of a value.
+fn carrier(ty: Type) -> Type {
+    if words(ty) == 1 { Type::I32 } else { as_integer(ty) }
 }
 
 impl Expander<'_, '_> {
@@ -81,7 +98,7 @@ impl Expander<'_, '_> {
                     this.assign(result, prefix);
                 }
                 let is_last = this.binary(Pure::Eq, item.number, last);
-                this.when(is_last, |this| this.store(scan.args[0], scan.results[1].into()));
+                this.when(is_last, |this| this.store_final_value(scan.args[0], scan.results[1].into()));
             }
             this.repeat(output);
         });
@@ -169,72 +186,121 @@ impl Expander<'_, '_> {
         let (warp, row_bytes) = (self.member(Group::Warp, Group::Block), CELL_BYTES * totals.len() as u64);
         let buffer = self.program.buffer(Buffer::Exchange, row_bytes * WARP as u64);
         let (mine, is_first_lane) = (self.element(buffer, warp.index, row_bytes), self.is_leader(Group::Warp));
-        self.when(is_first_lane, |this| this.store_cells(mine, 0, totals));
+        self.when(is_first_lane, |this| this.store_cells(mine, totals));
         self.hardware_barrier(Group::Block);
         let [before, all] = [(); 2].map(|()| self.variables(identities));
         self.count(Operand::i32(0), warp.count, Operand::i32(1), |this, other| {
             let (row, is_mine) = (this.element(buffer, other, row_bytes), this.binary(Pure::Eq, other, warp.index));
             this.when(is_mine, |this| this.assign_all(&before, &all));
-            this.add_cells(&all, row, 0);
+            this.add_cells(&all, row);
         });
         (before, all)
     }
 
     /// Publishes this tile's totals, and returns those of all before it, with the scanned variables' first values.
     fn look_back(&mut self, scans: &[Stmt], in_tile: Totals, identities: &Totals) -> Totals {
-        let (tile, thread, count) =
-            (self.hardware(Machine::BlockIndex), self.member(Group::Solo, Group::Block), scans.len());
-        let (record_bytes, records) = (CELL_BYTES * (1 + 2 * count as u64), self.scratch(SCRATCH_ZEROED_BYTES as i64));
+        let (tile, thread) = (self.hardware(Machine::BlockIndex), self.member(Group::Solo, Group::Block));
+        // A tile's record has its totals, and then its group's.
+        let of_group = identities.iter().map(|it| words(self.function.type_of(it.1))).sum::<i64>() * WORD_BYTES;
+        let (record_bytes, records) = (2 * of_group as u64, self.scratch(SCRATCH_ZEROED_BYTES as i64));
         self.kernel().scratch_per_block = record_bytes;
         let (mine, is_leader) = (self.element(records, tile, record_bytes), self.is_leader(Group::Block));
-        let publish = |this: &mut Self, totals: &Totals, first_cell: usize, state: i32| {
-            this.store_cells(mine, first_cell, totals);
-            this.emit(&[], Op::Atomic(Atomic::Store, Order::Release), &[mine, Operand::i32(state)]);
-        };
-        let collect = |this: &mut Self, sums: &Totals, tile: Operand, first_cell: usize, state: i32| {
+        let collect = |this: &mut Self, sums: &Totals, tile: Operand, offset: i64| {
             let record = this.element(records, tile, record_bytes);
-            let waits = |this: &mut Self| {
-                let current = this.value(Type::I32, Op::Atomic(Atomic::Load, Order::Acquire), &[record]);
-                this.binary(Pure::Lt, current, Operand::i32(state))
-            };
-            this.repeat_while(waits, |this| this.emit(&[], Op::Machine(Machine::Yield), &[]));
-            this.add_cells(sums, record, first_cell);
+            let values = this.await_values(record, offset, sums);
+            let totals = this.combined(sums, &values);
+            this.assign_all(sums, &totals);
         };
         let sums = self.variables(identities);
         self.when(is_leader, |this| {
             let is_first = this.binary(Pure::Eq, tile, Operand::i32(0));
             this.when(is_first, |this| {
                 let load = |(scan, &(combiner, zero)): (&Stmt, &(Combiner, Operand))| {
-                    (combiner, this.code.load(this.code.function.type_of(zero), scan.args[0]))
+                    (combiner, this.load_original_value(this.code.function.type_of(zero), scan.args[0]))
                 };
                 let originals = scans.iter().zip(identities).map(load).collect();
                 this.assign_all(&sums, &originals);
             });
             let totals = this.combined(&sums, &in_tile);
-            publish(this, &totals, 1, HAS_TOTALS);
+            this.publish_values(mine, 0, &totals);
         });
         // A group has a tile for each thread.
         let (group, place) =
             (self.binary(Pure::DivUnsigned, tile, thread.count), self.binary(Pure::RemUnsigned, tile, thread.count));
         let (start, is_earlier) = (self.binary(Pure::Sub, tile, place), self.binary(Pure::Lt, thread.index, place));
         let other = self.binary(Pure::Add, start, thread.index);
-        self.when(is_earlier, |this| collect(this, &sums, other, 1, HAS_TOTALS));
+        self.when(is_earlier, |this| collect(this, &sums, other, 0));
         let last_place = self.binary(Pure::Sub, thread.count, Operand::i32(1));
         let ends_group = self.binary(Pure::Eq, place, last_place);
         self.when(ends_group, |this| {
             let mut earlier = sums.clone();
             this.all_reduce(Group::Solo, Group::Block, &mut earlier);
             let totals = this.combined(&earlier, &in_tile);
-            this.when(is_leader, |this| publish(this, &totals, 1 + count, HAS_GROUP_TOTALS));
+            this.when(is_leader, |this| this.publish_values(mine, of_group, &totals));
         });
         self.count(thread.index, group, thread.count, |this, other| {
             let start = this.binary(Pure::Mul, other, thread.count);
             let end = this.binary(Pure::Add, start, last_place);
-            collect(this, &sums, end, 1 + count, HAS_GROUP_TOTALS);
+            collect(this, &sums, end, of_group);
         });
         let mut before = sums;
         self.all_reduce(Group::Solo, Group::Block, &mut before);
         before
+    }
+
+    /// The first tile reads the scanned variable and the last writes it, with only the values' own flow between.
+    fn load_original_value(&mut self, ty: Type, address: Operand) -> Operand {
+        let value = self.value(as_stored(ty), Op::Atomic(Atomic::Load, Order::Relaxed), &[address]);
+        self.convert(value, ty, false)
+    }
+
+    fn store_final_value(&mut self, address: Operand, value: Operand) {
+        let stored = as_stored(self.function.type_of(value));
+        let value = self.convert(value, stored, false);
+        self.emit(&[], Op::Atomic(Atomic::Store, Order::Relaxed), &[address, value]);
+    }
+
+    fn publish_values(&mut self, record: Operand, mut offset: i64, values: &Totals) {
+        for &(_, value) in values {
+            let ty = self.function.type_of(value);
+            let value = if ty.is_float() { self.reinterpret(value, as_integer(ty)) } else { value };
+            let bits = self.convert(value, carrier(ty), false);
+            for word in 0..words(ty) {
+                let piece = self.binary(Pure::ShrUnsigned, bits, Operand::int(carrier(ty), 32 * i128::from(word)));
+                let piece = self.convert(piece, Type::I32, false);
+                let piece = self.convert(piece, Type::I64, false);
+                let (address, marked) =
+                    (self.offset(record, offset), self.binary(Pure::Or, piece, Operand::i64(IS_PUBLISHED)));
+                self.emit(&[], Op::Atomic(Atomic::Store, Order::Relaxed), &[address, marked]);
+                offset += WORD_BYTES;
+            }
+        }
+    }
+
+    /// Waits until a record has values of the same kinds as `like`.
+    fn await_values(&mut self, record: Operand, mut offset: i64, like: &Totals) -> Totals {
+        let mut values = Totals::new();
+        let waits = |this: &mut Self| {
+            let mut marks = Operand::i64(IS_PUBLISHED);
+            for &(combiner, example) in like {
+                let ty = this.function.type_of(example);
+                let mut bits = Operand::int(carrier(ty), 0);
+                for word in 0..words(ty) {
+                    let address = this.offset(record, offset);
+                    let marked = this.value(Type::I64, Op::Atomic(Atomic::Load, Order::Relaxed), &[address]);
+                    let piece = this.convert(marked, Type::I32, false);
+                    let piece = this.convert(piece, carrier(ty), false);
+                    let piece = this.binary(Pure::Shl, piece, Operand::int(carrier(ty), 32 * i128::from(word)));
+                    (bits, marks) = (this.binary(Pure::Or, bits, piece), this.binary(Pure::And, marks, marked));
+                    offset += WORD_BYTES;
+                }
+                let bits = this.convert(bits, as_integer(ty), false);
+                values.push((combiner, this.reinterpret(bits, ty)));
+            }
+            this.binary(Pure::Eq, marks, Operand::i64(0))
+        };
+        self.repeat_while(waits, |this| this.emit(&[], Op::Machine(Machine::Yield), &[]));
+        values
     }
 
     fn variables(&mut self, values: &Totals) -> Totals {
@@ -253,19 +319,19 @@ impl Expander<'_, '_> {
         a.iter().zip(b).map(|(&(combiner, a), &(_, b))| (combiner, self.combine(combiner, a, b))).collect()
     }
 
-    fn store_cells(&mut self, row: Operand, first_cell: usize, values: &Totals) {
-        for (cell, (_, value)) in (first_cell as i64..).zip(values) {
+    fn store_cells(&mut self, row: Operand, values: &Totals) {
+        for (cell, (_, value)) in (0..).zip(values) {
             let address = self.offset(row, cell * CELL_BYTES as i64);
             self.store(address, *value);
         }
     }
 
-    fn add_cells(&mut self, variables: &Totals, row: Operand, first_cell: usize) {
+    fn add_cells(&mut self, variables: &Totals, row: Operand) {
         let load = |(cell, &(combiner, sum)): (i64, &(Combiner, Operand))| {
             let address = self.offset(row, cell * CELL_BYTES as i64);
-            (combiner, self.load_published(self.function.type_of(sum), address))
+            (combiner, self.code.load(self.code.function.type_of(sum), address))
         };
-        let values = (first_cell as i64..).zip(variables).map(load).collect();
+        let values = (0..).zip(variables).map(load).collect();
         let sums = self.combined(variables, &values);
         self.assign_all(variables, &sums);
     }
