@@ -177,8 +177,8 @@ impl Session<'_> {
                 let part = self.state.table[id].host.intersection(span);
                 self.hold_part(mapped, datum, id, part, all)?;
             }
-        } else if motion.partial && span.contains(mapping.host) {
-            self.hold_part(mapped, datum, id, mapping.host, all)?;
+        } else if motion.partial && (span.contains(mapping.host) || mapping.host.start <= span.start) {
+            self.hold_part(mapped, datum, id, mapping.host.intersection(span), all)?;
         } else {
             return absent(self);
         }

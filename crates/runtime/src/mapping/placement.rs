@@ -19,7 +19,11 @@ impl Session<'_> {
     pub(super) fn find_or_create(&mut self, mapped: &Mapped, data: &[Datum]) -> Result<Found> {
         let (mut found, mut absent) = (Found::new(), SmallVec::<[usize; 16]>::new());
         for (index, datum) in data.iter().enumerate() {
-            found.push(if datum.is_mapped() { self.find_current(datum.span(), false)? } else { None });
+            let any = if datum.is_mapped() { self.find_current(datum.span(), false)? } else { None };
+            // An argument may be declared longer than it is, and so run into other data.
+            let (table, start) = (&self.state.table, datum.span().start);
+            let starts_before = any.is_some_and(|id| datum.motion.partial && start < table[id].host.start);
+            found.push(if starts_before { table.holding(start).or(any) } else { any });
             absent.extend((datum.is_mapped() && found[index].is_none()).then_some(index));
         }
         let creates = |index: &usize| !unified::is_on() && !data[*index].is_open && !data[*index].motion.present;
