@@ -139,8 +139,7 @@ struct Depth {
   const Reach *reach = nullptr;
   // All allocatable ones, with the item's own motion: OpenMP's deep copy.
   bool inherits = false;
-  // The targets of pointers are copied like allocatables.
-  bool copies_pointers = false;
+  bool is_openacc = false;
   // Nothing is copied: what the region reaches is present.
   bool only_attaches = false;
   // A pointer of C++ to nothing mapped becomes null.

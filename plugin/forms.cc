@@ -45,7 +45,7 @@ struct Use {
 
 // Whether OpenMP's deep copy goes on by the dynamic type of what a holder leads to.
 static bool is_dynamic(tree holder_type, const Use &use, const Depth &depth) {
-  return is_class(holder_type) && (use.inherits || (use.escapes && !depth.copies_pointers && !depth.only_attaches));
+  return is_class(holder_type) && (use.inherits || (use.escapes && !depth.is_openacc && !depth.only_attaches));
 }
 
 // A form, and what its own components will be found from.
@@ -60,14 +60,16 @@ class FormTable {
   // The lists that depend on the type alone, so that a recursive type has a finite table.
   std::map<std::tuple<tree, bool, bool>, std::pair<size_t, size_t>> lists;
 
-  int64_t policy(tree type, tree owner, bool is_followed) const {
+  int64_t policy(tree type, tree owner, const Reach *reach) const {
+    bool is_followed = reach && (reach->is_followed || reach->escapes);
     // A reference, or the `this` that a lambda has captured, leads to exactly one object.
     bool is_reference = TREE_CODE(type) == REFERENCE_TYPE || (owner && name_of(owner) == "__this");
     if (!lang_GNU_Fortran() && !(is_reference && int_size_in_bytes(TREE_TYPE(type)) > 0))
       return Form::ATTACH | Form::OPEN | (depth.nulls_absent ? Form::NULL_IF_ABSENT : 0);
     if (depth.only_attaches) return Form::ATTACH;
     if (is_allocatable(type, owner)) return is_followed ? Form::MAP : Form::MAP_WITH_PARENT;
-    return is_reference || (is_followed && depth.copies_pointers) ? Form::MAP_WITH_PARENT : Form::ATTACH;
+    // A pointer that the region associates may be undefined on the host.
+    return is_reference || (is_followed && !reach->is_replaced) ? Form::MAP_WITH_PARENT : Form::ATTACH;
   }
 
   void collect_holder(tree type, tree owner, int64_t offset, Use use, std::vector<Component> &found) const {
@@ -75,7 +77,7 @@ class FormTable {
     use.inherits &= is_allocatable(type, owner);
     if (!(use.inherits || is_followed || use.escapes)) return;
     Form form = form_of_holder(type, owner);
-    int64_t chosen = use.inherits ? Form::INHERIT : policy(type, owner, is_followed);
+    int64_t chosen = use.inherits ? Form::INHERIT : policy(type, owner, use.reach);
     bool is_written = (use.escapes || (use.reach && use.reach->may_change())) && !TYPE_READONLY(target_type(type));
     form.offset = offset;
     form.flags |= chosen | (is_followed ? Form::FOLLOWED : 0) | (is_written ? Form::WRITTEN : 0);

@@ -105,7 +105,7 @@ std::optional<Place> place_of(const Named &item, Evaluation &evaluation) {
 Depth depth_of(const Named &item, bool is_openacc) {
   Depth depth;
   depth.inherits = !is_openacc && item.request.action == Action::map;
-  depth.copies_pointers = is_openacc;
+  depth.is_openacc = is_openacc;
   depth.only_attaches = item.request.action != Action::map || (item.request.flags & PRESENT);
   return depth;
 }

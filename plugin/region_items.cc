@@ -82,7 +82,7 @@ Place RegionItems::place_reached_by(tree variable) {
 Depth RegionItems::depth_for(tree variable) {
   Depth depth;
   depth.reach = is_compiler_temporary(variable) ? nullptr : &reached[variable];
-  depth.copies_pointers = is_openacc, depth.only_attaches = demands_presence;
+  depth.is_openacc = is_openacc, depth.only_attaches = demands_presence;
   depth.nulls_absent = !is_openacc && is_own_object(variable);
   return depth;
 }

@@ -87,8 +87,7 @@ impl<'a> Model<'a> {
         way.windows(2).all(|pair| {
             let (parent, child) = (pair[0], pair[1]);
             let is_followed_here = !self.is_present(parent) || is_followed && !self.objects.blocks[parent].is_array;
-            let is_copied =
-                !self.objects.blocks[child].is_pointer || self.api == Api::OpenAcc && !self.is_present(parent);
+            let is_copied = !self.objects.blocks[child].is_pointer || !self.is_present(parent);
             let is_attached = self.blocks[child].attachments > 0;
             let is_found = is_followed && is_followed_here && (is_copied || self.is_present(child));
             is_followed &= is_followed_here;

@@ -89,7 +89,11 @@ impl Session<'_> {
         }
         let (span, mut found) = (datum.span(), None);
         if datum.exists() && maps && !datum.is_open && !crate::unified::is_on() {
-            let id = self.find_current(span, false)?.map_or_else(|| self.create(mapped, &datum, span, &[]), Ok)?;
+            let present = self.find_current(span, false)?;
+            if present.is_none() && form.policy() == Policy::MapWithParent && self.is_device_address(span.start) {
+                return Ok(None);
+            }
+            let id = present.map_or_else(|| self.create(mapped, &datum, span, &[]), Ok)?;
             found = self.hold(mapped, &datum, Some(id), all)?;
         } else if datum.exists() {
             found = if datum.is_open { target_of_member(table, holder.start, owner.host) } else { table.find(span) };
