@@ -28,7 +28,8 @@ static bool is_directive(tree function) {
 static bool file_has_directives() {
   cgraph_node *node;
   FOR_EACH_FUNCTION(node) {
-    if (node->callers && is_directive(node->decl)) return true;
+    // Not by its callers: the function that is being compiled has lost its edges.
+    if (is_directive(node->decl)) return true;
   }
   return false;
 }

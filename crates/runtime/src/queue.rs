@@ -9,6 +9,7 @@ use crate::driver::{Gpu, Handle, Launch, Pinned};
 use crate::error::{Error, Result};
 use crate::host::HostRange;
 use crate::launch::Replay;
+use crate::memory::Constants;
 use crate::memory::pool::{Allocation, Pool};
 use crate::module::LoadedRegion;
 use crate::profile::nvtx;
@@ -45,6 +46,7 @@ pub enum Buffer {
     Carry,
     Stack,
     Arguments,
+    Constants,
 }
 
 #[derive(Default)]
@@ -55,7 +57,8 @@ pub struct Queue {
     completed: u64,
     pinned: Option<Pinned>,
     staged_bytes: usize,
-    pub buffers: [Option<Allocation>; 4],
+    pub buffers: [Option<Allocation>; 5],
+    pub constants: Constants,
     /// The most memory that the threads' stacks may take.
     pub stack_budget: Option<u64>,
     garbage: Vec<Allocation>,
@@ -180,6 +183,7 @@ impl Queue {
     }
 
     pub fn discard_buffers(&mut self) {
+        self.constants = Constants::default();
         std::mem::take(&mut self.buffers).into_iter().flatten().for_each(|buffer| self.discard(buffer));
     }
 

@@ -35,6 +35,22 @@ fn a_wait_is_put_off_only_until_something_could_tell() {
 }
 
 #[test]
+fn a_file_with_only_data_directives_puts_off_waits_too() {
+    let project = Project::new();
+    project.write(
+        "driver.c",
+        "extern int __heddle_debtors __attribute__((visibility(\"hidden\")));
+         void slow(void);
+         int main(int argc, char **argv) {
+         #pragma acc enter data copyin(argc)
+           slow(), slow();
+           __builtin_printf(\"owed %d\\n\", __heddle_debtors);
+         }",
+    );
+    project.run("heddle gcc -O2 -fopenacc -DPART=2 driver.c waits.c; ./a.out").is("owed 1");
+}
+
+#[test]
 fn a_fault_names_its_region_among_those_that_are_replayed() {
     let project = Project::new();
     project.run("heddle gcc -O2 -fopenmp faulting.c");

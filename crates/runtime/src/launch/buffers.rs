@@ -21,7 +21,7 @@ pub struct Stacks {
 }
 
 impl Session<'_> {
-    pub(super) fn buffer(&mut self, buffer: Buffer, bytes: u64) -> Result<u64> {
+    pub fn buffer(&mut self, buffer: Buffer, bytes: u64) -> Result<u64> {
         let wanted = || format!("the {bytes} bytes that the region works in");
         self.try_buffer(buffer, bytes)?.ok_or_else(|| self.out_of_memory(wanted()))
     }

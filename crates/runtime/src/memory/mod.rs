@@ -6,6 +6,7 @@
 //! come from a kernel or from the program, and so points into memory that has no shadow.
 
 pub mod bulk;
+mod constants;
 pub mod pool;
 mod publish;
 pub mod raw;
@@ -18,6 +19,7 @@ use std::time::Instant;
 use slotmap::SlotMap;
 use smallvec::{SmallVec, smallvec};
 
+pub use self::constants::Constants;
 use self::pool::{Allocation, Pool};
 use crate::error::{Error, Result, error};
 use crate::host::{HostRange, POINTER_BYTES};

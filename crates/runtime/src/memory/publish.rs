@@ -4,6 +4,7 @@ use heddle_abi::launch::Access;
 
 use smallvec::SmallVec;
 
+use super::constants::MOST_FOR_A_LAUNCH;
 use super::transfer::leading_run;
 use super::{BlockId, Bytes, Visibility, Word};
 use crate::error::Result;
@@ -37,19 +38,34 @@ impl Session<'_> {
     /// Gives the device what a kernel with these arguments can reach, and returns their values.
     pub fn publish_arguments(&mut self, arguments: &[(Word, Access)]) -> Result<Vec<u64>> {
         let (mut wanted, mut room) = (vec![], MOST_ZERO_COPY_BUFFERS - self.traffic.zero_copy_buffers.len());
+        let mut constants = SmallVec::<[BlockId; 8]>::new();
         for (block, access) in arguments.iter().filter_map(|&(word, access)| Some((word.block?, access))) {
             match access {
                 _ if self.state.memory.blocks.get(block).is_none_or(|it| it.visibility == Visibility::Exposed) => {}
-                Access::Read if !self.is_also_result(block, arguments) => wanted.push((block, Visibility::Read)),
+                Access::Read if self.is_also_result(block, arguments) => wanted.push((block, Visibility::Exposed)),
+                Access::Read if constants.contains(&block) => {}
+                Access::Read if constants.len() < MOST_FOR_A_LAUNCH && self.can_be_constant(block) => {
+                    self.collect_if_zero_copy(block)?;
+                    wanted
+                        .extend(self.state.memory.blocks[block].pointers.values().map(|&it| (it, Visibility::Exposed)));
+                    constants.push(block);
+                }
+                Access::Read => wanted.push((block, Visibility::Read)),
                 Access::Result if room > 0 && self.can_be_zero_copy(block) => room -= 1,
                 _ => wanted.push((block, Visibility::Exposed)),
             }
         }
         self.publish(wanted)?;
+        // Another argument may have led to one, and then the kernel must use the block itself.
+        constants.retain(|block| self.can_be_constant(*block));
+        let distances = self.place_constants(&constants)?;
         self.traffic.windows.clear();
         let mut values = Vec::with_capacity(arguments.len());
         for &(word, access) in arguments {
             values.push(match word.block {
+                Some(block) if let Some(at) = constants.iter().position(|&it| it == block) => {
+                    word.value.wrapping_add(distances[at])
+                }
                 Some(block) if access == Access::Result && self.can_be_zero_copy(block) => {
                     self.zero_copy_address(block, word.value)?
                 }
