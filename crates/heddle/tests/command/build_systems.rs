@@ -6,7 +6,7 @@ use crate::{ON_DEVICE, Project, builds};
 fn a_parallel_make_prepares_the_compiler_on_first_use_even_through_gxx() {
     let project = Project::new();
     project.run("XDG_CACHE_HOME=$PWD/cache make -s -j3 CC='heddle g++'; ./main").is(ON_DEVICE);
-    project.run("ls cache/heddle | cut -d- -f1; stat -c %a cache/heddle").is("device\nobject\nplugin\n700");
+    project.run("ls cache/heddle | cut -d- -f1; stat -c %a cache/heddle").is("device\nkernels\nobject\nplugin\n700");
     project.run("cat scale.d").is("scale.o: scale.c");
 }
 

@@ -13,7 +13,7 @@ fn a_program_that_does_not_offload_is_what_gcc_makes() {
 #[test]
 fn questions_get_the_answers_of_gcc() {
     let project = Project::new();
-    for question in ["--version", "-dumpversion", "-v", "-E -fopenmp whole.c", "-M whole.c", "-MM -fopenmp whole.c"] {
+    for question in ["--version", "-dumpversion", "-v", "-E -fopenmp factor.c", "-M whole.c", "-MM -fopenmp whole.c"] {
         project.run(&format!("heddle gcc {question}")).is(project.run(&format!("gcc {question}")).0.trim());
     }
 }
