@@ -215,6 +215,7 @@ struct Marks {
   std::vector<Mapper> mappers;
   // Stands for `defaultmap(present)`.
   bool alloc_means_present = false;
+  bool is_declare = false;
 };
 Marks take_marks();
 bool is_in_next_directive(tree variable);

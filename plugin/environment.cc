@@ -173,7 +173,13 @@ static void take_over(tree directive, Marks marks, gimple_seq *before) {
   bool is_region = is_compute_construct(directive);
   tree *clauses = is_construct || is_region ? &OMP_CLAUSES(directive) : &OMP_STANDALONE_CLAUSES(directive);
   drop_dummy_clause(clauses);
+  size_t marked = marks.items.size();
   if (lang_GNU_Fortran() && (is_region || code == OACC_DATA)) take_clauses(clauses, marks, code == OACC_DATA);
+  auto is_local = [](const Named &it) {
+    return VAR_P(it.variable) && !is_global_var(it.variable) && !DECL_HAS_VALUE_EXPR_P(it.variable);
+  };
+  bool has_local_clause = std::any_of(marks.items.begin() + marked, marks.items.end(), is_local);
+  bool is_declare = lang_GNU_Fortran() && code == OACC_DATA && (marks.is_declare || has_local_clause);
 
   Description description;
   description.names = marks.listed_names;
@@ -205,11 +211,14 @@ static void take_over(tree directive, Marks marks, gimple_seq *before) {
     if (marks.list) gimplify_and_add(runtime_call("heddle_free_items", void_type_node, {marks.list}), before);
     if (body) emit_body(statement, body, before);
   }
-  visible.resize(outer_items);
+  // `declare` also holds in the contained procedures, which come later.
+  for (size_t n = outer_items; n < visible.size(); n++) visible[n].first = NULL_TREE;
+  if (!is_declare) visible.resize(outer_items);
 }
 
 static void prepare_function(tree function) {
   lift_contained_procedures(function);
+  if (!decl_function_context(function)) visible.clear();
   replaced_by_regions.clear(), created_variables.clear();
   find_in(DECL_SAVED_TREE(function), [](tree it) {
     if (!is_compute_construct(it)) return false;

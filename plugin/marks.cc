@@ -267,6 +267,7 @@ tree closing_declare_mark(tree statement) {
     if (!tsi_end_p(last)) statement = tsi_stmt(last);
   }
   if (text_of_mark(statement) != "declared") return NULL_TREE;
+  pending.is_declare = true;
   // It has done its work, and the scope's own list must not be split too.
   COND_EXPR_COND(statement) = boolean_false_node, COND_EXPR_THEN(statement) = NULL_TREE;
   return statement;
