@@ -86,6 +86,9 @@ pub struct Kernel {
     /// What each block is known to take from the heap. Such a kernel is right for any number of blocks.
     #[serde(default)]
     pub heap_bytes: Option<Value>,
+    /// Its teams call a routine that shares loops and allocates, so each may hold arrays for all its threads.
+    #[serde(default)]
+    pub wants_large_heap: bool,
     /// The arguments through which it reaches memory, if it is known to use no other pointer.
     #[serde(default)]
     pub pointers: Option<Vec<Value>>,

@@ -43,6 +43,10 @@ pub unsafe trait Loader {
     fn allocate_pinned(&self, bytes: usize) -> Result<(NonNull<u8>, u64), Self::Error>;
     /// The size of the device's memory.
     fn memory_bytes(&self) -> u64;
+    /// Whether the module's teams may each hold large arrays.
+    fn wants_large_heap(&self) -> bool {
+        false
+    }
 }
 
 #[derive(Debug, thiserror::Error)]

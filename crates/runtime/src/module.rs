@@ -170,7 +170,9 @@ impl Session<'_> {
     fn load_module(&mut self, binary: &Arc<Binary>, all: &[Arc<Binary>], symbols: &Symbols) -> Result<()> {
         let (gpu, image) = (self.gpu, binary.image()?);
         let handle = compile(gpu, image)?;
-        self.context.services.attach(&LoadedModule { gpu, handle }).map_err(|why| match why {
+        let stages = image.regions.iter().flat_map(|region| &region.stages);
+        let wants_large_heap = stages.flat_map(|stage| &stage.kernels).any(|kernel| kernel.wants_large_heap);
+        self.context.services.attach(&LoadedModule { gpu, handle, wants_large_heap }).map_err(|why| match why {
             AttachError::Device(error) => error,
             other => error!("{other}"),
         })?;
@@ -263,6 +265,7 @@ fn compile(gpu: &Gpu, image: &Image) -> Result<Handle> {
 struct LoadedModule<'a> {
     gpu: &'a Gpu,
     handle: Handle,
+    wants_large_heap: bool,
 }
 
 // SAFETY: the driver aligns pinned memory to a page, and this is never freed.
@@ -288,6 +291,10 @@ unsafe impl Loader for LoadedModule<'_> {
         let pinned = self.gpu.allocate_lasting(bytes)?;
         let host = NonNull::new(pinned.host.start as *mut u8).ok_or_else(|| error!("the driver gave no memory"))?;
         Ok((host, pinned.device))
+    }
+
+    fn wants_large_heap(&self) -> bool {
+        self.wants_large_heap
     }
 
     fn memory_bytes(&self) -> u64 {

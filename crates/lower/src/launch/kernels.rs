@@ -2,7 +2,8 @@
 
 use heddle_abi::launch::{self, LoadPlace, Operator, Query, SCRATCH_ZEROED_BYTES, Warning};
 use heddle_analysis::facts::Facts;
-use heddle_ir::{FuncId, Function, Location, Module, Service, symbol, walk};
+use heddle_analysis::survey::Surroundings;
+use heddle_ir::{FuncId, Function, Location, Module, Service, any_stmt, symbol, walk};
 use heddle_target::Gpu;
 use heddle_target::tuning::LARGEST_SINGLE_TRIP_COPY;
 
@@ -65,6 +66,7 @@ impl StagePlan {
             ArraySizes::on_heap(function.stmts(), allocate, &mut evaluator)
         });
         workload.is_bound_by_heap = workload.has_teams && !on_heap.is_empty();
+        let wants_large_heap = workload.has_teams && calls_allocating_routine(&function, around);
         let arguments = arguments::finish(&mut function, &version.sources, around);
         let pointers = reach::only_pointers(&function, &arguments, program);
         let mut layouts = Vec::<Layout>::new();
@@ -115,6 +117,7 @@ impl StagePlan {
                 is_cooperative: workload.merges_in_order,
                 extra_stack_bytes,
                 heap_bytes: heap_bytes.filter(|_| workload.is_bound_by_heap),
+                wants_large_heap,
                 pointers: pointers.clone(),
             };
             self.kernels.push(Draft { function: id, launch, facts: facts.clone(), few_threads: grid.few_threads });
@@ -154,6 +157,12 @@ impl StagePlan {
 /// NVIDIA's tools list kernels by their symbols, which thus start as in `relax_line_42`.
 fn with_line(stage: &Function) -> String {
     stage.name.replacen("._omp_fn", &format!("_line_{}._omp_fn", stage.location.line), 1)
+}
+
+fn calls_allocating_routine(function: &Function, around: Surroundings) -> bool {
+    let (allocate, survey) = (around.module.service(Service::Allocate), around.survey);
+    let allocates = |id: FuncId| survey.graph.reachable([id]).into_iter().any(|it| Some(it) == allocate);
+    any_stmt(function.stmts(), |stmt| stmt.callee().is_some_and(|id| survey.facts[id].constructs && allocates(id)))
 }
 
 fn discarded(name: &str) -> Function {
