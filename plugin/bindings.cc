@@ -286,7 +286,20 @@ class Bindings : RegionItems {
     }
   }
 
+  // GCC takes a pointer to a function for one to data that is not mapped, which would make it null.
+  static void keep_function_pointers(tree *link) {
+    for (; *link; link = &OMP_CLAUSE_CHAIN(*link)) {
+      tree base = OMP_CLAUSE_CHAIN(*link);
+      if (!base || !has_kind(base, GOMP_MAP_FIRSTPRIVATE_POINTER)) continue;
+      tree type = TREE_TYPE(OMP_CLAUSE_DECL(base));
+      if (!POINTER_TYPE_P(type) || !FUNC_OR_METHOD_TYPE_P(TREE_TYPE(type))) continue;
+      *link = base;
+      change_clause(link, OMP_CLAUSE_FIRSTPRIVATE);
+    }
+  }
+
   void settle_clauses(tree *clauses) {
+    keep_function_pointers(clauses);
     std::vector<tree> passed;
     for (tree it = *clauses; it; it = OMP_CLAUSE_CHAIN(it))
       if (OMP_CLAUSE_CODE(it) == OMP_CLAUSE_MAP || OMP_CLAUSE_CODE(it) == OMP_CLAUSE_FIRSTPRIVATE) passed.push_back(it);

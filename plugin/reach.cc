@@ -192,6 +192,12 @@ public:
     case DECL_EXPR:
       if (VAR_P(DECL_EXPR_DECL(expr))) read(DECL_INITIAL(DECL_EXPR_DECL(expr)));
       return;
+#if GCCPLUGIN_VERSION_MAJOR >= 15
+    case OMP_METADIRECTIVE:
+      for (tree it = OMP_METADIRECTIVE_VARIANTS(expr); it; it = TREE_CHAIN(it))
+        read(OMP_METADIRECTIVE_VARIANT_DIRECTIVE(it)), read(OMP_METADIRECTIVE_VARIANT_BODY(it));
+      return;
+#endif
     case ASM_EXPR:
       for (tree it = ASM_OUTPUTS(expr); it; it = TREE_CHAIN(it)) write(TREE_VALUE(it));
       break;
