@@ -14,6 +14,7 @@ mod placement;
 mod pure;
 mod scan;
 mod structure;
+mod temporaries;
 mod write;
 
 use std::ops::Range;
@@ -104,6 +105,7 @@ pub fn rewrite_statements(unit: &mut Unit, program: &mut Program) {
     library::complete_omp_lib(unit, program);
     device_pointers::respell(unit, program);
     liberties::rewrite(unit, program);
+    temporaries::privatize(unit, program);
     placement::move_routines(unit, program);
     declarations::find_reduced_numbers(unit, program);
     placement::move_declarations(unit, program);

@@ -121,3 +121,11 @@ fn a_loop_over_teams_leaves_the_threads_to_a_parallel_loop_inside() {
     let remarks = project.run("heddle gcc -O2 -fopenmp -fopt-info-omp a.c");
     remarks.has("loop is shared among teams,").has("loop is shared among threads").lacks("teams and threads");
 }
+
+#[test]
+fn the_temporaries_of_a_loop_construct_are_private() {
+    let project = Project::new();
+    let warnings = project.run("heddle gfortran -O2 -fopenmp temporaries.f90");
+    warnings.has("so they are private: scaled, total\n").has("so they are private: scaled\n");
+    project.run("heddle check ./a.out").has("no findings");
+}
