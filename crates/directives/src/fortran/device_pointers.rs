@@ -13,11 +13,7 @@ pub fn respell(unit: &mut Unit, program: &Program) {
         for clause in unit.directives[index].take("is_device_ptr") {
             for item in clause.list().1 {
                 let name = match declarations::find(unit, program, program.extents[index].first, &item.to_lowercase()) {
-                    Some(declaration)
-                        if declaration.has("type(c_ptr)") && !declaration.is_array && !declaration.is_array =>
-                    {
-                        "firstprivate"
-                    }
+                    Some(declaration) if declaration.has("type(c_ptr)") && !declaration.is_array => "firstprivate",
                     Some(_) => "has_device_addr",
                     None => "is_device_ptr",
                 };

@@ -4,6 +4,10 @@ use crate::text::{self, parenthesized};
 use crate::unit::Unit;
 
 pub fn rewrite(unit: &mut Unit, index: usize) {
+    // gfortran refuses it, but the other front ends pass over a pragma that they do not know.
+    if unit.directives[index].has_word("metadirective") && unit.options.gcc_major < 15 && !unit.is_fortran() {
+        unit.warning(unit.directives[index].at, "`metadirective` needs GCC 15, so this one has no effect");
+    }
     let mut clauses = unit.directives[index].clauses.clone();
     for clause in clauses.iter_mut().filter(|clause| matches!(&*clause.name, "match" | "when")) {
         clause.argument = clause.argument.as_deref().map(rename_kinds);
