@@ -7,6 +7,7 @@ mod routines;
 mod structure;
 mod syntax;
 mod tokens;
+mod use_device;
 mod write;
 
 pub use self::structure::read;

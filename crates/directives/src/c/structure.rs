@@ -2,7 +2,7 @@
 
 use super::syntax::{Tokens, split_pragma};
 use super::tokens::{Token, tokens};
-use super::{Extent, Program, loops, routines};
+use super::{Extent, Program, loops, routines, use_device};
 use crate::directive::{Association, Directive, Model};
 use crate::openmp;
 use crate::parse::{Parsed, parse};
@@ -48,6 +48,8 @@ pub fn read(unit: &mut Unit) -> Program {
         }
         if directive.is(Model::OpenAcc, "routine") {
             routines::move_into_body(&tokens, n, &mut directive, &mut program);
+        } else if directive.is(Model::OpenAcc, "host_data") {
+            use_device::name_items(&tokens, n + 1..end, &mut directive, &mut program);
         } else if directive.model == Model::OpenAcc && directive.association == Association::Loop {
             loops::regularize(&tokens, next, &mut directive, &mut program);
         }
