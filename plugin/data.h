@@ -186,6 +186,7 @@ tree address_slot(location_t location, tree address, tree size);
 tree runtime_call(const char *name, tree result, const std::vector<tree> &arguments);
 
 // marks.cc
+bool calls(tree expr, const char *name);
 // An item that the programmer named.
 struct Named {
   Request request;
@@ -282,5 +283,9 @@ gomp_target *gimplify_region(tree region, Marks &marks, const std::vector<Visibl
 gomp_target *gimplify_by_gcc(tree directive, gimple_seq *before);
 // `bits` are those of a GCC's map kind. Null if Heddle leaves the kind to GCC.
 std::optional<Request> request_of(unsigned kind);
+
+// bare_pointers.cc
+void note_pointers_on_device(tree function);
+void take_pointers_for_targets(tree_code directive, tree clauses, std::vector<Named> &items);
 
 } // namespace heddle

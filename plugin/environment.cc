@@ -173,6 +173,8 @@ static void take_over(tree directive, Marks marks, gimple_seq *before) {
   bool is_region = is_compute_construct(directive);
   tree *clauses = is_construct || is_region ? &OMP_CLAUSES(directive) : &OMP_STANDALONE_CLAUSES(directive);
   drop_dummy_clause(clauses);
+  if (code == OACC_DATA || code == OACC_ENTER_DATA || code == OACC_EXIT_DATA || (is_region && code != OMP_TARGET))
+    take_pointers_for_targets(code, *clauses, marks.items);
   size_t marked = marks.items.size();
   if (lang_GNU_Fortran() && (is_region || code == OACC_DATA)) take_clauses(clauses, marks, code == OACC_DATA);
   auto is_local = [](const Named &it) {

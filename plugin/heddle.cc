@@ -5,6 +5,7 @@
 #include "heddle.h"
 
 #include "aliases.cc"
+#include "bare_pointers.cc"
 #include "bindings.cc"
 #include "clauses.cc"
 #include "code_marks.cc"
@@ -127,6 +128,8 @@ int plugin_init(plugin_name_args *plugin, plugin_gcc_version *version) {
   add_pass(name, new Pass("*heddle_receive", finish_directives), PASS_POS_INSERT_AFTER);
   register_callback(
       name, PLUGIN_PRE_GENERICIZE, [](void *decl, void *) { mark_initializers((tree)decl); }, nullptr);
+  register_callback(
+      name, PLUGIN_PRE_GENERICIZE, [](void *decl, void *) { note_pointers_on_device((tree)decl); }, nullptr);
   register_callback(
       name, PLUGIN_ALL_IPA_PASSES_START, [](void *, void *) { declare_equivalences(), finish_unit(); }, nullptr);
   register_callback(

@@ -24,7 +24,7 @@ bool is_in_next_directive(tree variable) {
                      [&](const Named &it) { return it.variable == variable; });
 }
 
-static bool calls(tree expr, const char *name) {
+bool calls(tree expr, const char *name) {
   tree function = TREE_CODE(expr) == CALL_EXPR ? get_callee_fndecl(expr) : NULL_TREE;
   return function && DECL_NAME(function) && id_equal(DECL_NAME(function), name);
 }
