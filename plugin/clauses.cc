@@ -73,7 +73,9 @@ static Json export_item(tree clause, gimple *construct) {
   if (tree pointer = pointer_of_variable_sized(decl)) json.add("pointer", export_decl(pointer));
   bool reduces = code == OMP_CLAUSE_REDUCTION || code == OMP_CLAUSE_IN_REDUCTION;
   if (reduces) json.add("reduction", export_reduction(clause));
-  bool may_have_hooks = AGGREGATE_TYPE_P(type) || POINTER_TYPE_P(type);
+  // gfortran's hooks take only variables. The sections that Heddle makes hold nothing but numbers.
+  bool is_fortran_section = lang_GNU_Fortran() && TREE_CODE(OMP_CLAUSE_DECL(clause)) == MEM_REF;
+  bool may_have_hooks = (AGGREGATE_TYPE_P(type) || POINTER_TYPE_P(type)) && !is_fortran_section;
   if (may_have_hooks && (!reduces || OMP_CLAUSE_REDUCTION_PLACEHOLDER(clause)))
     json.add("hooks", export_hooks(clause, type, construct));
   if (code == OMP_CLAUSE_LASTPRIVATE) json.add("finish", export_block(OMP_CLAUSE_LASTPRIVATE_GIMPLE_SEQ(clause)));

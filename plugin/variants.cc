@@ -22,6 +22,8 @@ int host_has_trait(omp_device_kind_arch_isa trait, const std::string &name) {
 }
 
 static int has_trait(omp_device_kind_arch_isa trait, const char *name) {
+  // The directive reader adds this one, so that the parser leaves a `target_device` selector undecided.
+  if (symtab->state == PARSING && name == std::string(granted_trait_prefix) + "later") return -1;
   if (startswith(name, granted_trait_prefix)) return 1;
   bool on_device = device_has_trait(trait, name);
   if (posed_isa) return trait == omp_device_isa ? !strcmp(name, posed_isa) : on_device;

@@ -3,6 +3,9 @@
 use crate::text::{self, parenthesized};
 use crate::unit::Unit;
 
+/// plugin/variants.cc leaves this open while GCC parses, and grants it afterwards.
+const UNDECIDED: &str = "device = {arch(\"heddle later\")}, ";
+
 pub fn rewrite(unit: &mut Unit, index: usize) {
     // gfortran refuses it, but the other front ends pass over a pragma that they do not know.
     if unit.directives[index].has_word("metadirective") && unit.options.gcc_major < 15 && !unit.is_fortran() {
@@ -11,8 +14,20 @@ pub fn rewrite(unit: &mut Unit, index: usize) {
     let mut clauses = unit.directives[index].clauses.clone();
     for clause in clauses.iter_mut().filter(|clause| matches!(&*clause.name, "match" | "when")) {
         clause.argument = clause.argument.as_deref().map(rename_kinds);
+        if let Some(selector) =
+            clause.argument.as_mut().filter(|it| clause.name == "when" && has_only_target_device(it))
+        {
+            selector.insert_str(0, UNDECIDED);
+        }
     }
     unit.directives[index].clauses = clauses;
+}
+
+/// Whether a variant has a `target_device` set and no `device` set.
+fn has_only_target_device(variant: &str) -> bool {
+    let sets = text::split(text::split_modifiers(variant).0.unwrap_or_default(), ',');
+    let has = |name| sets.iter().any(|set| text::leading_name(set).eq_ignore_ascii_case(name));
+    has("target_device") && !has("device")
 }
 
 /// The host is the only CPU, and the device the only GPU. For those two words GCC asks the plugin.
