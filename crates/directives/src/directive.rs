@@ -107,6 +107,8 @@ pub struct Directive {
     /// How many loops at the start of the body hold nothing but each other.
     pub nested_loops: usize,
     pub irregularity: Option<Irregularity>,
+    /// The numbers that its loop does nothing with but update, each after its operator.
+    pub accumulated: Vec<(&'static str, String)>,
     /// The names in its `reduction` clauses that are declared as single numbers or logical values.
     pub numbers: Vec<String>,
     /// Whether the reader made it for a `do concurrent`.
@@ -142,6 +144,7 @@ impl Directive {
             body: 0..0,
             nested_loops: 0,
             irregularity: None,
+            accumulated: Vec::new(),
             numbers: Vec::new(),
             is_concurrent: false,
             is_removed: false,

@@ -1,5 +1,6 @@
 //! C and C++, as the preprocessor leaves them: each pragma has a line of its own.
 
+mod accumulations;
 mod columns;
 mod loops;
 pub mod macros;

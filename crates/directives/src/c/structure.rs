@@ -2,7 +2,7 @@
 
 use super::syntax::{Tokens, split_pragma};
 use super::tokens::{Token, tokens};
-use super::{Extent, Program, loops, routines, use_device};
+use super::{Extent, Program, accumulations, loops, routines, use_device};
 use crate::directive::{Association, Directive, Model};
 use crate::openmp;
 use crate::parse::{Parsed, parse};
@@ -52,6 +52,7 @@ pub fn read(unit: &mut Unit) -> Program {
             use_device::name_items(&tokens, n + 1..end, &mut directive, &mut program);
         } else if directive.model == Model::OpenAcc && directive.association == Association::Loop {
             loops::regularize(&tokens, next, &mut directive, &mut program);
+            directive.accumulated = accumulations::find(unit, &tokens, n, directive.body.clone());
         }
         directive.numbers =
             directive.reduced_items().filter(|item| tokens.is_number(item, n)).map(str::to_owned).collect();

@@ -68,7 +68,9 @@ fn move_to_marks(unit: &mut Unit, index: usize, mappers: &[mapper::Mapper]) {
         || is_left
         || is_repeated
         || !mappers.is_empty()
-        || read.iter().any(|(_, data)| matches!(data, Ok(Some(data)) if data.needs_marks));
+        || read
+            .iter()
+            .any(|(_, data)| matches!(data, Ok(Some(data)) if data.needs_marks || has_declared_base(unit, data)));
     for (clause, data) in read {
         match data {
             Ok(None) => kept.push(clause.clone()),
@@ -136,6 +138,13 @@ fn check_returns(unit: &mut Unit, directive: &Directive) -> bool {
         unit.extension(at, format!("`return` may not leave `{title}`; the construct ends as it would at its end"));
     }
     true
+}
+
+/// Whether a section's pointer may be in `declare`. GCC would not attach it.
+fn has_declared_base(unit: &Unit, data: &DataClause) -> bool {
+    let declarations = unit.directives.iter().filter(|it| it.is(Model::OpenAcc, "declare"));
+    let mut declared = declarations.flat_map(|it| &it.clauses).flat_map(|clause| clause.list().1);
+    declared.any(|name| data.items.iter().any(|item| !item.path.is_empty() && item.variable == name))
 }
 
 /// `async` and `wait` on OpenACC's `data`.

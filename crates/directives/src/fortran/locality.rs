@@ -227,7 +227,7 @@ impl<'a> Analysis<'a> {
     }
 }
 
-fn mention_count(statement: &str, name: &str) -> usize {
+pub fn mention_count(statement: &str, name: &str) -> usize {
     classify::variables(statement).filter(|&it| it == name).count()
 }
 
@@ -250,7 +250,7 @@ fn written_arguments<'a>(unit: &Unit, program: &Program, call: &'a str) -> Vec<(
     arguments.into_iter().enumerate().filter_map(written).collect()
 }
 
-fn update_operator(statement: &str, name: &str) -> Option<&'static str> {
+pub fn update_operator(statement: &str, name: &str) -> Option<&'static str> {
     let (target, value) =
         classify::assignment(classify::action(statement)).filter(|_| mention_count(statement, name) == 2)?;
     for function in ["max", "min", "iand", "ior", "ieor"] {

@@ -1,5 +1,6 @@
 //! Fortran, in free and fixed form.
 
+mod accumulations;
 mod classify;
 mod concurrent;
 mod cuda;
@@ -106,6 +107,7 @@ pub fn rewrite_statements(unit: &mut Unit, program: &mut Program) {
     device_pointers::respell(unit, program);
     liberties::rewrite(unit, program);
     temporaries::privatize(unit, program);
+    accumulations::find(unit, program);
     placement::move_routines(unit, program);
     declarations::find_reduced_numbers(unit, program);
     placement::move_declarations(unit, program);

@@ -2,6 +2,7 @@
 
 mod devices;
 mod gangs;
+mod implied_reductions;
 mod irregular;
 mod levels;
 mod loops;
@@ -28,6 +29,7 @@ pub fn rewrite(unit: &mut Unit) {
     each(gangs::flatten);
     each(loops::simplify_clauses);
     each(levels::settle);
+    each(implied_reductions::add);
     each(private::rewrite);
     reductions::rewrite(unit, &indices);
     for_each(unit, &indices, routines::disguise_in_pure);

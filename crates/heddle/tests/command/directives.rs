@@ -129,3 +129,10 @@ fn the_temporaries_of_a_loop_construct_are_private() {
     warnings.has("so they are private: scaled, total\n").has("so they are private: scaled\n");
     project.run("heddle check ./a.out").has("no findings");
 }
+
+#[test]
+fn a_sum_that_is_lost_with_the_gangs_gets_a_warning() {
+    let project = Project::new();
+    project.write("a.c", "int f(int n) {\nint sum = 0;\n#pragma acc parallel loop\nfor (int i = 0; i < n; i++) sum += i;\nreturn sum; }\n");
+    project.run("heddle gcc -fopenacc -c a.c").has("a.c:3:").has("copy of `sum`, and the result is lost");
+}
