@@ -14,7 +14,7 @@ void read_binding(const std::string &pair) {
   routine_bindings[pair.substr(0, colon)] = pair.substr(colon + 1);
 }
 
-std::string plain_name(tree decl) { return decl && DECL_NAME(decl) ? IDENTIFIER_POINTER(DECL_NAME(decl)) : ""; }
+static std::string plain_name(tree decl) { return decl && DECL_NAME(decl) ? IDENTIFIER_POINTER(DECL_NAME(decl)) : ""; }
 
 // The function that the device calls in place of this one, if there is one.
 static tree bound_to(tree function_decl) {

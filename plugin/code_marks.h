@@ -11,7 +11,6 @@ namespace heddle {
 // code_marks.cc
 // `PROCEDURE:BOUND`
 void read_binding(const std::string &pair);
-std::string plain_name(tree decl);
 void apply_marks(function *fun);
 void undo_marks(function *fun);
 void skip_host_parallelization(void *gate, void *);

@@ -119,6 +119,7 @@ struct Reach {
   bool may_change_deeply() const;
   bool may_be_read() const;
 };
+// Not by address, so that the object is the same in every compile.
 struct ByUid {
   bool operator()(tree a, tree b) const { return DECL_UID(a) < DECL_UID(b); }
 };

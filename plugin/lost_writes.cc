@@ -5,18 +5,13 @@
 // host's own assignments clear. Any other build pays for no flags, and reports only a read that certainly follows the
 // region. Only the function that holds the region is seen, and it does not matter whether the assignment ran.
 
-#include "heddle.h"
+#include "data.h"
 
 namespace heddle::lost_writes {
 
-// Not by address, so that the object is the same in every compile.
-struct ByNumber {
-  bool operator()(tree a, tree b) const { return DECL_UID(a) < DECL_UID(b); }
-};
-
 // Both are by variable.
-using Flags = std::map<tree, tree, ByNumber>;
-using Lines = std::map<tree, unsigned, ByNumber>;
+using Flags = std::map<tree, tree, ByUid>;
+using Lines = std::map<tree, unsigned, ByUid>;
 
 // A Fortran dummy argument or a C++ reference.
 static bool is_reference(tree decl) { return omp_privatize_by_reference(decl); }

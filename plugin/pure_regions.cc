@@ -2,6 +2,7 @@
 // plain assignment, after a mark.
 
 #include "code_marks.h"
+#include "data.h"
 
 namespace heddle {
 
@@ -57,11 +58,8 @@ static void make_atomic(tree *assignment) {
 
 void make_marked_construct(tree *statement) {
   tree it = *statement;
-  if (TREE_CODE(it) == CALL_EXPR) {
-    std::string name = plain_name(get_callee_fndecl(it));
-    is_region_next |= name == "heddle_region";
-    is_atomic_next |= name == "heddle_atomic";
-  }
+  is_region_next |= calls(it, "heddle_region");
+  is_atomic_next |= calls(it, "heddle_atomic");
   if (is_atomic_next && TREE_CODE(it) == MODIFY_EXPR) {
     tree target = get_base_address(TREE_OPERAND(it, 0));
     bool is_temporary = VAR_P(target) && DECL_ARTIFICIAL(target) && !DECL_HAS_VALUE_EXPR_P(target);

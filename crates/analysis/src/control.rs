@@ -1,9 +1,9 @@
 //! The cycles and the jumps of one statement list.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 
 use heddle_ir::analysis::{Dominators, FlowGraph};
-use heddle_ir::{Location, Op, Operand, Pure, Stmt, any_stmt};
+use heddle_ir::{Label, Location, Op, Operand, Pure, Stmt, any_stmt};
 
 /// A natural loop.
 pub struct Cycle {
@@ -54,10 +54,14 @@ pub fn is_division(stmt: &Stmt) -> bool {
         && !matches!(stmt.args[1], Operand::Const(..) if stmt.args[1].as_int().is_none_or(|divisor| divisor > 0))
 }
 
+pub fn label_positions(list: &[Stmt]) -> BTreeMap<Label, usize> {
+    let label_at = |(at, stmt): (usize, &Stmt)| if let Op::Label(label) = stmt.op { Some((label, at)) } else { None };
+    list.iter().enumerate().filter_map(label_at).collect()
+}
+
 /// Each jump, as its own position and that of its label.
 pub fn jumps(list: &[Stmt]) -> Vec<(usize, usize)> {
-    let label_at = |(at, stmt): (usize, &Stmt)| if let Op::Label(label) = stmt.op { Some((label, at)) } else { None };
-    let positions: HashMap<_, _> = list.iter().enumerate().filter_map(label_at).collect();
+    let positions = label_positions(list);
     let from = |(at, stmt): (usize, &Stmt)| Vec::from_iter(stmt.targets().into_iter().map(|to| (at, positions[to])));
     list.iter().enumerate().flat_map(from).collect()
 }

@@ -6,6 +6,8 @@ use std::ops::Range;
 use heddle_ir::analysis::assigned_vars;
 use heddle_ir::{Ambient, Label, Local, Op, Operand, Parallel, Stmt, Var};
 
+use crate::control::label_positions;
+
 /// `has_barrier` says whether a statement waits for the threads, itself or in what it holds or calls.
 pub fn has_uniform_barriers(parallel: &Parallel, has_barrier: impl Fn(&Stmt) -> bool) -> bool {
     let body = &parallel.body;
@@ -15,8 +17,7 @@ pub fn has_uniform_barriers(parallel: &Parallel, has_barrier: impl Fn(&Stmt) -> 
     if body.iter().zip(&waits).any(|(stmt, &waits)| waits && hides_one(stmt)) {
         return false;
     }
-    let label_at = |(at, stmt): (usize, &Stmt)| if let Op::Label(label) = stmt.op { Some((label, at)) } else { None };
-    let positions: BTreeMap<_, _> = body.iter().enumerate().filter_map(label_at).collect();
+    let positions = label_positions(body);
     let shared = parallel.shared.iter().filter_map(|local| if let Local::Var(var) = local { Some(*var) } else { None });
     let mut divergent: BTreeSet<Var> = shared.collect();
     let (mut is_conditional, mut known) = (vec![false; body.len()], None);

@@ -67,7 +67,8 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
 fn run_program(arguments: &Arguments, log: &Path) -> Result<ExitStatus> {
     // A program built by GCC's own offloading looks for the driver by name, and its folder may have any name.
     let driver = log.with_file_name("libcuda.so.1");
-    symlink(path::absolute(embedded::virtual_driver()?)?, &driver).context("cannot link to the virtual GPU")?;
+    let virtual_driver = path::absolute(embedded::virtual_driver()?)?;
+    symlink(&virtual_driver, &driver).context("cannot link to the virtual GPU")?;
     let inherited = env::var_os("LD_LIBRARY_PATH").filter(|folders| !folders.is_empty());
     let folders = driver.parent().map(Path::to_owned).into_iter().chain(inherited.iter().flat_map(env::split_paths));
     let has_virtual_devices =
@@ -80,6 +81,6 @@ fn run_program(arguments: &Arguments, log: &Path) -> Result<ExitStatus> {
         command.env("HEDDLE_DEVICE", "virtual");
     }
     // A program with a runtime of its own has no virtual GPU beside it.
-    command.env("HEDDLE_VIRTUAL_DRIVER", path::absolute(embedded::virtual_driver()?)?);
+    command.env("HEDDLE_VIRTUAL_DRIVER", virtual_driver);
     process::supervise(&mut command)
 }

@@ -7,7 +7,7 @@
 
 use std::cell::Cell;
 use std::collections::BTreeMap;
-use std::sync::RwLock;
+use std::sync::{Arc, RwLock};
 
 use heddle_hostcall::{DeviceItem, HostRegions};
 
@@ -45,7 +45,7 @@ impl Counterpart {
 
 /// One device's mappings at its latest launch.
 #[derive(Default)]
-pub struct Ancestor(RwLock<Vec<Counterpart>>);
+pub struct Ancestor(RwLock<Arc<Vec<Counterpart>>>);
 
 impl Ancestor {
     pub fn remember(&self, table: &Table) {
@@ -55,7 +55,7 @@ impl Ancestor {
             is_original: true,
             pointers: mapping.pointers.keys().map(|&pointer| mapping.translate(pointer).value as usize).collect(),
         });
-        *self.0.write().unwrap() = counterparts.collect();
+        *self.0.write().unwrap() = Arc::new(counterparts.collect());
     }
 
     fn prepare(&self, items: &[DeviceItem]) -> Result<Call, String> {
@@ -125,7 +125,7 @@ fn is_pointer(item: &Item) -> bool {
 /// One execution of a body.
 #[derive(Default)]
 struct Call {
-    mapped: Vec<Counterpart>,
+    mapped: Arc<Vec<Counterpart>>,
     /// Those of the items so far.
     placed: Vec<Counterpart>,
     buffers: Vec<Vec<u8>>,
@@ -176,7 +176,7 @@ impl Call {
 
     /// A pointer to nothing that the host has keeps its value.
     fn translate(&self, address: usize) -> usize {
-        let mut all = self.placed.iter().chain(&self.mapped);
+        let mut all = self.placed.iter().chain(self.mapped.iter());
         all.find(|it| it.device.contains(HostRange::new(address, 1))).map_or(address, |it| it.translate(address))
     }
 

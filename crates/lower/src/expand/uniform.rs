@@ -7,6 +7,7 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+use heddle_analysis::control::label_positions;
 use heddle_ir::analysis::{Liveness, VarSet, assigned_vars};
 use heddle_ir::{Label, Op, Operand, Sharing, Stmt, Type};
 
@@ -166,9 +167,7 @@ struct Jumps {
 
 impl Jumps {
     fn of(block: &[Stmt]) -> Jumps {
-        let label_at =
-            |(at, stmt): (usize, &Stmt)| if let Op::Label(label) = stmt.op { Some((label, at)) } else { None };
-        let positions: BTreeMap<_, _> = block.iter().enumerate().filter_map(label_at).collect();
+        let positions = label_positions(block);
         let mut sources = BTreeMap::new();
         for (at, stmt) in block.iter().enumerate() {
             for label in stmt.targets() {

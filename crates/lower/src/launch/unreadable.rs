@@ -4,10 +4,11 @@
 //! so that alone is no error. Each moved load leaves a marker. Where the host can tell whether the kernel would get
 //! there, the marker becomes part of the stage's `fault`. Elsewhere it becomes a trap on a flag from the host.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
 use heddle_abi::launch::{Operator, Step, Value};
-use heddle_ir::{Access, Block, Builder, Function, Label, Op, Operand, Pure, Stmt, Type, Var};
+use heddle_analysis::control::label_positions;
+use heddle_ir::{Access, Block, Builder, Function, Op, Operand, Pure, Stmt, Type, Var};
 
 use crate::host::Evaluator;
 
@@ -61,9 +62,7 @@ impl Markers {
         evaluator: &mut Evaluator,
         plan: &mut Plan,
     ) {
-        let label_at =
-            |(at, stmt): (usize, &Stmt)| if let Op::Label(label) = stmt.op { Some((label, at)) } else { None };
-        let labels: HashMap<Label, usize> = list.iter().enumerate().filter_map(label_at).collect();
+        let labels = label_positions(list);
         // Statements before `skipped_until` may be jumped over.
         let (mut skipped_until, mut tested_since_label, mut open_trap) = (0, HashSet::new(), None::<usize>);
         for (at, stmt) in list.iter().enumerate() {

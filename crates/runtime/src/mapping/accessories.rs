@@ -46,8 +46,8 @@ impl Session<'_> {
             }
         };
         let mapping = &mut self.state.table[id];
-        let has_changed = match mapping.snapshots.get(&host.start) {
-            Some(snapshot) => **snapshot != *host.bytes(),
+        let has_changed = match mapping.matches_snapshot(host) {
+            Some(matches) => !matches,
             // Device code may have allocated a `declare target` array that the host has not.
             None => mapping.tenure != Tenure::Declared || host::load_pointer(host.start) != 0,
         };
@@ -65,7 +65,7 @@ impl Session<'_> {
         loop {
             let Some(id) = self.state.table.find(range) else { return Ok(None) };
             let mapping = &self.state.table[id];
-            let is_unchanged = || mapping.snapshots.get(&range.start).is_some_and(|held| **held == *range.bytes());
+            let is_unchanged = || mapping.matches_snapshot(range) == Some(true);
             if mapping.tenure != Tenure::Accessory
                 || mapping.references > mapping.dynamic_references
                 || mapping.counted_by == self.traffic.directive

@@ -311,7 +311,7 @@ impl Session<'_> {
         let table = &self.state.table;
         let is_kept = |&id: &MappingId| table[id].tenure == Tenure::Accessory && table[id].host == holder.range();
         if let Some(id) = table.holding(holder.address).filter(is_kept).filter(|_| datum.action == Action::Map)
-            && table[id].snapshots.get(&holder.address).is_some_and(|it| **it == *holder.range().bytes())
+            && table[id].matches_snapshot(holder.range()) == Some(true)
         {
             self.refer(mapped, Reference::new(id, datum.name, holder.range()));
             return Ok(self.state.table[id].device);

@@ -54,9 +54,7 @@ impl Session<'_> {
     /// Gives the device the host's bounds and type in a holder, and this address.
     pub(super) fn point_holder(&mut self, id: MappingId, holder: HostRange, value: Word, counts: bool) -> Result<()> {
         let mapping = &mut self.state.table[id];
-        if holder.len() == POINTER_BYTES
-            || mapping.snapshots.get(&holder.start).is_some_and(|it| **it == *holder.bytes())
-        {
+        if holder.len() == POINTER_BYTES || mapping.matches_snapshot(holder) == Some(true) {
             return self.set_pointer(id, holder.start, value, counts, false);
         }
         mapping.snapshots.insert(holder.start, holder.bytes().into());

@@ -91,7 +91,7 @@ impl HostRange {
         HostRange { start: self.start.max(other.start), end: self.end.min(other.end) }
     }
 
-    pub(super) fn hull(self, other: HostRange) -> HostRange {
+    pub fn hull(self, other: HostRange) -> HostRange {
         HostRange { start: self.start.min(other.start), end: self.end.max(other.end) }
     }
 

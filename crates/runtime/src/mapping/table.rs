@@ -85,8 +85,12 @@ impl Mapping {
     /// Whether the program has attached the holder, and the host's has not changed since.
     pub fn is_attached(&self, holder: HostRange) -> bool {
         let is_current = |it: &Translation| it.attachments > 0 && it.host == crate::host::load_pointer(holder.start);
-        self.pointers.get(&holder.start).is_some_and(is_current)
-            && self.snapshots.get(&holder.start).is_none_or(|it| **it == *holder.bytes())
+        self.pointers.get(&holder.start).is_some_and(is_current) && self.matches_snapshot(holder) != Some(false)
+    }
+
+    /// Whether the host still holds what was last copied from there. `None` if nothing was.
+    pub fn matches_snapshot(&self, host: HostRange) -> Option<bool> {
+        self.snapshots.get(&host.start).map(|it| **it == *host.bytes())
     }
 
     pub fn is_counted(&self) -> bool {

@@ -88,8 +88,7 @@ impl Residency {
         if self.faults.0 != directive && PAGE_MAP.is_some() {
             self.faults = (directive, page_faults());
         }
-        let earlier = self.sent(block).map_or(range, |it| it.range);
-        let range = HostRange { start: earlier.start.min(range.start), end: earlier.end.max(range.end) };
+        let range = self.sent(block).map_or(range, |it| it.range.hull(range));
         self.sent.insert(block, Sent { range, directive, faults: self.faults.1, host_time: self.host_time });
     }
 

@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use heddle_analysis::control::{has_cycle, jumps};
+use heddle_analysis::control::{has_cycle, jumps, label_positions};
 use heddle_analysis::uniformity::until_paths_join;
 use heddle_ir::analysis::assigned_vars;
-use heddle_ir::{Function, Label, Op, Operand, Pure, SecondaryMap, Stmt, Var, walk};
+use heddle_ir::{Function, Op, Operand, Pure, SecondaryMap, Stmt, Var, walk};
 
 use super::unroll::trips;
 
@@ -84,9 +84,7 @@ impl Variation {
     }
 
     pub fn units(&self, list: &[Stmt]) -> Vec<Unit> {
-        let label_at =
-            |(at, stmt): (usize, &Stmt)| if let Op::Label(label) = stmt.op { Some((label, at)) } else { None };
-        let positions: BTreeMap<Label, usize> = list.iter().enumerate().filter_map(label_at).collect();
+        let positions = label_positions(list);
         let mut ranges = Vec::<Range<usize>>::new();
         for (at, stmt) in list.iter().enumerate() {
             let parts = !stmt.targets().is_empty() && self.own_axes(stmt) & BOTH != 0;
