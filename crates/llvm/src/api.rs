@@ -132,6 +132,7 @@ calls! {
     fn LLVMGetIncomingBlock(Ref, c_uint) -> Ref;
     fn LLVMAddIncoming(Ref, *const Ref, *const Ref, c_uint);
     fn LLVMGetStringAttributeAtIndex(Ref, c_uint, Text, c_uint) -> Ref;
+    fn LLVMGetCallSiteStringAttribute(Ref, c_uint, Text, c_uint) -> Ref;
     fn LLVMGetNamedFunction(Ref, Text) -> Ref;
     fn LLVMAddFunction(Ref, Text, Ref) -> Ref;
     fn LLVMIsConstant(Ref) -> c_int;

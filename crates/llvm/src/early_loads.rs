@@ -9,6 +9,8 @@ use std::ptr::null_mut;
 
 use crate::api::{Api, Ref, members, opcode, type_kind};
 
+/// The attribute of inline PTX that only computes a part of an address, and may move with its load.
+pub const ADDRESSING: &str = "heddle-addressing";
 /// How many 32-bit registers the loads of one batch may take.
 const BATCH_REGISTERS: usize = 32;
 /// How the names of intrinsics start, after `llvm.`.
@@ -96,6 +98,7 @@ impl Scheduler<'_> {
                 opcode::LOAD if is_plain() && self.is_in_device_memory(instruction) => Role::DeviceLoad,
                 opcode::LOAD if is_plain() => Role::Computing,
                 opcode::STORE if is_plain() => Role::Store,
+                opcode::CALL if api.call_has_attribute(instruction, ADDRESSING) => Role::Addressing,
                 opcode::CALL => {
                     let callee = api.name((api.LLVMGetCalledValue)(instruction));
                     let is_among = |names: &[&str]| {

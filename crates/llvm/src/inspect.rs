@@ -58,6 +58,12 @@ impl Api {
         unsafe { !find(function, FUNCTION_INDEX, name.as_ptr().cast(), name.len() as u32).is_null() }
     }
 
+    pub fn call_has_attribute(&self, call: Ref, name: &str) -> bool {
+        let find = self.LLVMGetCallSiteStringAttribute;
+        // SAFETY: the call is alive, and the name has that length.
+        unsafe { !find(call, FUNCTION_INDEX, name.as_ptr().cast(), name.len() as u32).is_null() }
+    }
+
     /// Whether it is a load that the middle end has found invariant, by its own mark or by its variable's.
     pub fn is_invariant_load(&self, value: Ref) -> bool {
         const MARK: &str = "invariant.load";

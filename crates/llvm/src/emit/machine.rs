@@ -7,6 +7,7 @@ use heddle_ir::{Machine, Type};
 use super::function::FunctionWriter;
 use super::value::{Value, type_name};
 use super::{listed, quoted};
+use crate::early_loads::ADDRESSING;
 
 /// The attributes of inline PTX that only computes its result.
 pub const PURE: &str = "nounwind readnone willreturn";
@@ -73,7 +74,7 @@ impl FunctionWriter<'_, '_> {
         const CONVERT: &str = "\"cvta.to.global.u64 $0, $1;\"";
         let global = self.named(match is_distinct {
             true => format!("call noalias ptr addrspace(1) asm sideeffect {CONVERT}, \"=l,l,~{{memory}}\"({address})"),
-            false => format!("call ptr addrspace(1) asm {CONVERT}, \"=l,l\"({address}) {PURE}"),
+            false => format!("call ptr addrspace(1) asm {CONVERT}, \"=l,l\"({address}) {PURE} \"{ADDRESSING}\""),
         });
         self.compute(Type::Ptr, format_args!("addrspacecast ptr addrspace(1) {global} to ptr"))
     }
@@ -86,7 +87,7 @@ impl FunctionWriter<'_, '_> {
     /// The same `i64`, from a place that LLVM does not move.
     pub fn pinned(&mut self, value: &Value) -> Value {
         let copy = "asm sideeffect \"mov.b64 $0, $1;\", \"=l,l\"";
-        self.compute(Type::I64, format_args!("call i64 {copy}({value}) {NO_MEMORY}"))
+        self.compute(Type::I64, format_args!("call i64 {copy}({value}) {NO_MEMORY} \"{ADDRESSING}\""))
     }
 
     /// False, as ptxas will find out and LLVM cannot.
