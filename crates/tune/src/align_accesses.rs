@@ -8,8 +8,8 @@
 
 use std::collections::BTreeSet;
 
-use heddle_ir::analysis::CallGraph;
-use heddle_ir::{Builder, FuncId, Function, Label, Machine, Module, Op, Operand, Pure, Stmt, Type, Var};
+use heddle_ir::analysis::{CallGraph, assigned_vars};
+use heddle_ir::{Builder, FuncId, Function, Machine, Module, Op, Operand, Pure, Stmt, Type, Var};
 
 use heddle_analysis::alignment::{Base, Residue, Residues, WIDEST};
 
@@ -41,7 +41,11 @@ fn aligned(module: &Module, function: &Function, may_copy: bool) -> Option<Funct
     if bases.is_empty() {
         return Some(Function { body: Some(general), ..function.clone() });
     }
-    let mut kernel = Function { labels: 2 * function.labels, ..function.clone() };
+    let (mut kernel, mut copy) = (function.clone(), with_bases(&bases));
+    // With variables of its own, each body keeps its single assignments for the later passes.
+    let mut own = BTreeSet::from_iter(assigned_vars(body));
+    function.params.iter().for_each(|param| _ = own.remove(&param.var));
+    kernel.rename_copy(&mut copy, own);
     let mut out = Builder::new(&mut kernel);
     let low_bits = bases.iter().fold(Operand::i64(0), |all, &base| {
         let bits = out.convert(base.into(), Type::I64, false);
@@ -53,8 +57,7 @@ fn aligned(module: &Module, function: &Function, may_copy: bool) -> Option<Funct
     out.jump_unless(is_aligned, otherwise);
     // Without the fences LLVM would merge the two bodies again.
     out.emit(&[], Op::Machine(Machine::CompilerFence), &[]);
-    for mut stmt in with_bases(&bases) {
-        stmt.rename(&mut |var| var, &mut |object| object, &mut |it| Label::from_u32(it.as_u32() + function.labels));
+    for mut stmt in copy {
         if stmt.op == Op::Return {
             stmt.op = Op::Jump(end);
         }
