@@ -101,6 +101,14 @@ static void keep_allocatables_shared(gomp_target *statement) {
   walk_gimple_seq(gimple_omp_body(statement), visit, nullptr, &walk);
 }
 
+// A number: a variable of its own, a part of a common block, or what an argument or a reference stands for.
+static bool is_plain_number(tree variable) {
+  bool is_reference = omp_privatize_by_reference(variable) && POINTER_TYPE_P(TREE_TYPE(variable));
+  tree type = is_reference ? TREE_TYPE(TREE_TYPE(variable)) : TREE_TYPE(variable);
+  return !AGGREGATE_TYPE_P(type) && !POINTER_TYPE_P(type) && !is_scalar_pointer(variable) &&
+         (!DECL_HAS_VALUE_EXPR_P(variable) || (lang_GNU_Fortran() && disregard_by_front_end(variable, false)));
+}
+
 class Bindings : RegionItems {
   // The clauses that stand for named variables, and those that GCC added.
   std::set<tree> placeholders, implicit;
@@ -146,11 +154,9 @@ class Bindings : RegionItems {
   std::vector<tree> keep_inner_sums_private() {
     std::vector<tree> added;
     for (auto &[variable, reach] : reached) {
-      tree type = TREE_TYPE(variable);
-      bool is_number = !AGGREGATE_TYPE_P(type) && !POINTER_TYPE_P(type) && !DECL_HAS_VALUE_EXPR_P(variable);
-      if (!reach.is_reduced || !is_number || named(variable) || enclosing(variable) || is_on_device(variable) ||
-          find_clause(OMP_CLAUSES(region), variable, true) || is_reduced_by(region, variable) ||
-          !is_reduced_within_iterations(OMP_BODY(region), variable))
+      if (!reach.is_reduced || !is_plain_number(variable) || named(variable) || enclosing(variable) ||
+          is_on_device(variable) || find_clause(OMP_CLAUSES(region), variable, true) ||
+          is_reduced_by(region, variable) || !is_reduced_within_iterations(OMP_BODY(region), variable))
         continue;
       tree clause = build_omp_clause(EXPR_LOCATION(region), OMP_CLAUSE_FIRSTPRIVATE);
       OMP_CLAUSE_DECL(clause) = variable;

@@ -28,7 +28,19 @@ void add_variable(tree scope, tree variable) {
   DECL_CHAIN(variable) = std::exchange(BIND_EXPR_VARS(scope), variable);
 }
 
+// Where a function passes its result, by its own name, to an `intent(out)` argument, gfortran 12 marks the function
+// itself as overwritten. A region would then seem to need its code.
+static void drop_clobbers_of_function(tree function) {
+  auto visit = [](tree *at, int *, void *) {
+    if (TREE_CODE(*at) == MODIFY_EXPR && TREE_CODE(TREE_OPERAND(*at, 0)) == FUNCTION_DECL)
+      *at = build_empty_stmt(EXPR_LOCATION(*at));
+    return NULL_TREE;
+  };
+  walk_tree_without_duplicates(&DECL_SAVED_TREE(function), visit, nullptr);
+}
+
 void prepare_fortran(tree function) {
+  drop_clobbers_of_function(function);
   join_split_constructs(function);
   give_private_pointers_targets(function);
   take_copied_addresses(function);

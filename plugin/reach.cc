@@ -245,10 +245,14 @@ static tree find_outside(tree code, std::function<bool(tree)> is_skipped, std::f
 
 bool is_reduced_within_iterations(tree code, tree variable) {
   auto reduces = [&](tree it) { return loop_lists(it, OMP_CLAUSE_REDUCTION, variable); };
+  auto is_number = [&](tree it) { return root_of(it) == variable && !POINTER_TYPE_P(TREE_TYPE(it)); };
   auto resets = [&](tree it) {
     // A procedure that gets its address may do that.
-    if (TREE_CODE(it) == ADDR_EXPR) return TREE_OPERAND(it, 0) == variable;
-    return TREE_CODE(it) == MODIFY_EXPR && TREE_OPERAND(it, 0) == variable &&
+    for (int n = 0; TREE_CODE(it) == CALL_EXPR && n < call_expr_nargs(it); n++)
+      if (tree argument = CALL_EXPR_ARG(it, n); POINTER_TYPE_P(TREE_TYPE(argument)) && root_of(argument) == variable)
+        return true;
+    if (TREE_CODE(it) == ADDR_EXPR) return is_number(TREE_OPERAND(it, 0));
+    return TREE_CODE(it) == MODIFY_EXPR && is_number(TREE_OPERAND(it, 0)) &&
            !find_in(TREE_OPERAND(it, 1), [&](tree part) { return part == variable; });
   };
   auto restarts_in_each_iteration = [&](tree it) {
