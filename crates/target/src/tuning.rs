@@ -69,6 +69,8 @@ pub const SHORT_ARRAY: i128 = 8;
 pub const MOST_TABLE_BYTES: u64 = 16 << 10;
 /// The same for the copies of tables that each warp of a block has.
 pub const WARP_TABLE_BYTES: u64 = 4 << 10;
+/// The words, a power of two, in which a warp's lanes claim the elements that they update.
+pub const WARP_CLAIMS: i64 = 256;
 /// An iteration keeps so many updates of such tables in registers until its end.
 pub const MOST_NOTED_UPDATES: usize = 16;
 /// Each stays in registers from the kernel's start, where a load could have come just before its use.

@@ -3,15 +3,28 @@
 //! The lanes go through it in rounds, and those that update the same element take turns in their own order. So the
 //! result does not depend on how the hardware schedules them.
 
-use heddle_ir::{Combiner, Machine, Op, Operand, Pure, Type};
+use heddle_ir::{Atomic, Combiner, Machine, Op, Operand, Order, Pure, Type};
 use heddle_target::WARP;
-use heddle_target::tuning::{UNROLLED, WARP_TABLE_BYTES};
+use heddle_target::tuning::{UNROLLED, WARP_CLAIMS};
 
+use super::arrays::copies;
 use super::iterations::{Level, Nest};
 use super::scan::Item;
 use super::{Expander, Group};
 
 impl Expander<'_, '_> {
+    /// Gives each warp of the block its words for claims, which are 0 between updates.
+    pub(super) fn begin_claims(&mut self) {
+        let count = WARP_CLAIMS * copies(true);
+        let claims = self.memory(count as u64 * Type::I32.bytes(), "claims");
+        self.for_elements_together(Operand::i64(count), |this, index| {
+            let address = this.element(claims, index, Type::I32.bytes());
+            this.store(address, Operand::i32(0));
+        });
+        let warp = self.member(Group::Warp, Group::Block).index;
+        self.warp_claims = Some(self.element(claims, warp, WARP_CLAIMS as u64 * Type::I32.bytes()));
+    }
+
     /// Needs: whole warps among the participants.
     pub(super) fn accumulate_in_rounds(&mut self, nest: &Nest, level: Level) {
         let first_update = nest.body.iter().take_while(|stmt| !matches!(stmt.op, Op::Accumulate(_))).count();
@@ -51,21 +64,24 @@ impl Expander<'_, '_> {
         });
     }
 
+    /// Lanes find those that update the same element by setting their bits in one word. With more elements than
+    /// words, some also wait for others.
+    fn claim(&mut self, offset: Operand, element: Type) -> Operand {
+        let index = self.binary(Pure::ShrUnsigned, offset, Operand::i64(element.bytes().ilog2().into()));
+        let index = self.binary(Pure::And, index, Operand::i64(WARP_CLAIMS - 1));
+        self.element(self.warp_claims.expect("the reduction has begun"), index, Type::I32.bytes())
+    }
+
     fn accumulate(&mut self, combiner: Combiner, copy: Operand, offset: Operand, value: Operand) {
-        let ballot = |this: &mut Self, holds: Operand| this.machine(Type::I32, Machine::Ballot, &[holds]);
-        let (is_made, bits) = (self.binary(Pure::Le, Operand::i64(0), offset), self.convert(offset, Type::I32, false));
-        // In a larger table, some lanes wait for others that only share these bits of their offsets.
-        let mut peers = ballot(self, is_made);
-        for bit in self.function.type_of(value).bytes().ilog2()..WARP_TABLE_BYTES.ilog2() {
-            let masked = self.binary(Pure::And, bits, Operand::i32(1 << bit));
-            let is_set = self.binary(Pure::Ne, masked, Operand::i32(0));
-            let (with, flip) = (ballot(self, is_set), self.select(is_set, Operand::i32(0), Operand::i32(-1)));
-            let alike = self.binary(Pure::Xor, with, flip);
-            peers = self.binary(Pure::And, peers, alike);
-        }
-        let lane = self.member(Group::Solo, Group::Warp).index;
-        let from_here = self.binary(Pure::Shl, Operand::i32(-1), lane);
-        let below = self.pure(Pure::Not, &[from_here]);
+        let (is_made, lane) =
+            (self.binary(Pure::Le, Operand::i64(0), offset), self.member(Group::Solo, Group::Warp).index);
+        let (claim, own_bit) =
+            (self.claim(offset, self.function.type_of(value)), self.binary(Pure::Shl, Operand::i32(1), lane));
+        self.when(is_made, |this| this.emit(&[], Op::Atomic(Atomic::Or, Order::Relaxed), &[claim, own_bit]));
+        self.sync(Group::Warp);
+        let peers = self.load(Type::I32, claim);
+        self.sync(Group::Warp);
+        let below = self.binary(Pure::Sub, own_bit, Operand::i32(1));
         let earlier = self.binary(Pure::And, peers, below);
         let rank = self.pure(Pure::CountOnes, &[earlier]);
         let wait = self.select(is_made, rank, Operand::i32(-1));
@@ -75,11 +91,12 @@ impl Expander<'_, '_> {
             this.when(is_mine, |this| {
                 let address = this.binary(Pure::Offset, copy, offset);
                 this.combine_into(combiner, address, value);
+                this.store(claim, Operand::i32(0));
             });
             this.sync(Group::Warp);
             let waits = this.binary(Pure::Lt, Operand::i32(0), wait);
             this.emit(&[wait], Op::Pure(Pure::Sub), &[wait.into(), Operand::i32(1)]);
-            let waiting = ballot(this, waits);
+            let waiting = this.machine(Type::I32, Machine::Ballot, &[waits]);
             this.binary(Pure::Ne, waiting, Operand::i32(0))
         };
         self.repeat_while(take_turn, |_| {});

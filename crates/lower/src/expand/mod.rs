@@ -42,7 +42,7 @@ use heddle_ir::{
 
 pub use kernel::KernelState;
 pub use program::Program;
-pub use stacks::{ArraySizes, divides_team};
+pub use stacks::ArraySizes;
 use uniform::Hazards;
 
 use crate::layout::Group;
@@ -80,6 +80,8 @@ pub struct Expander<'a, 's> {
     keeps_scans: bool,
     /// For each reduction with a copy for each warp, this warp's.
     warp_copies: BTreeMap<Var, Operand>,
+    /// The words by which its lanes take turns at those copies.
+    warp_claims: Option<Operand>,
     /// What the function's objects take from the stack.
     fixed_stack_bytes: u64,
     /// For each allocation that has local memory to try first, where the stack's top was when it last took that.
@@ -122,6 +124,7 @@ impl<'a, 's> Expander<'a, 's> {
             recursive: false,
             keeps_scans: false,
             warp_copies: BTreeMap::new(),
+            warp_claims: None,
             fixed_stack_bytes: 0,
             local_claims: Vec::new(),
         }

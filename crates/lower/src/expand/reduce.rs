@@ -86,6 +86,9 @@ impl Expander<'_, '_> {
             self.nesting.reducing.push((scalar.private, scalar.combiner));
         }
         reductions.arrays.iter().for_each(|array| self.begin_array(array));
+        if reductions.arrays.iter().any(|array| array.per_warp) {
+            self.begin_claims();
+        }
     }
 
     pub(super) fn run_merges(&mut self, reductions: &Reductions) {
