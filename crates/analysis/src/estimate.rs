@@ -13,7 +13,7 @@ const INNER_WEIGHT: usize = 8;
 
 /// A likely answer. It may choose between two right programs, and never makes one legal.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Estimate<T>(T);
+pub struct Estimate<T>(pub(crate) T);
 
 impl Estimate<bool> {
     pub fn is_likely(self) -> bool {

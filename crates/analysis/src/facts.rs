@@ -157,3 +157,16 @@ pub fn has_scan(it: &Loop) -> bool {
 pub fn is_all_by_value(reductions: &[Reduction]) -> bool {
     !reductions.iter().any(|it| matches!(it, Reduction::Custom { by_value: None, .. }))
 }
+
+/// Whether the construct gives its body to parts of a team.
+pub fn divides_team(op: &Op) -> bool {
+    match op {
+        Op::Parallel(_) => true,
+        Op::Loop(it) => match &it.sharing {
+            Sharing::OpenAcc(levels) => levels.worker || levels.vector,
+            Sharing::OpenMp(clauses) => clauses.simd.is_some(),
+            Sharing::Auto(_) | Sharing::Sequential => false,
+        },
+        _ => false,
+    }
+}

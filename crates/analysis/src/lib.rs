@@ -15,6 +15,7 @@
 //! | Is an array only accumulated into? | [`updates`] |
 //! | May a reduction's result arrive late? | [`results`] |
 //! | Is a block of the heap sure to be freed? | [`lifetimes`] |
+//! | Could iterations share an array that each allocates? | [`columns`] |
 //! | Do all threads reach the same barriers? | [`uniformity`] |
 //! | In lowered code: what is aligned, private or repeated? | [`alignment`], [`hardware`], [`natural_loops`] |
 //!
@@ -25,6 +26,7 @@ pub mod alignment;
 pub mod array_syntax;
 pub mod called_loads;
 pub mod cells;
+pub mod columns;
 pub mod control;
 pub mod definitions;
 pub mod dependence;

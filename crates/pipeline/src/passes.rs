@@ -38,6 +38,7 @@ pub const PASSES: &[Pass] = &[
     optional("axis-order", Functions(|function, it| axis_order::run(function, it.around))),
     optional("update-in-place", Functions(|function, it| update_in_place::within_teams(function, it.around))),
     optional("reduce-in-parallel", Functions(|function, _| outer_reductions::move_to_parallel(function))),
+    optional("share-columns", Stages(|function, it| share_columns::run(function, it.around))),
     required("share-in-memory", Functions(|function, _| shared_state::move_to_memory(function))),
     required("carry-between-teams", Module(|it| it.rewrite(shared_state::carry_between_teams))),
 

@@ -2,10 +2,14 @@
 //!
 //! Large callees without constructs are left to LLVM, which keeps their `restrict` as it inlines.
 
+use std::cell::LazyCell;
+
+use heddle_analysis::columns::{Array, extents};
+use heddle_analysis::definitions::Definitions;
 use heddle_ir::analysis::{CallGraph, FlowGraph};
 use heddle_ir::{
-    Block, Builder, EntityRef, FuncId, Function, Inlining, Label, Module, ObjectId, Op, SecondaryMap, Stmt, Type, Var,
-    walk, walk_mut,
+    Block, Builder, EntityRef, FuncId, Function, Inlining, Label, Module, ObjectId, Op, SecondaryMap, Service, Stmt,
+    Type, Var, any_stmt, walk, walk_mut,
 };
 
 use crate::program::Signature;
@@ -98,7 +102,7 @@ impl<'a> Inliner<'a> {
                 self.inline_in_list(module, out.function, inner, size, &mut inner_private);
             }
             stmt.private_mut().into_iter().for_each(|it| it.append(&mut inner_private));
-            match stmt.callee().filter(|&id| self.is_wanted(id, &module.functions[id], out.function, &stmt, *size)) {
+            match stmt.callee().filter(|&id| self.is_wanted(module, id, out.function, &stmt, *size)) {
                 Some(id) => {
                     *size += self.measures[id].size + 1;
                     let (first_object, first_stmt) = (out.function.objects.len(), out.block.len());
@@ -112,7 +116,8 @@ impl<'a> Inliner<'a> {
         *list = out.block;
     }
 
-    fn is_wanted(&self, id: FuncId, callee: &Function, caller: &Function, call: &Stmt, caller_size: usize) -> bool {
+    fn is_wanted(&self, module: &Module, id: FuncId, caller: &Function, call: &Stmt, caller_size: usize) -> bool {
+        let callee = &module.functions[id];
         let Measures { size, has_constructs, has_floats, profits_from_restrict, .. } = self.measures[id];
         if callee.body.is_none() || callee.inlining == Inlining::Never || self.calls.is_recursive(id) {
             return false;
@@ -123,12 +128,29 @@ impl<'a> Inliner<'a> {
         } else {
             let limit = if called_once && !profits_from_restrict { LARGEST_CALLED_ONCE } else { SMALL };
             let keeps_its_arithmetic = !has_floats || callee.math >= caller.math;
-            (size <= limit || callee.inlining == Inlining::Always)
+            (size <= limit || callee.inlining == Inlining::Always || called_once && works_on_a_column(module, callee))
                 && keeps_its_arithmetic
                 && caller_size < LARGEST_CALLER
         };
         wanted && Signature::of(callee).fits(caller, call)
     }
+}
+
+/// Whether it seems to use one column of its automatic arrays, which its caller's threads can then share.
+fn works_on_a_column(module: &Module, function: &Function) -> bool {
+    let [Some(allocate), Some(free)] = [Service::Allocate, Service::Free].map(|it| module.service(it)) else {
+        return false;
+    };
+    let definitions = LazyCell::new(|| Definitions::of(function));
+    let is_column = |block: Var, extent| {
+        Array::of(&definitions, function, block, free).is_some_and(|it| it.column_is_passed(extent).is_likely())
+    };
+    any_stmt(function.stmts(), |stmt| match stmt.results[..] {
+        [block] if stmt.callee() == Some(allocate) => {
+            extents(&definitions, stmt.args[2]).into_iter().any(|extent| is_column(block, extent))
+        }
+        _ => false,
+    })
 }
 
 fn expand(module: &Module, out: &mut Builder, call: &Stmt, callee: &Function, measures: &Measures) {

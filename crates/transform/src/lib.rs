@@ -12,6 +12,7 @@ pub mod lone_parallel;
 pub mod omp_levels;
 pub mod outer_reductions;
 pub mod schedules;
+pub mod share_columns;
 pub mod shared_state;
 pub mod short_lived;
 pub mod simd_order;

@@ -4,8 +4,9 @@
 //! team's leader for the team's, so that large gang-private arrays cost memory for each gang and not for each lane.
 
 use heddle_abi::launch::{Operator, Query, Value};
+use heddle_analysis::facts::divides_team;
 use heddle_analysis::survey::Survey;
-use heddle_ir::{Ambient, FuncId, Machine, Op, Operand, Pure, Reduction, Sharing, Stmt, Type};
+use heddle_ir::{Ambient, FuncId, Machine, Op, Operand, Pure, Reduction, Stmt, Type};
 use heddle_target::WARP;
 
 use super::arrays::copies;
@@ -104,19 +105,6 @@ impl ArraySizes {
             each_thread: total(&self.of_thread, LARGEST_FOR_A_THREAD, host),
             each_leader: total(self.of_team.iter().chain([&spare]), LARGEST_FOR_A_TEAM, host),
         }
-    }
-}
-
-/// Whether the construct gives its body to parts of a team.
-pub fn divides_team(op: &Op) -> bool {
-    match op {
-        Op::Parallel(_) => true,
-        Op::Loop(it) => match &it.sharing {
-            Sharing::OpenAcc(levels) => levels.worker || levels.vector,
-            Sharing::OpenMp(clauses) => clauses.simd.is_some(),
-            Sharing::Auto(_) | Sharing::Sequential => false,
-        },
-        _ => false,
     }
 }
 

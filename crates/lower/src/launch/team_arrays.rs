@@ -5,16 +5,15 @@
 
 use std::collections::BTreeSet;
 
+use heddle_analysis::columns::extents;
 use heddle_analysis::control::may_repeat;
 use heddle_analysis::definitions::Definitions;
+use heddle_analysis::facts::divides_team;
 use heddle_analysis::lifetimes::always_freed;
 use heddle_analysis::survey::{Surroundings, Survey};
-use heddle_ir::{
-    Block, Builder, FuncId, Function, Module, Op, Operand, Pure, Service, Stmt, Type, Var, walk, walk_mut,
-};
+use heddle_ir::{Block, Builder, FuncId, Function, Module, Op, Service, Stmt, Type, Var, walk, walk_mut};
 
 use super::StagePlan;
-use crate::expand::divides_team;
 use crate::stack::ALIGNMENT;
 
 struct Search<'a> {
@@ -77,22 +76,9 @@ impl Search<'_> {
         };
         let starts = (0..list.len()).filter(suits).collect();
         let starts = always_freed(&self.definitions, list, self.free, starts);
-        if starts.iter().any(|&at| self.has_two_extents(list[at].args[2])) {
+        if starts.iter().any(|&at| !extents(&self.definitions, list[at].args[2]).is_empty()) {
             self.blocks.extend(starts.into_iter().map(|at| list[at].results[0]));
         }
-    }
-
-    fn has_two_extents(&self, bytes: Operand) -> bool {
-        let (mut pending, mut seen) = (vec![bytes], BTreeSet::new());
-        while let Some(operand) = pending.pop() {
-            let Some(stmt) = self.definitions.single(operand).filter(|_| seen.insert(operand)) else { continue };
-            let is_product = matches!(stmt.op, Op::Pure(Pure::Mul | Pure::MulExact));
-            if is_product && stmt.args.iter().all(|arg| arg.as_int().is_none()) {
-                return true;
-            }
-            pending.extend(&stmt.args);
-        }
-        false
     }
 }
 
