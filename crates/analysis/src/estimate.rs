@@ -106,3 +106,13 @@ pub fn runs_across_rows(uses: &[&Use], is_parallel: impl Fn(usize) -> bool) -> E
     }
     Estimate(across > along)
 }
+
+/// Whether an iteration loads three or more elements of one array, each by a subscript of its own.
+pub fn is_stencil(definitions: &Definitions, body: &[Stmt]) -> Estimate<bool> {
+    let mut loads = HashMap::<Operand, usize>::new();
+    for load in body.iter().filter(|stmt| matches!(stmt.op, Op::Load(_))) {
+        let element = definitions.definition(load.args[0]).filter(|it| it.op == Op::Pure(Pure::Offset));
+        element.filter(|it| it.args[1].as_int().is_none()).inspect(|it| *loads.entry(it.args[0]).or_default() += 1);
+    }
+    Estimate(loads.into_values().any(|count| count >= 3))
+}

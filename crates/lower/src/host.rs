@@ -174,6 +174,10 @@ impl<'a> Evaluator<'a> {
         });
     }
 
+    pub fn definitions(&self) -> &Definitions {
+        &self.definitions
+    }
+
     pub fn bytes_of(&self, operand: Operand) -> u64 {
         self.function.type_of(operand).bytes()
     }

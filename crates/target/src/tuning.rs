@@ -40,6 +40,9 @@ pub const LIGHT_ITERATION_BYTES: u64 = 12;
 
 /// The rows in a thread's tile.
 pub const ROWS: i64 = 4;
+/// A thread of a kernel that reduces takes about so many tiles, and then new blocks follow. With more, blocks would
+/// drift so far apart that the rows they have in common had left the cache.
+pub const TILES_IN_A_WAVE: i64 = 6;
 /// A smaller nest needs all the threads that it can get.
 pub const TILED_FROM_TOTAL: i64 = 1 << 20;
 /// With a shorter innermost axis, a warp would span rows that lie far apart.

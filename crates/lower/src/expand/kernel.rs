@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use heddle_abi::launch::{Access, Argument, Operator, Query, Value};
 use heddle_analysis::facts::Facts;
-use heddle_ir::{Ambient, FuncId, Function, Kernel, Operand, Param, Type, Var};
+use heddle_ir::{Ambient, FuncId, Function, Kernel, Op, Operand, Param, Stmt, Type, Var, any_stmt};
 use heddle_target::tuning::REGISTERS_FOR_LOADS_IN_FLIGHT;
 
 use super::calls::header;
@@ -52,12 +52,21 @@ impl KernelState {
     }
 }
 
+/// Whether a thread has many loads that could start together. A tile's cannot if its code branches, and a kernel
+/// that reduces gains more from having more threads.
+fn has_loads_in_flight(source: &Function, state: &KernelState) -> bool {
+    let is_straight_tile = |stmt: &Stmt| {
+        stmt.as_loop().is_some_and(|it| it.traversal.tiled && !it.body.iter().any(|it| matches!(it.op, Op::Label(_))))
+    };
+    (state.layout.thread == Group::Warp && state.facts.simd || state.facts.scans)
+        || any_stmt(source.stmts(), is_straight_tile) && !any_stmt(source.stmts(), |it| !it.reductions().is_empty())
+}
+
 impl Program<'_> {
     pub fn expand_kernel(&mut self, source: &Function, name: String, state: &mut KernelState) -> FuncId {
         let kernel = Kernel {
             max_threads: Some(state.layout.max_threads).filter(|_| state.layout.has_launch_bounds),
-            max_registers: (state.layout.thread == Group::Warp && state.facts.simd || state.facts.scans)
-                .then_some(REGISTERS_FOR_LOADS_IN_FLIGHT),
+            max_registers: has_loads_in_flight(source, state).then_some(REGISTERS_FOR_LOADS_IN_FLIGHT),
             ..Kernel::default()
         };
         let mut output = Function { name, kernel: Some(kernel), ..header(source) };

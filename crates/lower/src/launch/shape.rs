@@ -7,7 +7,8 @@ use heddle_ir::{Ambient, RegionKind};
 use heddle_target::Gpu;
 use heddle_target::limits::{LARGEST_BLOCK, MOST_TEAMS};
 use heddle_target::tuning::{
-    FEWEST_ITERATIONS, LARGEST_SMALL_TEAM, LONG_INNER_LOOP, SMALL_BLOCK, STAGING_BLOCK, USUAL_BLOCK, WARPS_TO_FILL,
+    FEWEST_ITERATIONS, LARGEST_SMALL_TEAM, LONG_INNER_LOOP, SMALL_BLOCK, STAGING_BLOCK, TILES_IN_A_WAVE, USUAL_BLOCK,
+    WARPS_TO_FILL,
 };
 
 use super::workload::{Request, TeamLoop, Workload};
@@ -301,14 +302,20 @@ impl Shape {
         let wishes: Option<Vec<_>> = work.team_loops.iter().map(|it| self.teams_for(it, threads, host)).collect();
         let wishes = wishes.filter(|wishes| !wishes.is_empty());
         let covers_loops = wishes.is_some() && !work.reduces && !self.has_stack;
-        let most = match () {
+        let one = host.constant(1);
+        let wanted = wishes.map(|wishes| wishes.into_iter().fold(one, |a, b| host.max(a, b)));
+        let most = match (wanted, &work.team_loops[..]) {
             _ if covers_loops => host.constant(MOST_TEAMS),
             _ if work.merges_in_order || work.has_costly_copies => host.times(Query::Multiprocessors, 2),
+            (Some(wanted), [it]) if it.is_plane_stencil && !work.reduces_arrays && !self.has_stack => {
+                let for_one_wave = host.times(resident, TILES_IN_A_WAVE);
+                let waves = host.binary(Operator::Divide, wanted, for_one_wave);
+                let waves = host.max(waves, 1);
+                host.times(waves, resident)
+            }
             _ => resident,
         };
-        let one = host.constant(1);
-        let wanted = wishes.map_or(most, |wishes| wishes.into_iter().fold(one, |a, b| host.max(a, b)));
-        (host.min(wanted, most), covers_loops && !work.is_bound_by_heap)
+        (host.min(wanted.unwrap_or(most), most), covers_loops && !work.is_bound_by_heap)
     }
 
     /// How many teams give each participant one piece of the loop.

@@ -1,6 +1,7 @@
 //! What the host can tell about a stage's loops and clauses before it launches.
 
 use heddle_abi::launch::{Operator, Value};
+use heddle_analysis::estimate::is_stencil;
 use heddle_analysis::facts::{array_bytes, has_scan, is_all_by_value, is_ordered_array, wants_lanes};
 use heddle_analysis::freedom::Freedom;
 use heddle_analysis::survey::Surroundings;
@@ -37,6 +38,8 @@ pub struct TeamLoop {
     /// Its body has loops of its own, or calls.
     pub holds_loops: bool,
     pub has_scan: bool,
+    /// It has two axes, and is cut into tiles that are likely to load their neighbours' rows too.
+    pub is_plane_stencil: bool,
 }
 
 #[derive(Default)]
@@ -168,6 +171,9 @@ impl Workload {
             holds_lanes,
             holds_loops: body.loops || body.calls,
             has_scan: has_scan(it),
+            is_plane_stencil: is_tiled
+                && it.axes.len() == 2
+                && is_stencil(evaluator.definitions(), &it.body).is_likely(),
         });
     }
 }
