@@ -101,14 +101,6 @@ static void keep_allocatables_shared(gomp_target *statement) {
   walk_gimple_seq(gimple_omp_body(statement), visit, nullptr, &walk);
 }
 
-// A number: a variable of its own, a part of a common block, or what an argument or a reference stands for.
-static bool is_plain_number(tree variable) {
-  bool is_reference = omp_privatize_by_reference(variable) && POINTER_TYPE_P(TREE_TYPE(variable));
-  tree type = is_reference ? TREE_TYPE(TREE_TYPE(variable)) : TREE_TYPE(variable);
-  return !AGGREGATE_TYPE_P(type) && !POINTER_TYPE_P(type) && !is_scalar_pointer(variable) &&
-         (!DECL_HAS_VALUE_EXPR_P(variable) || (lang_GNU_Fortran() && disregard_by_front_end(variable, false)));
-}
-
 class Bindings : RegionItems {
   // The clauses that stand for named variables, and those that GCC added.
   std::set<tree> placeholders, implicit;
@@ -150,13 +142,16 @@ class Bindings : RegionItems {
     return is_for_openacc && is_number && !is_linked(variable);
   }
 
-  // GCC would copy a scalar that any loop reduces, and so let the gangs share what is each one's own.
-  std::vector<tree> keep_inner_sums_private() {
+  // GCC would copy a scalar that any loop reduces, and so let the gangs share what is each one's own. An optional
+  // argument that may change needs its clause early, so that it gets a copy only if it is present.
+  std::vector<tree> keep_scalars_private() {
     std::vector<tree> added;
     for (auto &[variable, reach] : reached) {
-      if (!reach.is_reduced || !is_plain_number(variable) || named(variable) || enclosing(variable) ||
-          is_on_device(variable) || find_clause(OMP_CLAUSES(region), variable, true) ||
-          is_reduced_by(region, variable) || !is_reduced_within_iterations(OMP_BODY(region), variable))
+      if (!(reach.is_reduced || (is_optional_by_address(variable) && reach.may_change())) ||
+          !is_plain_number(variable) || named(variable) || enclosing(variable) || is_on_device(variable) ||
+          find_clause(OMP_CLAUSES(region), variable, true) || is_reduced_by(region, variable) ||
+          (reach.is_reduced &&
+           !(TREE_CODE(region) == OACC_PARALLEL && is_reduced_within_iterations(OMP_BODY(region), variable))))
         continue;
       tree clause = build_omp_clause(EXPR_LOCATION(region), OMP_CLAUSE_FIRSTPRIVATE);
       OMP_CLAUSE_DECL(clause) = variable;
@@ -253,7 +248,8 @@ class Bindings : RegionItems {
     if (place.is_whole && !owns_memory(variable) && !reached[variable].is_replaced && counts_in_spans(variable))
       return bind(link, description.add({Action::if_present}, name_of(variable), place, {}));
     // In OpenACC, GCC reads an optional argument even if it is absent.
-    bool is_optional = is_openacc && omp_check_optional_argument(variable, false) && !reached[variable].is_written;
+    bool is_optional = is_openacc && omp_check_optional_argument(variable, false) &&
+                       (is_plain_number(variable) || !reached[variable].is_written);
     if (!owns_memory(variable) && !is_optional && !(is_openacc && is_array_by_address(variable))) return;
     Depth depth;
     depth.inherits = true;
@@ -373,9 +369,10 @@ public:
     bool has_no_default = fallback && OMP_CLAUSE_DEFAULT_KIND(fallback) == OMP_CLAUSE_DEFAULT_NONE;
     if (has_no_default) OMP_CLAUSE_DEFAULT_KIND(fallback) = OMP_CLAUSE_DEFAULT_SHARED;
     if (lang_GNU_CXX() && !is_openacc) drop_clauses_of_front_end();
+    bool has_private_scalars = TREE_CODE(region) == OACC_PARALLEL || TREE_CODE(region) == OACC_SERIAL;
+    std::vector<tree> own_scalars = has_private_scalars ? keep_scalars_private() : std::vector<tree>();
     if (lang_GNU_Fortran() && is_openacc) copy_for_each_gang(region, reached);
     bool calls = lang_GNU_Fortran() && !is_openacc && calls_procedure(OMP_BODY(region));
-    std::vector<tree> inner_sums = TREE_CODE(region) == OACC_PARALLEL ? keep_inner_sums_private() : std::vector<tree>();
     add_placeholders();
     std::set<tree> *outer = std::exchange(implicit_clauses, &implicit);
     for (auto &[variable, _] : reached)
@@ -384,7 +381,7 @@ public:
     implicit_clauses = outer, allocated_outside.clear();
     if (!statement) return nullptr;
     // The gimplifier would not have accepted the flag.
-    for (tree clause : inner_sums) OMP_CLAUSE_FIRSTPRIVATE_IMPLICIT(clause) = true;
+    for (tree clause : own_scalars) OMP_CLAUSE_FIRSTPRIVATE_IMPLICIT(clause) = true;
     if (has_no_default) report_unnamed(gimple_omp_target_clauses(statement));
     excuse_closures(gimple_omp_target_clauses(statement));
     apply_default_mappers(gimple_omp_target_clauses(statement));

@@ -263,7 +263,10 @@ tree *clauses_of(gimple *it);
 bool owns_memory(tree variable);
 // An argument or automatic array without a descriptor.
 bool is_array_by_address(tree variable);
-void copy_for_each_gang(tree region, const Reached &reached);
+// A number: a variable of its own, a part of a common block, or what an argument or a reference stands for.
+bool is_plain_number(tree variable);
+bool is_optional_by_address(tree variable);
+void copy_for_each_gang(tree region, Reached &reached);
 
 // results.cc
 // The whole variables that data directives of the current function have named without copying them in.

@@ -1,5 +1,5 @@
 // A region's `private` and `firstprivate` in OpenACC, for the Fortran data that GCC does not copy whole: what is
-// allocated, and arguments' arrays.
+// allocated, arguments' arrays, and optional arguments.
 //
 // The runtime makes one deep copy for the region. If the region may change it, each gang copies that copy.
 
@@ -21,9 +21,26 @@ bool is_array_by_address(tree variable) {
   return POINTER_TYPE_P(TREE_TYPE(variable)) && is_plain_array(TREE_TYPE(TREE_TYPE(variable)));
 }
 
+bool is_plain_number(tree variable) {
+  bool is_reference = omp_privatize_by_reference(variable) && POINTER_TYPE_P(TREE_TYPE(variable));
+  tree type = is_reference ? TREE_TYPE(TREE_TYPE(variable)) : TREE_TYPE(variable);
+  return !AGGREGATE_TYPE_P(type) && !POINTER_TYPE_P(type) && !is_scalar_pointer(variable) &&
+         (!DECL_HAS_VALUE_EXPR_P(variable) ||
+          (lang_GNU_Fortran() && lang_hooks.decls.omp_disregard_value_expr(variable, false)));
+}
+
+bool is_optional_by_address(tree variable) {
+  return lang_GNU_Fortran() && omp_check_optional_argument(variable, false) && omp_privatize_by_reference(variable);
+}
+
 static tree bytes_of_array(tree array) { return unshare_expr(TYPE_SIZE_UNIT(TREE_TYPE(TREE_TYPE(array)))); }
 
 static tree put_on_stack(tree own) {
+  if (!is_array_by_address(own)) {
+    tree storage = DECL_CHAIN(own) = copy_of(own, VAR_DECL, TREE_TYPE(TREE_TYPE(own)), current_function_decl);
+    TREE_ADDRESSABLE(storage) = true;
+    return assignment(own, build_fold_addr_expr(storage));
+  }
   return assignment(own, build_call_expr(builtin_decl_explicit(BUILT_IN_ALLOCA), 1, bytes_of_array(own)));
 }
 
@@ -78,13 +95,18 @@ static bool lacks_storage(tree variable) {
   return bytes && TREE_CODE(bytes) != INTEGER_CST && !omp_check_optional_argument(user_variable(variable), false);
 }
 
-void copy_for_each_gang(tree region, const Reached &reached) {
+void copy_for_each_gang(tree region, Reached &reached) {
   for (tree it = OMP_CLAUSES(region); it; it = OMP_CLAUSE_CHAIN(it)) {
     bool is_private = OMP_CLAUSE_CODE(it) == OMP_CLAUSE_PRIVATE && reached.count(OMP_CLAUSE_DECL(it));
     if (is_private && lacks_storage(OMP_CLAUSE_DECL(it))) copy_in_body(region, it);
     auto found = OMP_CLAUSE_CODE(it) == OMP_CLAUSE_FIRSTPRIVATE ? reached.find(OMP_CLAUSE_DECL(it)) : reached.end();
     if (found == reached.end() || !found->second.may_change_deeply()) continue;
-    if (owns_memory(found->first) || is_array_by_address(found->first)) copy_in_body(region, it);
+    auto &[variable, reach] = *found;
+    bool is_optional_number = is_optional_by_address(variable) && is_plain_number(variable);
+    if (!(owns_memory(variable) || is_array_by_address(variable) || is_optional_number)) continue;
+    copy_in_body(region, it);
+    // Its loops now reduce the copy.
+    reach.is_reduced = false;
   }
 }
 
