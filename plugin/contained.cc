@@ -191,7 +191,7 @@ bool localize_indices(tree *region) {
   return true;
 }
 
-static bool is_frame(tree it) {
+bool is_frame(tree it) {
   return DECL_P(it) && DECL_ARTIFICIAL(it) && (name_of(it) == "FRAME" || name_of(it) == "CHAIN");
 }
 

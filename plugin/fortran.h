@@ -19,6 +19,11 @@ void add_variable(tree scope, tree variable);
 bool takes_shape(tree type);
 bool is_contiguous_dummy(tree type);
 
+// lost_privates.cc
+void recognize_hosts_arrays();
+void share_teams_members(tree function);
+void restore_copied_variable(tree *expr);
+
 // mixed_models.cc
 void join_split_constructs(tree function);
 

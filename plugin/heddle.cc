@@ -21,6 +21,7 @@
 #include "items.cc"
 #include "kept_storage.cc"
 #include "link_check.cc"
+#include "lost_privates.cc"
 #include "lost_writes.cc"
 #include "marks.cc"
 #include "mixed_models.cc"
@@ -104,6 +105,7 @@ static decltype(lang_hooks.gimplify_expr) front_end_gimplify;
 static int gimplify(tree *expr, gimple_seq *before, gimple_seq *after) {
   if (cfun && !(cfun->curr_properties & PROP_gimple_any)) {
     if (expr == &DECL_SAVED_TREE(current_function_decl) && lang_GNU_Fortran()) prepare_fortran(current_function_decl);
+    if (lang_GNU_Fortran()) restore_copied_variable(expr);
     make_marked_construct(expr);
     prepare_selectors(*expr);
     admit_to_routine(*expr);
@@ -158,6 +160,7 @@ int plugin_init(plugin_name_args *plugin, plugin_gcc_version *version) {
   if (flag_openmp) watch_variants();
   keep_kernels_whole();
   take_over_implicit_maps();
+  if (lang_GNU_Fortran()) recognize_hosts_arrays();
   allow_static_members();
   return 0;
 }

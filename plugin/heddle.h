@@ -231,6 +231,7 @@ void emit_link_check();
 bool gimplify_data(tree *statement, gimple_seq *before);
 void take_over_implicit_maps();
 bool is_compute_construct(tree statement);
+bool is_frame(tree it);
 void drop_frame(gomp_target *region);
 // Whether the scope only fills a directive's description.
 bool is_description(gbind *bind);

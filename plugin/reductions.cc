@@ -73,10 +73,15 @@ static void read_descriptor(Reduction &reduction, tree descriptor, const Definit
 
 static tree evaluate(tree expr, gimple_seq *code, gbind *scope) {
   if (TREE_CODE(expr) == INTEGER_CST) return expr;
+  // The region's code names a host procedure's variable itself, and so must this: its value leads to the frame.
+  std::vector<tree> stand_ins;
+  find_in(expr, [&](tree it) { return VAR_P(it) && DECL_HAS_VALUE_EXPR_P(it) && (stand_ins.push_back(it), false); });
+  for (tree it : stand_ins) DECL_HAS_VALUE_EXPR_P(it) = false;
   push_gimplify_context();
   tree variable = create_tmp_var(TREE_TYPE(expr));
   gimplify_assign(variable, unshare_expr(expr), code);
   pop_gimplify_context(scope);
+  for (tree it : stand_ins) DECL_HAS_VALUE_EXPR_P(it) = true;
   return variable;
 }
 
