@@ -45,6 +45,7 @@ void prepare_fortran(tree function) {
   give_private_pointers_targets(function);
   take_copied_addresses(function);
   share_teams_members(function);
+  refuse_private_classes(function);
   // In device code nothing is mapped, so it does not matter where an array lies.
   if (has_attribute(function, "omp declare target")) return;
   auto visit = [](tree *at, int *descends, void *) {

@@ -18,10 +18,13 @@ void add_variable(tree scope, tree variable);
 // Whether it is the descriptor of an assumed-shape or assumed-rank dummy.
 bool takes_shape(tree type);
 bool is_contiguous_dummy(tree type);
+// The container of a `class` argument that is neither allocatable nor a pointer.
+bool is_borrowed_class(tree type);
 
 // lost_privates.cc
 void recognize_hosts_arrays();
 void share_teams_members(tree function);
+void refuse_private_classes(tree function);
 void restore_copied_variable(tree *expr);
 
 // mixed_models.cc

@@ -74,6 +74,38 @@ void share_teams_members(tree function) {
   find_in(DECL_SAVED_TREE(function), mend);
 }
 
+static bool has_body_and_clauses(tree it) { return TREE_CODE(it) >= OACC_PARALLEL && TREE_CODE(it) <= OMP_TARGET; }
+
+static bool is_class_argument(tree variable) {
+  tree type = DECL_P(variable) ? TREE_TYPE(user_variable(variable)) : NULL_TREE;
+  return type && POINTER_TYPE_P(type) && is_borrowed_class(TREE_TYPE(type));
+}
+
+// What a holder leads to is no part of it.
+static bool is_assigned(const Reach &reach) {
+  auto is_own = [](auto &member) { return !member.second.is_holder && is_assigned(member.second); };
+  return reach.is_written || std::any_of(reach.members.begin(), reach.members.end(), is_own);
+}
+
+// GCC would copy the container, and all threads would write to the one object that it leads to.
+void refuse_private_classes(tree function) {
+  auto check = [](tree construct) {
+    if (!has_body_and_clauses(construct)) return false;
+    for (tree it = OMP_CLAUSES(construct); it; it = OMP_CLAUSE_CHAIN(it)) {
+      if (!makes_private(it) || !is_class_argument(OMP_CLAUSE_DECL(it))) continue;
+      tree argument = user_variable(OMP_CLAUSE_DECL(it));
+      Reached reached = reach_of(OMP_BODY(construct), true);
+      if (!is_assigned(reached[OMP_CLAUSE_DECL(it)]) && !is_assigned(reached[argument])) continue;
+      sorry_at(OMP_CLAUSE_LOCATION(it),
+               "a private copy of the polymorphic argument %qs; use a variable of a fixed type",
+               name_of(argument).c_str());
+      return true;
+    }
+    return false;
+  };
+  find_in(DECL_SAVED_TREE(function), [&](tree it) { return is_compute_construct(it) && find_in(it, check); });
+}
+
 // GCC copies a reduction's code for each level of a `loop` construct, and gives each copy unset variables in place of
 // the procedure's own, such as an array's bounds.
 void restore_copied_variable(tree *expr) {

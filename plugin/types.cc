@@ -35,11 +35,17 @@ bool is_holder(tree type, tree owner) {
   return !lang_GNU_Fortran() || (owner && !VOID_TYPE_P(TREE_TYPE(type)));
 }
 
+// The name of a container's type ends in `a` for an allocatable, `p` for a pointer, and else `t`.
+static char kind_of_class(tree type) {
+  std::string name = TYPE_IDENTIFIER(type) ? IDENTIFIER_POINTER(TYPE_IDENTIFIER(type)) : "?";
+  return name.substr(0, name.find('.')).back();
+}
+
+bool is_borrowed_class(tree type) { return is_class(type) && kind_of_class(type) == 't'; }
+
 bool is_allocatable(tree type, tree owner) {
   if (!is_class(type)) return lang_GNU_Fortran() && owner && lang_hooks.decls.omp_allocatable_p(owner);
-  // The name of a container's type ends in `a`, `p` or `t`.
-  std::string name = TYPE_IDENTIFIER(type) ? IDENTIFIER_POINTER(TYPE_IDENTIFIER(type)) : "?";
-  return name.substr(0, name.find('.')).back() == 'a';
+  return kind_of_class(type) == 'a';
 }
 
 // The flag is GFC_DECL_ASSOCIATE_VAR_P.
