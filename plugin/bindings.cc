@@ -142,16 +142,26 @@ class Bindings : RegionItems {
     return is_for_openacc && is_number && !is_linked(variable);
   }
 
-  // GCC would copy a scalar that any loop reduces, and so let the gangs share what is each one's own. An optional
-  // argument that may change needs its clause early, so that it gets a copy only if it is present.
+  // Whether a variable that no clause names is private in OpenACC, and GCC would not treat it so.
+  bool needs_firstprivate(tree variable, const Reach &reach) const {
+    tree type = TREE_TYPE(variable);
+    // GCC would copy the host's address. That matters only if the region changes the pointer.
+    if (TREE_CODE(region) == OACC_KERNELS)
+      return lang_GNU_CXX() && TREE_CODE(type) == REFERENCE_TYPE && place_of(variable).holder && !reach.is_replaced;
+    if (!is_plain_number(variable)) return false;
+    // GCC would copy a scalar that any loop reduces, and so let the gangs share what is each one's own.
+    if (reach.is_reduced)
+      return TREE_CODE(region) == OACC_PARALLEL && is_reduced_within_iterations(OMP_BODY(region), variable);
+    // This needs its clause early, so that it gets a copy only if it is present.
+    return is_optional_by_address(variable) && reach.may_change();
+  }
+
   std::vector<tree> keep_scalars_private() {
     std::vector<tree> added;
     for (auto &[variable, reach] : reached) {
-      if (!(reach.is_reduced || (is_optional_by_address(variable) && reach.may_change())) ||
-          !is_plain_number(variable) || named(variable) || enclosing(variable) || is_on_device(variable) ||
+      if (named(variable) || enclosing(variable) || is_on_device(variable) ||
           find_clause(OMP_CLAUSES(region), variable, true) || is_reduced_by(region, variable) ||
-          (reach.is_reduced &&
-           !(TREE_CODE(region) == OACC_PARALLEL && is_reduced_within_iterations(OMP_BODY(region), variable))))
+          !needs_firstprivate(variable, reach))
         continue;
       tree clause = build_omp_clause(EXPR_LOCATION(region), OMP_CLAUSE_FIRSTPRIVATE);
       OMP_CLAUSE_DECL(clause) = variable;
@@ -159,6 +169,20 @@ class Bindings : RegionItems {
       added.push_back(clause);
     }
     return added;
+  }
+
+  // GCC would pass the wrong number of things, or crash.
+  void refuse_copies_of_unknown_size() {
+    for (tree it = OMP_CLAUSES(region); it; it = OMP_CLAUSE_CHAIN(it)) {
+      tree variable = OMP_CLAUSE_CODE(it) == OMP_CLAUSE_FIRSTPRIVATE ? OMP_CLAUSE_DECL(it) : NULL_TREE;
+      if (!variable || !DECL_P(variable) || is_array_by_address(variable)) continue;
+      tree type = TREE_TYPE(variable);
+      if (TREE_CODE(type) == REFERENCE_TYPE) type = TREE_TYPE(type);
+      if (TREE_CODE(type) == ARRAY_TYPE && int_size_in_bytes(type) < 0)
+        sorry_at(OMP_CLAUSE_LOCATION(it),
+                 "%<firstprivate%> of %qs, whose length is known only at run time; use %<copyin%>",
+                 name_of(variable).c_str());
+    }
   }
 
   // Tells GCC that a variable is neither private nor in need of a default.
@@ -225,7 +249,7 @@ class Bindings : RegionItems {
     if (omp_privatize_by_reference(pointer) && !place_of(pointer).holder) return false;
     if (OMP_CLAUSE_CODE(clause) == OMP_CLAUSE_FIRSTPRIVATE) return OMP_CLAUSE_FIRSTPRIVATE_IMPLICIT(clause);
     // One that any data clause names is addressable, but so is one that any mark names.
-    return implicit.count(clause) && !DECL_HAS_VALUE_EXPR_P(pointer) && !is_global_var(pointer) &&
+    return implicit.count(clause) && !is_global_var(pointer) &&
            (!TREE_ADDRESSABLE(pointer) || stands_for_target(pointer)) && !reached[pointer].is_replaced;
   }
 
@@ -369,10 +393,10 @@ public:
     bool has_no_default = fallback && OMP_CLAUSE_DEFAULT_KIND(fallback) == OMP_CLAUSE_DEFAULT_NONE;
     if (has_no_default) OMP_CLAUSE_DEFAULT_KIND(fallback) = OMP_CLAUSE_DEFAULT_SHARED;
     if (lang_GNU_CXX() && !is_openacc) drop_clauses_of_front_end();
-    bool has_private_scalars = TREE_CODE(region) == OACC_PARALLEL || TREE_CODE(region) == OACC_SERIAL;
-    std::vector<tree> own_scalars = has_private_scalars ? keep_scalars_private() : std::vector<tree>();
+    std::vector<tree> own_scalars = is_openacc ? keep_scalars_private() : std::vector<tree>();
     if (lang_GNU_Fortran() && is_openacc) copy_for_each_gang(region, reached);
     bool calls = lang_GNU_Fortran() && !is_openacc && calls_procedure(OMP_BODY(region));
+    if (is_openacc) refuse_copies_of_unknown_size();
     add_placeholders();
     std::set<tree> *outer = std::exchange(implicit_clauses, &implicit);
     for (auto &[variable, _] : reached)

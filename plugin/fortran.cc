@@ -44,7 +44,6 @@ void prepare_fortran(tree function) {
   join_split_constructs(function);
   give_private_pointers_targets(function);
   take_copied_addresses(function);
-  share_teams_members(function);
   refuse_private_classes(function);
   // In device code nothing is mapped, so it does not matter where an array lies.
   if (has_attribute(function, "omp declare target")) return;

@@ -104,7 +104,10 @@ static decltype(lang_hooks.gimplify_expr) front_end_gimplify;
 
 static int gimplify(tree *expr, gimple_seq *before, gimple_seq *after) {
   if (cfun && !(cfun->curr_properties & PROP_gimple_any)) {
-    if (expr == &DECL_SAVED_TREE(current_function_decl) && lang_GNU_Fortran()) prepare_fortran(current_function_decl);
+    if (expr == &DECL_SAVED_TREE(current_function_decl)) {
+      if (lang_GNU_Fortran()) prepare_fortran(current_function_decl);
+      share_teams_members(current_function_decl);
+    }
     if (lang_GNU_Fortran()) restore_copied_variable(expr);
     make_marked_construct(expr);
     prepare_selectors(*expr);
@@ -138,6 +141,7 @@ int plugin_init(plugin_name_args *plugin, plugin_gcc_version *version) {
   add_pass(name, new Pass("*heddle_export", export_function), PASS_POS_INSERT_BEFORE);
   add_pass(name, new Pass("*heddle_undo_marks", undo_marks), PASS_POS_INSERT_BEFORE);
   add_pass(name, new Pass("*heddle_host_loops", limit_host_threads), PASS_POS_INSERT_BEFORE);
+  add_pass(name, new Pass("*heddle_loop_atomics", allow_atomics_in_loops), PASS_POS_INSERT_BEFORE);
   register_callback(name, PLUGIN_OVERRIDE_GATE, skip_host_parallelization, nullptr);
   add_pass(name, new Pass("*heddle_lost_writes", lost_writes::instrument), PASS_POS_INSERT_BEFORE);
   if (!unit.sanitizes)

@@ -1,7 +1,4 @@
-// The host's version of a `loop` over the teams, where it calls a routine.
-//
-// GCC shares that loop among threads. A `loop bind(parallel)` in the routine would share its iterations among the same
-// threads again, and lose most of them. The link mends that for the device; the host gets one thread.
+// The host's version of a `loop` construct.
 
 #include "data.h"
 
@@ -17,6 +14,9 @@ static bool may_call_worksharing(gimple *it) {
   return !is_library && !(lang_GNU_CXX() && DECL_DECLARED_INLINE_P(callee));
 }
 
+// GCC shares a `loop` over the teams among threads. A `loop bind(parallel)` in a routine that it calls would share its
+// iterations among the same threads again, and lose most of them. The link mends that for the device; the host gets
+// one thread.
 void limit_host_threads(function *fun) {
   any_statement(fun->gimple_body, [](gimple *it) {
     gomp_for *loop = dyn_cast<gomp_for *>(it);
@@ -33,6 +33,21 @@ void limit_host_threads(function *fun) {
       OMP_CLAUSE_CHAIN(clause) = std::exchange(*gimple_omp_parallel_clauses_ptr(parallel), clause);
       return true;
     });
+    return false;
+  });
+}
+
+// OpenMP 6.0 and NVIDIA's compilers allow `atomic` in a `loop`. GCC refuses it wherever iterations may run in any
+// order.
+void allow_atomics_in_loops(function *fun) {
+  auto is_atomic = [](gimple *it) { return is_a<gomp_atomic_load *>(it); };
+  any_statement(fun->gimple_body, [&](gimple *it) {
+    gomp_for *loop = dyn_cast<gomp_for *>(it);
+    for (tree *link = loop ? gimple_omp_for_clauses_ptr(loop) : nullptr; link && *link;)
+      if (OMP_CLAUSE_CODE(*link) == OMP_CLAUSE_ORDER && any_statement(gimple_omp_body(loop), is_atomic))
+        *link = OMP_CLAUSE_CHAIN(*link);
+      else
+        link = &OMP_CLAUSE_CHAIN(*link);
     return false;
   });
 }

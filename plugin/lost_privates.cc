@@ -1,4 +1,4 @@
-// Where GCC loses track of a Fortran variable that a clause makes private or reduces.
+// Where GCC loses track of a variable that a clause makes private or reduces.
 
 #include "fortran.h"
 
@@ -59,15 +59,20 @@ static void share_through_pointer(tree *body, tree variable) {
   add_variable(*body, pointer);
 }
 
-// GCC shares a member of a common block or an equivalence by sharing the whole, even where a team has its own member.
+static bool is_member(tree variable) {
+  auto is_own_variable = lang_hooks.decls.omp_disregard_value_expr;
+  return VAR_P(variable) && DECL_HAS_VALUE_EXPR_P(variable) && is_own_variable(variable, false) &&
+         !is_own_variable(variable, true);
+}
+
+// GCC shares a member by sharing its whole, even where a team has its own member. The whole is a common block, an
+// equivalence, `this` or a lambda.
 void share_teams_members(tree function) {
   auto mend = [](tree it) {
     if (!(TREE_CODE(it) == OMP_TEAMS || (TREE_CODE(it) == OMP_DISTRIBUTE && OMP_FOR_INIT(it)))) return false;
     for (tree clause = OMP_CLAUSES(it); clause; clause = OMP_CLAUSE_CHAIN(clause)) {
       tree variable = makes_private(clause) ? OMP_CLAUSE_DECL(clause) : NULL_TREE;
-      if (variable && VAR_P(variable) && DECL_HAS_VALUE_EXPR_P(variable) &&
-          TREE_CODE(DECL_VALUE_EXPR(variable)) == COMPONENT_REF)
-        share_through_pointer(&OMP_BODY(it), variable);
+      if (variable && is_member(variable)) share_through_pointer(&OMP_BODY(it), variable);
     }
     return false;
   };
