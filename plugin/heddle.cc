@@ -141,7 +141,7 @@ int plugin_init(plugin_name_args *plugin, plugin_gcc_version *version) {
   add_pass(name, new Pass("*heddle_export", export_function), PASS_POS_INSERT_BEFORE);
   add_pass(name, new Pass("*heddle_undo_marks", undo_marks), PASS_POS_INSERT_BEFORE);
   add_pass(name, new Pass("*heddle_host_loops", limit_host_threads), PASS_POS_INSERT_BEFORE);
-  add_pass(name, new Pass("*heddle_loop_atomics", allow_atomics_in_loops), PASS_POS_INSERT_BEFORE);
+  add_pass(name, new Pass("*heddle_loop_order", order_loops_for_host), PASS_POS_INSERT_BEFORE);
   register_callback(name, PLUGIN_OVERRIDE_GATE, skip_host_parallelization, nullptr);
   add_pass(name, new Pass("*heddle_lost_writes", lost_writes::instrument), PASS_POS_INSERT_BEFORE);
   if (!unit.sanitizes)

@@ -157,7 +157,7 @@ void record_site(gomp_target *statement, gbind *around, const std::vector<Slot> 
 
 // host_loops.cc
 void limit_host_threads(function *fun);
-void allow_atomics_in_loops(function *fun);
+void order_loops_for_host(function *fun);
 
 // host_regions.cc
 // Whether these are the clauses of `target device(ancestor: 1)`.

@@ -37,14 +37,17 @@ void limit_host_threads(function *fun) {
   });
 }
 
-// OpenMP 6.0 and NVIDIA's compilers allow `atomic` in a `loop`. GCC refuses it wherever iterations may run in any
-// order.
-void allow_atomics_in_loops(function *fun) {
-  auto is_atomic = [](gimple *it) { return is_a<gomp_atomic_load *>(it); };
+static bool is_atomic_or_query(gimple *it) {
+  tree callee = is_gimple_call(it) ? gimple_call_fndecl(it) : NULL_TREE;
+  return is_a<gomp_atomic_load *>(it) || (callee && startswith(name_of(callee).c_str(), "omp_"));
+}
+
+// NVIDIA's compilers allow `atomic` and OpenMP's routines in a `loop`. GCC refuses them if it has no order.
+void order_loops_for_host(function *fun) {
   any_statement(fun->gimple_body, [&](gimple *it) {
     gomp_for *loop = dyn_cast<gomp_for *>(it);
     for (tree *link = loop ? gimple_omp_for_clauses_ptr(loop) : nullptr; link && *link;)
-      if (OMP_CLAUSE_CODE(*link) == OMP_CLAUSE_ORDER && any_statement(gimple_omp_body(loop), is_atomic))
+      if (OMP_CLAUSE_CODE(*link) == OMP_CLAUSE_ORDER && any_statement(gimple_omp_body(loop), is_atomic_or_query))
         *link = OMP_CLAUSE_CHAIN(*link);
       else
         link = &OMP_CLAUSE_CHAIN(*link);

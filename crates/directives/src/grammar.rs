@@ -97,7 +97,7 @@ const OPENMP: &[Rule] = openmp! {
     rule Block: "target" "target data" "target teams" "target parallel" "teams" "parallel" "parallel sections"
         "parallel workshare" "parallel master" "parallel masked" "task" "taskgroup";
     rule Loop: "target simd" "target parallel do" "target parallel do simd" "target parallel loop" "target teams loop"
-        "target teams distribute" "target teams distribute simd" "target teams distribute parallel do"
+        "target loop" "target teams distribute" "target teams distribute simd" "target teams distribute parallel do"
         "target teams distribute parallel do simd" "teams loop" "teams distribute" "teams distribute simd"
         "teams distribute parallel do" "teams distribute parallel do simd" "distribute" "distribute simd"
         "distribute parallel do" "distribute parallel do simd" "parallel do" "parallel do simd" "parallel loop"

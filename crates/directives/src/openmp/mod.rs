@@ -15,6 +15,8 @@ const ANCESTOR_DEVICE: &str = "2128477697";
 pub fn rewrite(unit: &mut Unit) {
     for index in unit.indices(Model::OpenMp) {
         number_initial_device(unit, index);
+        loops::name_teams(unit, index);
+        loops::limit_collapse(unit, index);
         loops::leave_threads_to_inner(unit, index);
         loop_reductions::rewrite(unit, index);
         match &*unit.directives[index].name {
