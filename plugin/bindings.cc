@@ -171,17 +171,24 @@ class Bindings : RegionItems {
     return added;
   }
 
-  // GCC would pass the wrong number of things, or crash.
-  void refuse_copies_of_unknown_size() {
-    for (tree it = OMP_CLAUSES(region); it; it = OMP_CLAUSE_CHAIN(it)) {
-      tree variable = OMP_CLAUSE_CODE(it) == OMP_CLAUSE_FIRSTPRIVATE ? OMP_CLAUSE_DECL(it) : NULL_TREE;
+  // In OpenACC, GCC's `firstprivate` would pass the wrong things for these, or crash.
+  void copy_variable_lengths() {
+    for (tree *link = &OMP_CLAUSES(region); *link; link = &OMP_CLAUSE_CHAIN(*link)) {
+      tree variable = OMP_CLAUSE_CODE(*link) == OMP_CLAUSE_FIRSTPRIVATE ? OMP_CLAUSE_DECL(*link) : NULL_TREE;
       if (!variable || !DECL_P(variable) || is_array_by_address(variable)) continue;
       tree type = TREE_TYPE(variable);
       if (TREE_CODE(type) == REFERENCE_TYPE) type = TREE_TYPE(type);
-      if (TREE_CODE(type) == ARRAY_TYPE && int_size_in_bytes(type) < 0)
-        sorry_at(OMP_CLAUSE_LOCATION(it),
+      if (TREE_CODE(type) != ARRAY_TYPE || int_size_in_bytes(type) >= 0) continue;
+      bool changes = reached.count(variable) && (reached[variable].may_change() || reached[variable].is_reduced);
+      if (lang_GNU_Fortran() || type != TREE_TYPE(variable) || (changes && !copy_variable_length(region, variable))) {
+        sorry_at(OMP_CLAUSE_LOCATION(*link),
                  "%<firstprivate%> of %qs, whose length is known only at run time; use %<copyin%>",
                  name_of(variable).c_str());
+        continue;
+      }
+      OMP_CLAUSE_SET_MAP_KIND(change_clause(link, OMP_CLAUSE_MAP), GOMP_MAP_ALLOC);
+      placeholders.insert(*link);
+      add_private_copy(variable);
     }
   }
 
@@ -304,6 +311,9 @@ class Bindings : RegionItems {
   // GCC has turned the placeholder for an array of variable length into a section, and the clause that follows it.
   void settle_variable_length(tree clause) {
     tree base = OMP_CLAUSE_CHAIN(clause);
+    // On `serial` alone, it gives that clause another kind.
+    if (base && has_kind(base, GOMP_MAP_POINTER) && !lang_GNU_Fortran())
+      OMP_CLAUSE_SET_MAP_KIND(base, GOMP_MAP_FIRSTPRIVATE_POINTER);
     if (!base || !has_kind(base, GOMP_MAP_FIRSTPRIVATE_POINTER)) return;
     OMP_CLAUSE_SIZE(clause) = slot_size(Role::base, item_for(OMP_CLAUSE_DECL(base), GOMP_MAP_TOFROM), 0);
   }
@@ -396,7 +406,7 @@ public:
     std::vector<tree> own_scalars = is_openacc ? keep_scalars_private() : std::vector<tree>();
     if (lang_GNU_Fortran() && is_openacc) copy_for_each_gang(region, reached);
     bool calls = lang_GNU_Fortran() && !is_openacc && calls_procedure(OMP_BODY(region));
-    if (is_openacc) refuse_copies_of_unknown_size();
+    if (is_openacc) copy_variable_lengths();
     add_placeholders();
     std::set<tree> *outer = std::exchange(implicit_clauses, &implicit);
     for (auto &[variable, _] : reached)

@@ -267,6 +267,8 @@ bool is_array_by_address(tree variable);
 bool is_plain_number(tree variable);
 bool is_optional_by_address(tree variable);
 void copy_for_each_gang(tree region, Reached &reached);
+// Gives each gang its own array of C, unless an inner clause names it.
+bool copy_variable_length(tree region, tree array);
 
 // results.cc
 // The whole variables that data directives of the current function have named without copying them in.

@@ -1,5 +1,5 @@
-// A region's `private` and `firstprivate` in OpenACC, for the Fortran data that GCC does not copy whole: what is
-// allocated, arguments' arrays, and optional arguments.
+// A region's `private` and `firstprivate` in OpenACC, for the data that GCC does not copy whole: in Fortran what is
+// allocated, arguments' arrays and optional arguments, and in C arrays of variable length.
 //
 // The runtime makes one deep copy for the region. If the region may change it, each gang copies that copy.
 
@@ -62,6 +62,31 @@ static bool can_be_copied(tree variable) {
   return !omp_check_optional_argument(variable, false) && int_size_in_bytes(target) >= 0;
 }
 
+// Puts the region's code, with `own` in place of the variable, between the statements and `end`.
+static void use_own_copy(tree region, tree variable, tree own, tree statements, tree end) {
+  substitute(&OMP_BODY(region), {{variable, own}});
+  append_to_statement_list(OMP_BODY(region), &statements), append_to_statement_list(end, &statements);
+  OMP_BODY(region) = build3(BIND_EXPR, void_type_node, own, statements, make_node(BLOCK));
+  TREE_SIDE_EFFECTS(OMP_BODY(region)) = true;
+}
+
+bool copy_variable_length(tree region, tree array) {
+  auto lists_it = [&](tree it) {
+    return TREE_CODE(it) == OMP_CLAUSE && OMP_CLAUSE_CODE(it) <= OMP_CLAUSE_REDUCTION && OMP_CLAUSE_DECL(it) == array;
+  };
+  if (find_in(OMP_BODY(region), lists_it)) return false;
+  tree own = create_tmp_var_raw(build_pointer_type(TREE_TYPE(array))), statements = NULL_TREE;
+  DECL_CONTEXT(own) = current_function_decl;
+  tree storage = build_call_expr(builtin_decl_explicit(BUILT_IN_ALLOCA_WITH_ALIGN), 2, bytes_of_array(own),
+                                 size_int(DECL_ALIGN(array)));
+  append_to_statement_list(assignment(own, storage), &statements);
+  append_to_statement_list(
+      build_call_expr(builtin_decl_explicit(BUILT_IN_MEMCPY), 3, own, build_fold_addr_expr(array), bytes_of_array(own)),
+      &statements);
+  use_own_copy(region, array, own, statements, NULL_TREE);
+  return true;
+}
+
 static void copy_in_body(tree region, tree clause) {
   tree variable = OMP_CLAUSE_DECL(clause), type = TREE_TYPE(variable), statements = NULL_TREE, end = NULL_TREE;
   if (OMP_CLAUSE_CODE(clause) == OMP_CLAUSE_FIRSTPRIVATE && !can_be_copied(variable))
@@ -83,10 +108,7 @@ static void copy_in_body(tree region, tree clause) {
     append_to_statement_list(lang_hooks.decls.omp_clause_copy_ctor(clause, storage, original), &statements);
     end = lang_hooks.decls.omp_clause_dtor(clause, storage);
   }
-  substitute(&OMP_BODY(region), {{variable, own}});
-  append_to_statement_list(OMP_BODY(region), &statements), append_to_statement_list(end, &statements);
-  OMP_BODY(region) = build3(BIND_EXPR, void_type_node, own, statements, make_node(BLOCK));
-  TREE_SIDE_EFFECTS(OMP_BODY(region)) = true;
+  use_own_copy(region, variable, own, statements, end);
 }
 
 // gfortran 12 gives a private array of run-time size none.

@@ -201,6 +201,10 @@ unsigned RegionItems::item_for(tree variable, unsigned kind) {
   return items[variable] = description.add(request, name_of(variable), place, depth);
 }
 
+void RegionItems::add_private_copy(tree array) {
+  items[array] = description.add({Action::private_copy, TO}, name_of(array), place_of(array), {});
+}
+
 void RegionItems::add_pointee(tree pointer) {
   Place place = place_reached_by(pointer);
   bool returns = reached[pointer].may_change() && !TYPE_READONLY(place.type);

@@ -44,6 +44,8 @@ public:
   void add_named_items();
   // Adds one unless a clause names the variable's own data. `kind` is GCC's default.
   unsigned item_for(tree variable, unsigned kind);
+  // For an array whose values the region gets, whatever is present.
+  void add_private_copy(tree array);
   // For a pointer of C that no clause of OpenACC names.
   void add_pointee(tree pointer);
   // For a variable that reaches the region without a binding: only to find what it leads to.
