@@ -45,6 +45,10 @@ struct Family<'u> {
 }
 
 impl Family<'_> {
+    fn reads(&self) -> bool {
+        self.first.reference.mode == Mode::Read
+    }
+
     fn at(&self, offset: i64) -> Option<Footprint> {
         self.footprint.as_ref().map(|it| Footprint { base: &it.base + &offset.into(), ..it.clone() })
     }
@@ -124,10 +128,9 @@ fn among_families(
     may_launch: bool,
 ) -> Result<Poly, Box<Dependence>> {
     let (mut conditions, mut overlap_tests) = (BTreeSet::new(), BTreeSet::new());
-    let reads = |it: &Family| it.first.reference.mode == Mode::Read;
     let (hulls, mut suspects) = (Vec::from_iter(families.iter().map(Family::hull)), BTreeMap::<_, BTreeSet<_>>::new());
-    for (at, write) in families.iter().enumerate().filter(|(_, it)| !reads(it)) {
-        for (other_at, other) in families.iter().enumerate().filter(|(other, it)| *other >= at || reads(it)) {
+    for (at, write) in families.iter().enumerate().filter(|(_, it)| !it.reads()) {
+        for (other_at, other) in families.iter().enumerate().filter(|(other, it)| *other >= at || it.reads()) {
             let [a, b] = [write, other].map(|it| &it.first.reference);
             if !(a.mode.conflicts_with(b.mode) && memory.may_alias((&a.root, a.tbaa), (&b.root, b.tbaa))) {
                 continue;
@@ -158,17 +161,20 @@ fn among_families(
         }
     }
     if overlap_tests.len() > MOST_OVERLAP_TESTS {
-        let span = |members: &BTreeSet<usize>| {
-            let ranges = members.iter().flat_map(|&at| &hulls[at]).map(Footprint::range);
-            let (start, end) = ranges.reduce(|a, b| (-&(-&a.0).greater_of(&-&b.0), a.1.greater_of(&b.1)))?;
-            Some([start, end])
-        };
-        let (read, written): (Vec<_>, Vec<_>) =
-            suspects.values().partition(|it| it.iter().all(|&at| reads(&families[at])));
-        let all_apart = Atom::Apart(written.len(), written.iter().chain(&read).filter_map(|it| span(it)).collect());
-        overlap_tests = BTreeSet::from([all_apart.into()]);
+        overlap_tests = BTreeSet::from([all_apart(families, &suspects)]);
     }
     Ok(Poly::all(conditions.into_iter().chain(overlap_tests)))
+}
+
+/// One test in place of many: no array that is written overlaps another. Each array comes with its families' numbers.
+fn all_apart(families: &[Family], arrays: &BTreeMap<&Root, BTreeSet<usize>>) -> Poly {
+    let span = |members: &BTreeSet<usize>| {
+        let ranges = members.iter().filter_map(|&at| families[at].hull()).map(|it| it.range());
+        let (start, end) = ranges.reduce(|a, b| (-&(-&a.0).greater_of(&-&b.0), a.1.greater_of(&b.1)))?;
+        Some([start, end])
+    };
+    let (read, written): (Vec<_>, Vec<_>) = arrays.values().partition(|it| it.iter().all(|&at| families[at].reads()));
+    Atom::Apart(written.len(), written.iter().chain(&read).filter_map(|it| span(it)).collect()).into()
 }
 
 fn is_one_array(a: &Reference, b: &Reference) -> bool {
