@@ -7,10 +7,6 @@
 
 namespace heddle {
 
-static bool mentions(tree code, tree variable) {
-  return find_in(code, [&](tree it) { return it == variable; });
-}
-
 // gfortran's loops that copy one array to another.
 class CopyLoops {
   // What their temporaries hold. For an index, that is its first value.

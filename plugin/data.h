@@ -135,6 +135,16 @@ template <typename Test> tree find_in(tree code, Test test) {
   return walk_tree_without_duplicates(&code, visit, &test);
 }
 
+inline bool mentions(tree code, tree variable) {
+  return find_in(code, [&](tree it) { return it == variable; });
+}
+
+inline bool makes_private(tree clause) {
+  omp_clause_code code = OMP_CLAUSE_CODE(clause);
+  return code == OMP_CLAUSE_PRIVATE || code == OMP_CLAUSE_FIRSTPRIVATE || code == OMP_CLAUSE_LASTPRIVATE ||
+         code == OMP_CLAUSE_REDUCTION || code == OMP_CLAUSE_LINEAR;
+}
+
 // forms.cc
 // Which components go with an item.
 struct Depth {

@@ -106,7 +106,7 @@ static int gimplify(tree *expr, gimple_seq *before, gimple_seq *after) {
   if (cfun && !(cfun->curr_properties & PROP_gimple_any)) {
     if (expr == &DECL_SAVED_TREE(current_function_decl)) {
       if (lang_GNU_Fortran()) prepare_fortran(current_function_decl);
-      share_teams_members(current_function_decl);
+      if (flag_openmp) share_teams_members(current_function_decl);
     }
     if (lang_GNU_Fortran()) restore_copied_variable(expr);
     make_marked_construct(expr);

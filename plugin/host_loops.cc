@@ -42,7 +42,8 @@ static bool is_atomic_or_query(gimple *it) {
   return is_a<gomp_atomic_load *>(it) || (callee && startswith(name_of(callee).c_str(), "omp_"));
 }
 
-// NVIDIA's compilers allow `atomic` and OpenMP's routines in a `loop`. GCC refuses them if it has no order.
+// NVIDIA's compilers allow `atomic` and OpenMP's routines in a `loop`. GCC refuses them under `order(concurrent)`, so
+// that goes.
 void order_loops_for_host(function *fun) {
   any_statement(fun->gimple_body, [&](gimple *it) {
     gomp_for *loop = dyn_cast<gomp_for *>(it);

@@ -19,12 +19,6 @@ void recognize_hosts_arrays() {
   is_reference_for_front_end = std::exchange(lang_hooks.decls.omp_privatize_by_reference, is_reference);
 }
 
-static bool makes_private(tree clause) {
-  omp_clause_code code = OMP_CLAUSE_CODE(clause);
-  return code == OMP_CLAUSE_PRIVATE || code == OMP_CLAUSE_FIRSTPRIVATE || code == OMP_CLAUSE_LASTPRIVATE ||
-         code == OMP_CLAUSE_REDUCTION || code == OMP_CLAUSE_LINEAR;
-}
-
 // Whether a `parallel` uses the variable, and neither it nor anything in it has a copy.
 static bool only_shares(tree parallel, tree variable) {
   auto copies = [&](tree it) {
@@ -38,7 +32,7 @@ static bool only_shares(tree parallel, tree variable) {
     return OMP_CLAUSE_DEFAULT_KIND(it) != OMP_CLAUSE_DEFAULT_SHARED &&
            OMP_CLAUSE_DEFAULT_KIND(it) != OMP_CLAUSE_DEFAULT_NONE;
   };
-  return find_in(parallel, [&](tree it) { return it == variable; }) && !find_in(parallel, copies);
+  return mentions(parallel, variable) && !find_in(parallel, copies);
 }
 
 // Makes the constructs in the body that would share the variable use a pointer to the copy.

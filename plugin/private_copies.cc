@@ -35,6 +35,10 @@ bool is_optional_by_address(tree variable) {
 
 static tree bytes_of_array(tree array) { return unshare_expr(TYPE_SIZE_UNIT(TREE_TYPE(TREE_TYPE(array)))); }
 
+static tree copy_elements(tree own, tree source) {
+  return build_call_expr(builtin_decl_explicit(BUILT_IN_MEMCPY), 3, own, source, bytes_of_array(own));
+}
+
 static tree put_on_stack(tree own) {
   if (!is_array_by_address(own)) {
     tree storage = DECL_CHAIN(own) = copy_of(own, VAR_DECL, TREE_TYPE(TREE_TYPE(own)), current_function_decl);
@@ -48,8 +52,7 @@ static tree put_on_stack(tree own) {
 static tree copy_array(tree own, tree array) {
   tree copying = NULL_TREE;
   append_to_statement_list(put_on_stack(own), &copying);
-  append_to_statement_list(
-      build_call_expr(builtin_decl_explicit(BUILT_IN_MEMCPY), 3, own, array, bytes_of_array(array)), &copying);
+  append_to_statement_list(copy_elements(own, array), &copying);
   if (!omp_check_optional_argument(array, false)) return copying;
   tree is_present = build2(NE_EXPR, boolean_type_node, array, build_zero_cst(TREE_TYPE(array)));
   return build3(COND_EXPR, void_type_node, is_present, copying, assignment(own, null_pointer_node));
@@ -72,7 +75,7 @@ static void use_own_copy(tree region, tree variable, tree own, tree statements, 
 
 bool copy_variable_length(tree region, tree array) {
   auto lists_it = [&](tree it) {
-    return TREE_CODE(it) == OMP_CLAUSE && OMP_CLAUSE_CODE(it) <= OMP_CLAUSE_REDUCTION && OMP_CLAUSE_DECL(it) == array;
+    return TREE_CODE(it) == OMP_CLAUSE && makes_private(it) && OMP_CLAUSE_DECL(it) == array;
   };
   if (find_in(OMP_BODY(region), lists_it)) return false;
   tree own = create_tmp_var_raw(build_pointer_type(TREE_TYPE(array))), statements = NULL_TREE;
@@ -80,9 +83,7 @@ bool copy_variable_length(tree region, tree array) {
   tree storage = build_call_expr(builtin_decl_explicit(BUILT_IN_ALLOCA_WITH_ALIGN), 2, bytes_of_array(own),
                                  size_int(DECL_ALIGN(array)));
   append_to_statement_list(assignment(own, storage), &statements);
-  append_to_statement_list(
-      build_call_expr(builtin_decl_explicit(BUILT_IN_MEMCPY), 3, own, build_fold_addr_expr(array), bytes_of_array(own)),
-      &statements);
+  append_to_statement_list(copy_elements(own, build_fold_addr_expr(array)), &statements);
   use_own_copy(region, array, own, statements, NULL_TREE);
   return true;
 }

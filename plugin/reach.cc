@@ -252,8 +252,7 @@ bool is_reduced_within_iterations(tree code, tree variable) {
       if (tree argument = CALL_EXPR_ARG(it, n); POINTER_TYPE_P(TREE_TYPE(argument)) && root_of(argument) == variable)
         return true;
     if (TREE_CODE(it) == ADDR_EXPR) return is_number(TREE_OPERAND(it, 0));
-    return TREE_CODE(it) == MODIFY_EXPR && is_number(TREE_OPERAND(it, 0)) &&
-           !find_in(TREE_OPERAND(it, 1), [&](tree part) { return part == variable; });
+    return TREE_CODE(it) == MODIFY_EXPR && is_number(TREE_OPERAND(it, 0)) && !mentions(TREE_OPERAND(it, 1), variable);
   };
   auto restarts_in_each_iteration = [&](tree it) {
     bool is_parallel = TREE_CODE(it) == OACC_LOOP && !loop_lists(it, OMP_CLAUSE_SEQ, NULL_TREE) &&

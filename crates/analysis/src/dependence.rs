@@ -161,15 +161,15 @@ fn among_families(
         }
     }
     if overlap_tests.len() > MOST_OVERLAP_TESTS {
-        overlap_tests = BTreeSet::from([all_apart(families, &suspects)]);
+        overlap_tests = BTreeSet::from([all_apart(families, &hulls, &suspects)]);
     }
     Ok(Poly::all(conditions.into_iter().chain(overlap_tests)))
 }
 
 /// One test in place of many: no array that is written overlaps another. Each array comes with its families' numbers.
-fn all_apart(families: &[Family], arrays: &BTreeMap<&Root, BTreeSet<usize>>) -> Poly {
+fn all_apart(families: &[Family], hulls: &[Option<Footprint>], arrays: &BTreeMap<&Root, BTreeSet<usize>>) -> Poly {
     let span = |members: &BTreeSet<usize>| {
-        let ranges = members.iter().filter_map(|&at| families[at].hull()).map(|it| it.range());
+        let ranges = members.iter().flat_map(|&at| &hulls[at]).map(Footprint::range);
         let (start, end) = ranges.reduce(|a, b| (-&(-&a.0).greater_of(&-&b.0), a.1.greater_of(&b.1)))?;
         Some([start, end])
     };

@@ -142,12 +142,11 @@ fn works_on_a_column(module: &Module, function: &Function) -> bool {
         return false;
     };
     let definitions = LazyCell::new(|| Definitions::of(function));
-    let is_column = |block: Var, extent| {
-        Array::of(&definitions, function, block, free).is_some_and(|it| it.column_is_passed(extent).is_likely())
-    };
     any_stmt(function.stmts(), |stmt| match stmt.results[..] {
         [block] if stmt.callee() == Some(allocate) => {
-            extents(&definitions, stmt.args[2]).into_iter().any(|extent| is_column(block, extent))
+            let array = LazyCell::new(|| Array::of(&definitions, function, block, free));
+            let is_column = |extent| array.as_ref().is_some_and(|it| it.column_is_passed(extent).is_likely());
+            extents(&definitions, stmt.args[2]).into_iter().any(is_column)
         }
         _ => false,
     })

@@ -10,6 +10,7 @@ use heddle_analysis::definitions::{Definitions, assigned, is_in};
 use heddle_analysis::facts::{divides_team, is_among_teams};
 use heddle_analysis::lifetimes::always_freed;
 use heddle_analysis::survey::Surroundings;
+use heddle_analysis::worksharing::clauses;
 use heddle_ir::{Block, FuncId, Function, Loop, Op, Operand, Service, Stmt, Var, walk_mut};
 
 struct Sharer<'a> {
@@ -42,16 +43,12 @@ fn threads_loop(construct: &mut Stmt) -> Option<&mut Loop> {
                 return None;
             };
             let repeats = may_repeat(&it.body)[at];
-            Some(&mut it.body[at]).filter(|it| !repeats && it.as_loop().is_some_and(is_workshared))?
+            Some(&mut it.body[at]).filter(|it| !repeats && clauses(it).is_some_and(|it| it.workshare.is_some()))?
         }
         stmt => stmt,
     };
     let Op::Loop(it) = &mut stmt.op else { return None };
     (!is_among_teams(it)).then_some(it)
-}
-
-fn is_workshared(it: &Loop) -> bool {
-    matches!(&it.sharing, heddle_ir::Sharing::OpenMp(clauses) if clauses.workshare.is_some())
 }
 
 impl Sharer<'_> {

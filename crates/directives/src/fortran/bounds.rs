@@ -6,7 +6,7 @@ use std::cell::LazyCell;
 use std::collections::BTreeMap;
 
 use super::classify::{self, last_name};
-use super::declarations::{self, Symbols};
+use super::declarations::{self, Symbols, SymbolsCache};
 use super::{Item, Program};
 use crate::directive::{Association, Model};
 use crate::text::{self, leading_name, parenthesized};
@@ -24,13 +24,14 @@ pub fn evaluate_on_device(unit: &mut Unit, program: &Program) {
 
 fn with_stale_bounds(unit: &Unit, program: &Program) -> Vec<usize> {
     let written = LazyCell::new(|| written_on_device(unit, program));
+    let cache = SymbolsCache::default();
     let is_written = |n: usize, designator: &str| {
         let mut alike = written.get(last_name(designator)).into_iter().flatten();
         alike.any(|&(m, other)| {
             let (name, is_assigned) =
                 (leading_name(other), classify::assignment(classify::action(&unit.statements[m].text)).is_some());
             (is_assigned || is_in_data_clause(unit, name))
-                && !is_own(unit, program, m, name)
+                && !is_own(Symbols { unit, program, cache: &cache }, m, name)
                 && is_same(unit, program, [(n, designator), (m, other)])
         })
     };
@@ -68,10 +69,11 @@ fn written_on_device<'a>(unit: &'a Unit, program: &Program) -> BTreeMap<&'a str,
 }
 
 /// Whether the variable is private to the region or the routine that holds item `n`.
-fn is_own(unit: &Unit, program: &Program, n: usize, name: &str) -> bool {
+fn is_own(symbols: Symbols, n: usize, name: &str) -> bool {
+    let Symbols { unit, program, .. } = symbols;
     match program.items[n].construct.filter(|&innermost| unit.region(innermost).is_some()) {
         Some(innermost) => was_listed(unit, innermost, "private", name),
-        None => declarations::is_local(Symbols { unit, program, cache: &Default::default() }, n, name),
+        None => declarations::is_local(symbols, n, name),
     }
 }
 
